@@ -1,0 +1,5 @@
+"""Radial basis function networks."""
+
+from .network import RBFNetwork
+
+__all__ = ["RBFNetwork"]

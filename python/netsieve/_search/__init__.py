@@ -1,0 +1,3 @@
+"""The neuron search."""
+
+__all__: list[str] = []

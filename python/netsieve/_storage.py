@@ -1,0 +1,3 @@
+"""Saved networks."""
+
+__all__: list[str] = []

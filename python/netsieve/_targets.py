@@ -1,0 +1,149 @@
+"""How the user's y becomes a network's targets, and its outputs become predictions."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._checks import as_floats, check_choice
+from ._columns import standardization
+from ._table import column_values, is_declared_categorical
+from ._types import Floats
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """Regression: a prediction is ``output * scale + offset``."""
+
+    offset: Floats
+    scale: Floats
+    names: tuple[str, ...] | None = None
+    link: ClassVar[str] = "identity"
+
+    @classmethod
+    def fit(cls, y: Any, weights: Floats | None = None) -> "Values":
+        return cls(*standardization(_as_values(y), weights), target_names(y))
+
+    @property
+    def width(self) -> int:
+        return len(self.offset)
+
+    def encode(self, y: Any) -> Floats:
+        names = target_names(y)
+        if self.names and names and names != self.names and sorted(names) == sorted(self.names):
+            y = y[list(self.names)]
+        values = _as_values(y)
+        if values.shape[1] != self.width:
+            raise ValueError(
+                f"y has {values.shape[1]} columns, but the model has {self.width} outputs; if they "
+                "are a classifier's logits, say so with as_network(model, classes=...)"
+            )
+        return (values - self.offset) / self.scale
+
+    def decode(self, outputs: Floats) -> Floats:
+        values = outputs * self.scale + self.offset
+        return values[:, 0] if self.width == 1 else values
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Classification: one logit for the second of two classes, or one for each class."""
+
+    classes: NDArray[Any]
+    link: str  # "logistic" or "softmax"
+    names: tuple[str, ...] | None = None
+
+    @classmethod
+    def fit(cls, y: Any, weights: Floats | None = None) -> "Labels":
+        labels = _as_labels(y)
+        try:
+            classes = np.unique(labels)
+        except TypeError:
+            raise TypeError("y mixes text and numbers; give labels of one type") from None
+        if len(classes if weights is None else np.unique(labels[weights > 0])) < 2:
+            raise ValueError("y has only one class; a classifier needs at least two")
+        if len(classes) > MOST_CLASSES:
+            raise ValueError(
+                f"y has {len(classes)} classes, and the limit is {MOST_CLASSES}; if it is a "
+                "quantity, convert it to numbers and regress it"
+            )
+        return cls(classes, "logistic" if len(classes) == 2 else "softmax", target_names(y))
+
+    @property
+    def width(self) -> int:
+        return 1 if self.link == "logistic" else len(self.classes)
+
+    def encode(self, y: Any) -> Floats:
+        lookup = {label: code for code, label in enumerate(self.classes.tolist())}
+        try:
+            codes = np.array([lookup[label] for label in _as_labels(y).tolist()])
+        except KeyError as error:
+            raise ValueError(f"y holds {error}, which is not one of the model's classes") from None
+        wanted = np.arange(len(self.classes))[-self.width :]
+        targets: Floats = (codes[:, None] == wanted).astype(np.float64)
+        return targets
+
+    def probabilities(self, outputs: Floats) -> Floats:
+        """(rows, classes), from outputs that have been through the link."""
+        return np.hstack([1.0 - outputs, outputs]) if self.link == "logistic" else outputs
+
+    def decode(self, outputs: Floats) -> NDArray[Any]:
+        labels: NDArray[Any] = self.classes[self.probabilities(outputs).argmax(axis=1)]
+        return labels
+
+
+Target: TypeAlias = Values | Labels
+
+
+def is_classification(y: Any, task: str) -> bool:
+    """With "auto": text, boolean, category and two-valued targets are classes."""
+    if check_choice("task", task, ("auto", "regression", "classification")) != "auto":
+        return task == "classification"
+    if _as_array(y).shape[1:] not in ((), (1,)):
+        return False
+    labels = _as_labels(y)
+    if labels.dtype.kind not in "iuf" or is_declared_categorical(_only_column(y)):
+        return True
+    return len(np.unique(labels)) == 2
+
+
+def target_names(y: Any) -> tuple[str, ...] | None:
+    labels = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    return tuple(labels) if all(isinstance(label, str) and label for label in labels) else None
+
+
+def _as_array(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("this requires y to be passed, but the target y is None")
+    array = np.asarray(y)
+    if array.ndim not in (1, 2) or array.size == 0:
+        raise ValueError(f"y must be a non-empty vector or matrix, but its shape is {array.shape}")
+    return array
+
+
+def _as_values(y: Any) -> Floats:
+    array = _as_array(y)
+    return as_floats("y", array).reshape(len(array), -1)
+
+
+def _only_column(y: Any) -> Any:
+    if hasattr(y, "columns"):
+        return getattr(y, "iloc", y)[:, 0]
+    return y if hasattr(y, "isna") or is_declared_categorical(y) else np.ravel(np.asarray(y))
+
+
+def _as_labels(y: Any) -> NDArray[Any]:
+    array = _as_array(y)
+    if array.shape[1:] not in ((), (1,)):
+        raise ValueError(f"y must be one column of class labels, but its shape is {array.shape}")
+    values = column_values(_only_column(y), "y")
+    if values.dtype != object:
+        as_floats("y", values)
+    elif any(label is None for label in values):
+        raise ValueError("y contains missing values; remove those rows")
+    # Whole numbers and booleans held as objects keep their type.
+    keeps_type = array.dtype == object and values.dtype != object
+    return np.array(array.ravel().tolist()) if keeps_type else array.ravel()

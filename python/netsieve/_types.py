@@ -1,0 +1,57 @@
+"""Array aliases, and the tuples that cross into the compiled core."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+RawLayer: TypeAlias = tuple[Floats, Floats, str, Floats | None]
+
+
+class Layer(NamedTuple):
+    """``activation(x @ weights + bias)``. With ``centers`` the layer is radial instead: unit j
+    gives ``exp(-‖x @ weights + bias - centers[j]‖²)``."""
+
+    weights: Floats  # (inputs, activities)
+    bias: Floats
+    activation: str = "identity"
+    centers: Floats | None = None  # (units, activities)
+
+    @property
+    def units(self) -> int:
+        return len(self.bias if self.centers is None else self.centers)
+
+
+Layers: TypeAlias = tuple[Layer, ...]
+
+
+def as_layers(raw: Iterable[RawLayer]) -> Layers:
+    """Name the fields of the plain tuples that the core returns."""
+    return tuple(Layer(*fields) for fields in raw)
+
+
+class Data(NamedTuple):
+    """Encoded rows. All arrays are aligned, row-major float64."""
+
+    features: Floats  # (rows, features)
+    targets: Floats  # (rows, outputs): scaled values, 0 or 1, or one-hot rows
+    weights: Floats | None
+    link: str  # "identity", "logistic" or "softmax"
+
+    def rows(self, chosen: Indices) -> "Data":
+        weights = None if self.weights is None else self.weights[chosen]
+        return Data(self.features[chosen], self.targets[chosen], weights, self.link)
+
+    def columns(self, chosen: Indices) -> "Data":
+        return self._replace(features=self.features.take(chosen, axis=1))
+
+
+class Runtime(NamedTuple):
+    """How the core runs a call. ``advance`` is told how many more steps are done."""
+
+    threads: int
+    advance: Callable[[int], Any] | None = None

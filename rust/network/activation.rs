@@ -1,0 +1,224 @@
+//! Transfer functions and their slopes, over whole panels.
+
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
+use std::fmt;
+use std::str::FromStr;
+
+use ndarray::ArrayRef2;
+
+use crate::Error;
+use crate::numerics::{Real, row, row_mut, vectorized};
+
+/// √(2/π).
+const GELU_SCALE: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
+const GELU_CUBIC: f64 = 0.044715;
+
+/// A transfer function f, applied to each activity h.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Activation {
+    /// h.
+    Identity,
+    /// tanh h.
+    Tanh,
+    /// max(h, 0).
+    Relu,
+    /// σ(h) = 1 / (1 + e⁻ʰ).
+    Logistic,
+    /// h above zero, slope·h below.
+    LeakyRelu(f64),
+    /// h above zero, α·(eʰ − 1) below.
+    Elu(f64),
+    /// h·Φ(h), with the normal distribution function Φ.
+    Gelu,
+    /// ½h·(1 + tanh(√(2/π)·(h + 0.044715·h³))).
+    GeluTanh,
+    /// h·σ(h).
+    Silu,
+    /// ln(1 + eʰ).
+    Softplus,
+    /// sin h.
+    Sine,
+}
+
+const NAMES: [(&str, Activation); 9] = [
+    ("identity", Activation::Identity),
+    ("tanh", Activation::Tanh),
+    ("relu", Activation::Relu),
+    ("logistic", Activation::Logistic),
+    ("gelu", Activation::Gelu),
+    ("gelu_tanh", Activation::GeluTanh),
+    ("silu", Activation::Silu),
+    ("softplus", Activation::Softplus),
+    ("sine", Activation::Sine),
+];
+
+impl FromStr for Activation {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let argument = |name: &str| -> Option<f64> {
+            text.strip_prefix(name)?.strip_prefix('(')?.strip_suffix(')')?.parse().ok()
+        };
+        let named = NAMES.iter().find(|(name, _)| *name == text).map(|entry| entry.1);
+        named
+            .or_else(|| argument("leaky_relu").map(Self::LeakyRelu))
+            .or_else(|| argument("elu").map(Self::Elu))
+            .ok_or_else(|| Error::Invalid(format!("unknown activation {text:?}")))
+    }
+}
+
+impl fmt::Display for Activation {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::LeakyRelu(slope) => write!(out, "leaky_relu({slope:?})"),
+            Self::Elu(alpha) => write!(out, "elu({alpha:?})"),
+            plain => {
+                out.write_str(NAMES.iter().find(|entry| entry.1 == *plain).ok_or(fmt::Error)?.0)
+            }
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn logistic<T: Real>(h: T, fused: bool) -> T {
+    (T::one() + (-h).fast_exp(fused)).recip()
+}
+
+#[inline(always)]
+pub(super) fn softplus<T: Real>(h: T) -> T {
+    h.max(T::zero()) + (-h.abs()).exp().ln_1p()
+}
+
+#[inline(always)]
+fn normal_distribution<T: Real>(h: T) -> T {
+    T::of(0.5 * libm::erfc(-h.widen() * FRAC_1_SQRT_2))
+}
+
+/// `½(1 + tanh u) = σ(2u)`.
+#[inline(always)]
+fn gelu_gate<T: Real>(h: T, fused: bool) -> T {
+    logistic(T::of(2.0 * GELU_SCALE) * (h + T::of(GELU_CUBIC) * h * h * h), fused)
+}
+
+/// `out = rule(out, first, second, fused)` for each element of three panels of one shape.
+#[inline(always)]
+fn update<T: Real>(
+    out: &mut ArrayRef2<T>,
+    [first, second]: [&ArrayRef2<T>; 2],
+    rule: impl Fn(T, T, T, bool) -> T,
+) {
+    assert!(out.dim() == first.dim() && out.dim() == second.dim());
+    vectorized(
+        #[inline(always)]
+        |fused| {
+            for index in 0..out.nrows() {
+                let sources = row(first, index).iter().zip(row(second, index));
+                for (out, (&first, &second)) in row_mut(out, index).iter_mut().zip(sources) {
+                    *out = rule(*out, first, second, fused);
+                }
+            }
+        },
+    );
+}
+
+impl Activation {
+    /// `out = f(activity)`. NaN passes through every function.
+    #[rustfmt::skip]
+    pub fn apply<T: Real>(self, activity: &ArrayRef2<T>, out: &mut ArrayRef2<T>) {
+        let (zero, from) = (T::zero(), [activity, activity]);
+        match self {
+            Self::Identity => update(out, from, #[inline(always)] |_, h, _, _| h),
+            Self::Tanh => update(out, from, #[inline(always)] |_, h, _, fused| h.fast_tanh(fused)),
+            Self::Relu => update(out, from, #[inline(always)] |_, h, _, _| if h < zero { zero } else { h }),
+            Self::Logistic => update(out, from, #[inline(always)] |_, h, _, fused| logistic(h, fused)),
+            Self::LeakyRelu(slope) => update(out, from, #[inline(always)] |_, h, _, _| {
+                if h < zero { T::of(slope) * h } else { h }
+            }),
+            Self::Elu(alpha) => update(out, from, #[inline(always)] |_, h, _, fused| {
+                if h < zero { T::of(alpha) * h.fast_exp_m1(fused) } else { h }
+            }),
+            Self::Gelu => update(out, from, |_, h, _, _| h * normal_distribution(h)),
+            Self::GeluTanh => update(out, from, #[inline(always)] |_, h, _, fused| h * gelu_gate(h, fused)),
+            Self::Silu => update(out, from, #[inline(always)] |_, h, _, fused| h * logistic(h, fused)),
+            Self::Softplus => update(out, from, |_, h, _, _| softplus(h)),
+            Self::Sine => update(out, from, |_, h, _, _| h.sin()),
+        }
+    }
+
+    /// `delta *= f′(activity)`, given `activation = f(activity)`.
+    #[rustfmt::skip]
+    pub fn scale_by_slope<T: Real>(
+        self,
+        activity: &ArrayRef2<T>,
+        activation: &ArrayRef2<T>,
+        delta: &mut ArrayRef2<T>,
+    ) {
+        let (zero, one, from) = (T::zero(), T::one(), [activity, activation]);
+        match self {
+            Self::Identity => {}
+            Self::Tanh => update(delta, from, #[inline(always)] |d, _, f, _| d * (one - f * f)),
+            Self::Relu => update(delta, from, #[inline(always)] |d, _, f, _| if f > zero { d } else { zero }),
+            Self::Logistic => update(delta, from, #[inline(always)] |d, _, f, _| d * f * (one - f)),
+            Self::LeakyRelu(slope) => update(delta, from, #[inline(always)] |d, h, _, _| {
+                if h > zero { d } else { T::of(slope) * d }
+            }),
+            Self::Elu(alpha) => update(delta, from, #[inline(always)] |d, h, f, _| {
+                if h > zero { d } else { d * (f + T::of(alpha)) }
+            }),
+            Self::Gelu => update(delta, from, |d, h, _, _| {
+                let density = T::of(0.5 * GELU_SCALE) * (T::of(-0.5) * h * h).exp();
+                d * (normal_distribution(h) + h * density)
+            }),
+            Self::GeluTanh => update(delta, from, #[inline(always)] |d, h, f, fused| {
+                let gate = gelu_gate(h, fused);
+                let inner = T::of(2.0 * GELU_SCALE) * (one + T::of(3.0 * GELU_CUBIC) * h * h);
+                d * (gate + f * (one - gate) * inner)
+            }),
+            Self::Silu => update(delta, from, #[inline(always)] |d, h, f, fused| {
+                d * (f + logistic(h, fused) * (one - f))
+            }),
+            Self::Softplus => update(delta, from, #[inline(always)] |d, h, _, fused| d * logistic(h, fused)),
+            Self::Sine => update(delta, from, |d, h, _, _| d * h.cos()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+    use crate::numerics::testing::{assert_close, on_every_instruction_set, random};
+
+    fn every_activation() -> impl Iterator<Item = Activation> {
+        let plain = NAMES.into_iter().map(|entry| entry.1);
+        plain.chain([Activation::LeakyRelu(0.2), Activation::Elu(1.5)])
+    }
+
+    fn applied(activation: Activation, activity: &Array2<f64>) -> Array2<f64> {
+        let mut out = Array2::zeros(activity.dim());
+        activation.apply(activity, &mut out);
+        out
+    }
+
+    #[test]
+    fn slopes_match_finite_differences() {
+        let activity = random(3, 41, 0) * 6.0;
+        on_every_instruction_set(|| {
+            for activation in every_activation() {
+                let at = |shift: f64| applied(activation, &(&activity + shift));
+                let mut slopes = Array2::ones(activity.dim());
+                activation.scale_by_slope(&activity, &at(0.0), &mut slopes);
+                assert_close(&slopes, &((at(1e-6) - at(-1e-6)) / 2e-6), 1e-8);
+            }
+        });
+    }
+
+    #[test]
+    fn names_round_trip_and_nan_passes_through() {
+        for activation in every_activation() {
+            assert_eq!(activation.to_string().parse::<Activation>().unwrap(), activation);
+            assert!(applied(activation, &ndarray::array![[f64::NAN]])[[0, 0]].is_nan());
+        }
+    }
+}

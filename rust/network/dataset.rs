@@ -1,0 +1,76 @@
+//! Encoded rows with their targets and weights.
+
+use std::ops::Range;
+
+use ndarray::{Array1, ArrayRef2, ArrayView2};
+
+use super::{Loss, Network};
+use crate::numerics::{BLOCK_ROWS, row};
+use crate::{Error, Result};
+
+/// A borrowed, row-major table.
+#[derive(Clone, Copy)]
+pub struct Dataset<'a> {
+    /// (rows, inputs).
+    pub inputs: ArrayView2<'a, f64>,
+    /// (rows, outputs): values, 0 or 1 for two classes, one-hot rows for more.
+    pub targets: ArrayView2<'a, f64>,
+    /// (rows); `None` weighs them equally.
+    pub weights: Option<&'a [f64]>,
+    /// What the targets mean.
+    pub loss: Loss,
+}
+
+impl<'a> Dataset<'a> {
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.inputs.nrows()
+    }
+
+    /// The weight of one row.
+    #[inline]
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// The weights of a block of rows.
+    pub fn weights_of(&self, rows: Range<usize>) -> Option<&'a [f64]> {
+        self.weights.map(|weights| &weights[rows])
+    }
+
+    /// The sum of the weights.
+    pub fn total_weight(&self) -> f64 {
+        self.weights.map_or(self.rows() as f64, |weights| weights.iter().sum())
+    }
+
+    /// Rows in one parallel piece: whole blocks, and about 16 pieces, so that merging is cheap.
+    pub fn piece_rows(&self) -> usize {
+        self.rows().div_ceil(16 * BLOCK_ROWS).max(1) * BLOCK_ROWS
+    }
+
+    /// The weighted mean of each column of the inputs or the targets; exact for a constant.
+    pub fn means(&self, table: &ArrayRef2<f64>) -> Array1<f64> {
+        let first = row(table, (0..self.rows()).find(|&i| self.weight(i) > 0.0).unwrap_or(0));
+        let mut sums = vec![0.0; first.len()];
+        for index in 0..self.rows() {
+            let weight = self.weight(index);
+            for ((sum, value), first) in sums.iter_mut().zip(row(table, index)).zip(first) {
+                *sum += weight * (value - first);
+            }
+        }
+        let total = self.total_weight();
+        sums.iter().zip(first).map(|(sum, first)| first + sum / total).collect()
+    }
+
+    /// Fails unless the network takes these inputs and gives these targets.
+    pub fn check_fits(&self, network: &Network) -> Result<()> {
+        let have = (self.inputs.ncols(), self.targets.ncols());
+        let want = (network.inputs(), network.outputs());
+        if have == want {
+            return Ok(());
+        }
+        Err(Error::Invalid(format!(
+            "the data has {have:?} inputs and outputs, the network {want:?}"
+        )))
+    }
+}

@@ -1,0 +1,202 @@
+//! The one least-squares solver: weighted normal equations, gathered panel by panel.
+
+use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
+
+use super::{Cholesky, Job, dots, dots_lower, mirror_lower, panel, row, row_mut, vectorized};
+use crate::{Error, Result};
+
+/// The least ridge, relative to each feature's own variance: just above the rounding of a Gram
+/// matrix. It is what lets duplicate features through.
+const LEAST_RIDGE: f64 = 2e-15;
+/// A feature with less than this share of the mean variance holds only rounding error.
+const NEGLIGIBLE_VARIANCE: f64 = 1e-22;
+
+/// A block of targets, prepared once for any number of fits to them.
+pub struct Targets {
+    /// (targets + 1, rows): each target times √weight, then √weight itself.
+    weighted: Array2<f64>,
+    /// Σ weight·target for each target, then Σ weight.
+    sums: Array1<f64>,
+}
+
+impl Targets {
+    /// From a (targets, rows) panel and the rows' weights.
+    pub fn new(values: &ArrayRef2<f64>, weights: Option<&[f64]>) -> Self {
+        let (count, rows) = values.dim();
+        let roots = Array1::from_shape_fn(rows, |i| weights.map_or(1.0, |all| all[i].sqrt()));
+        let mut weighted = panel(count + 1, rows);
+        weighted.slice_mut(s![..count, ..]).assign(values);
+        weighted.row_mut(count).fill(1.0);
+        weighted *= &roots;
+        Self { sums: weighted.dot(&roots), weighted }
+    }
+}
+
+/// `targets ≈ features · weights + bias`.
+pub struct LinearFit {
+    /// (features, targets).
+    pub weights: Array2<f64>,
+    /// (targets).
+    pub bias: Array1<f64>,
+}
+
+/// The sums that determine a least-squares fit with an intercept.
+pub struct NormalEquations {
+    /// Subtracted from the features first, so that centring them later cancels few digits.
+    origin: Array1<f64>,
+    /// (features, features), lower triangle.
+    gram: Array2<f64>,
+    /// (features, targets + 1); the last column holds the features' sums.
+    cross: Array2<f64>,
+    target_sums: Array1<f64>,
+}
+
+impl NormalEquations {
+    /// Empty sums. `origin` is any typical value of the features.
+    pub fn new(origin: Array1<f64>, targets: usize) -> Self {
+        let features = origin.len();
+        Self {
+            origin,
+            gram: Array2::zeros((features, features)),
+            cross: Array2::zeros((features, targets + 1)),
+            target_sums: Array1::zeros(targets + 1),
+        }
+    }
+
+    /// Adds a (features, rows) panel, which it overwrites.
+    pub fn add(&mut self, features: &mut ArrayRef2<f64>, targets: &Targets) {
+        let roots = row(&targets.weighted, targets.weighted.nrows() - 1);
+        vectorized(
+            #[inline(always)]
+            |_| {
+                for (index, &origin) in self.origin.iter().enumerate() {
+                    for (value, root) in row_mut(features, index).iter_mut().zip(roots) {
+                        *value = (*value - origin) * root;
+                    }
+                }
+            },
+        );
+        dots_lower(&mut self.gram, features);
+        dots(&mut self.cross, features, &targets.weighted);
+        self.target_sums += &targets.sums;
+    }
+
+    /// Adds the sums of other rows, taken about the same origin.
+    pub fn merge(&mut self, other: Self) {
+        self.gram += &other.gram;
+        self.cross += &other.cross;
+        self.target_sums += &other.target_sums;
+    }
+
+    /// The features' weighted means.
+    pub fn means(&self) -> Array1<f64> {
+        self.offsets() + &self.origin
+    }
+
+    /// The features' weighted covariance matrix.
+    pub fn covariance(&self) -> Array2<f64> {
+        let (offsets, share) = (self.offsets(), self.total_weight().recip());
+        let mut covariance = self.gram.clone();
+        for ((i, j), value) in covariance.indexed_iter_mut() {
+            *value = *value * share - offsets[i] * offsets[j];
+        }
+        mirror_lower(&mut covariance);
+        covariance
+    }
+
+    /// Minimises `mean ‖target − features·W − b‖² + λ‖W − prior‖²`, where λ is `ridge` times
+    /// the features' mean variance. Features may be constant or dependent: where the rows do
+    /// not determine `W`, it stays at `prior` (zero if there is none).
+    pub fn solve(
+        &self,
+        prior: Option<&ArrayRef2<f64>>,
+        ridge: f64,
+        job: &Job,
+    ) -> Result<LinearFit> {
+        let (targets, total) = (self.target_sums.len() - 1, self.total_weight());
+        let target_means = &self.target_sums.slice(s![..targets]) / total;
+        let covariance = self.covariance();
+        let mut weights = &self.cross.slice(s![.., ..targets]) / total
+            - self.offsets().insert_axis(Axis(1)) * &target_means;
+        if let Some(prior) = prior {
+            weights -= &covariance.dot(prior);
+        }
+        self.factor(&covariance, ridge, job)?.solve(&mut weights);
+        if let Some(prior) = prior {
+            weights += &prior.view();
+        }
+        let bias = target_means - self.means().dot(&weights);
+        Ok(LinearFit { weights, bias })
+    }
+
+    /// Raises the least ridge until it outweighs the rounding in a singular matrix.
+    fn factor(&self, covariance: &Array2<f64>, ridge: f64, job: &Job) -> Result<Cholesky> {
+        // Rounding is relative to the sums before centring.
+        let squares = &self.gram.diag() / self.total_weight();
+        let typical = covariance.diag().mean().unwrap_or(0.0).max(0.0);
+        let shared = (ridge + NEGLIGIBLE_VARIANCE) * typical;
+        for attempt in 0..12 {
+            let least = LEAST_RIDGE * 10f64.powi(attempt);
+            let mut damped = covariance.clone();
+            damped.diag_mut().zip_mut_with(&squares, |variance, square| {
+                // A constant feature gets a unit pivot, which leaves its weight at the prior.
+                let constant = *variance <= 1e-12 * square + 1e-280;
+                *variance += if constant { 1.0 + square } else { least * square + shared };
+            });
+            if let Some(factor) = Cholesky::new(damped, job)? {
+                return Ok(factor);
+            }
+        }
+        Err(Error::Numerical("a least-squares fit overflowed; scale the inputs down".into()))
+    }
+
+    fn total_weight(&self) -> f64 {
+        self.target_sums[self.target_sums.len() - 1]
+    }
+
+    /// The features' means, less the origin.
+    fn offsets(&self) -> Array1<f64> {
+        &self.cross.column(self.cross.ncols() - 1) / self.total_weight()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nalgebra::DMatrix;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::numerics::testing::{assert_close, random, seeded};
+
+    /// The fitted values by a QR decomposition, as (rows, targets).
+    fn fit_by_qr(features: &Array2<f64>, targets: &Array2<f64>, weights: &[f64]) -> Array2<f64> {
+        let (count, rows) = features.dim();
+        let plain = DMatrix::from_fn(rows, count + 1, |i, j| *features.get([j, i]).unwrap_or(&1.0));
+        let design = DMatrix::from_fn(rows, count + 1, |i, j| plain[(i, j)] * weights[i].sqrt());
+        let right = DMatrix::from_fn(rows, 2, |i, j| targets[[j, i]] * weights[i].sqrt());
+        let (q, r) = design.qr().unpack();
+        let fitted = plain * r.solve_upper_triangular(&(q.transpose() * right)).unwrap();
+        Array2::from_shape_fn((rows, 2), |index| fitted[index])
+    }
+
+    proptest! {
+        #![proptest_config(seeded(40))]
+        #[test]
+        fn singular_weighted_fits_match_a_qr_fit_of_the_independent_features(count in 3..12usize, seed: u64, power in -4..5) {
+            let (mut features, targets) = (random(count, 50, seed), random(2, 50, !seed));
+            let first = features.row(0).to_owned();
+            features.row_mut(1).assign(&first);
+            features.row_mut(2).fill(0.3);
+            let weights: Vec<f64> = random(1, 50, 7).iter().map(|value| value + 1.1).collect();
+            let others: Vec<usize> = std::iter::once(0).chain(3..count).collect();
+            let independent = features.select(Axis(0), &others);
+            let expected = fit_by_qr(&independent, &targets, &weights);
+
+            features *= 10f64.powi(power);
+            let mut sums = NormalEquations::new(Array1::zeros(count), 2);
+            sums.add(&mut features.clone(), &Targets::new(&targets, Some(&weights)));
+            let fit = sums.solve(Some(&random(count, 2, 9)), 0.0, &Job::default()).unwrap();
+            assert_close(&(features.t().dot(&fit.weights) + &fit.bias), &expected, 1e-7);
+        }
+    }
+}

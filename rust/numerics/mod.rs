@@ -1,0 +1,26 @@
+//! Products, least squares, SIMD `exp` and `tanh`, and the thread pool.
+//!
+//! Hot loops work on *panels*: (variables, rows) matrices that hold a cache-sized block of the
+//! table transposed. Vectors then run along the table's rows, so they are full whatever the
+//! number of inputs, units or outputs.
+
+mod cholesky;
+mod elementary;
+mod job;
+mod least_squares;
+mod memory;
+mod panel;
+mod pool;
+mod product;
+mod simd;
+#[cfg(test)]
+pub(crate) mod testing;
+
+pub use cholesky::Cholesky;
+pub use job::Job;
+pub use least_squares::{LinearFit, NormalEquations, Targets};
+pub use memory::{BLOCK_ROWS, blocks, ensure_memory, load_rows, panel, try_zeros};
+pub use panel::{Start, combine, dots, dots_lower, mirror_lower};
+pub use pool::Pool;
+pub use product::{matmul, matmul_add};
+pub use simd::{Real, instruction_set, row, row_mut, vectorized};
