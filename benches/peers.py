@@ -1,0 +1,59 @@
+"""The other libraries' tools, set up as their users would."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.metrics import d2_log_loss_score, r2_score
+from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from tables import Split
+
+
+def performance(model: Any, X: Any, y: Any, classify: bool) -> float:
+    """R², or the same ratio of log-losses, computed by scikit-learn for every contestant."""
+    if classify:
+        return float(d2_log_loss_score(y, model.predict_proba(X)))
+    return float(r2_score(y, model.predict(X)))
+
+
+def scaled_mlp(classify: bool, **options: Any) -> Any:
+    """scikit-learn's MLP with its inputs, and a regressor's targets, standardised."""
+    mlp = (MLPClassifier if classify else MLPRegressor)(random_state=0, **options)
+    model = Pipeline([("scale", StandardScaler()), ("mlp", mlp)])
+    return model if classify else TransformedTargetRegressor(model, transformer=StandardScaler())
+
+
+def tuned_mlp_performance(data: Split, classify: bool) -> float:
+    """The test performance of the best of a grid, chosen on the training rows and refitted."""
+    grid: dict[str, list[Any]] = {"activation": ["relu", "tanh"]}
+    if len(data.X) <= 1000:
+        model = scaled_mlp(classify, solver="lbfgs", max_iter=300)
+        grid |= {"hidden_layer_sizes": [(32,), (32, 32)], "alpha": [0.1, 1.0, 3.0, 10.0]}
+        folds = KFold(3, shuffle=True, random_state=0)
+    else:
+        model = scaled_mlp(
+            classify, early_stopping=True, n_iter_no_change=15, max_iter=300, learning_rate_init=3e-3
+        )
+        grid |= {"hidden_layer_sizes": [(100,), (64, 64)], "alpha": [1e-4, 1e-1]}
+        folds = ShuffleSplit(1, test_size=0.2, random_state=0)
+    prefix = "mlp__" if classify else "regressor__mlp__"
+    search = GridSearchCV(
+        model,
+        {prefix + name: values for name, values in grid.items()},
+        cv=folds,
+        scoring="neg_log_loss" if classify else "r2",
+    )
+    return performance(search.fit(data.X, data.y), data.X_test, data.y_test, classify)
+
+
+def lightgbm_rfe(X: Any, y: Any, count: int, classify: bool, n_jobs: int = 1) -> Any:
+    """The columns that recursive feature elimination with LightGBM keeps."""
+    from lightgbm import LGBMClassifier, LGBMRegressor
+    from sklearn.feature_selection import RFE
+
+    booster = LGBMClassifier if classify else LGBMRegressor
+    model = booster(importance_type="gain", n_jobs=n_jobs, random_state=0, verbose=-1)
+    return np.flatnonzero(RFE(model, n_features_to_select=count).fit(X, y).support_)

@@ -1,0 +1,38 @@
+"""The real tables that the quality benchmarks read from a folder of ``NAME.csv.gz`` files.
+
+Each file has one header row, numeric inputs and its target last.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+CLASSIFICATION = ("spambase", "segment", "satimage")
+TWO_TARGETS = ("energy", "naval", "parkinsons")
+
+
+@dataclass(frozen=True)
+class Split:
+    X: Any
+    y: Any
+    X_test: Any
+    y_test: Any
+
+
+def load(folder: Path, name: str) -> tuple[Any, Any]:
+    frame = pd.read_csv(Path(folder) / f"{name}.csv.gz")
+    if name in TWO_TARGETS:
+        return frame.iloc[:, :-2].to_numpy(float), frame.iloc[:, -2:].to_numpy(float)
+    target = frame.iloc[:, -1].to_numpy(None if name in CLASSIFICATION else float)
+    return frame.iloc[:, :-1].to_numpy(float), target
+
+
+def split(folder: Path, name: str, most_rows: int | None = None, seed: int = 0) -> Split:
+    """Up to ``most_rows`` of a random three quarters for training; the last quarter for testing."""
+    X, y = load(folder, name)
+    order = np.random.default_rng(seed).permutation(len(X))
+    train, test = np.split(order, [3 * len(X) // 4])
+    return Split(X[train[:most_rows]], y[train[:most_rows]], X[test], y[test])
