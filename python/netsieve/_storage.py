@@ -1,3 +1,0 @@
-"""Saved networks."""
-
-__all__: list[str] = []
