@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
+
 from tables import Split
 
 
@@ -35,7 +36,11 @@ def tuned_mlp_performance(data: Split, classify: bool) -> float:
         folds = KFold(3, shuffle=True, random_state=0)
     else:
         model = scaled_mlp(
-            classify, early_stopping=True, n_iter_no_change=15, max_iter=300, learning_rate_init=3e-3
+            classify,
+            early_stopping=True,
+            n_iter_no_change=15,
+            max_iter=300,
+            learning_rate_init=3e-3,
         )
         grid |= {"hidden_layer_sizes": [(100,), (64, 64)], "alpha": [1e-4, 1e-1]}
         folds = ShuffleSplit(1, test_size=0.2, random_state=0)

@@ -1,6 +1,6 @@
 from ._core_methods import *  # noqa: F403
 from ._core_search import *  # noqa: F403
-from ._types import Data, Floats, Layers, Runtime
+from ._types import Data, Floats, Layers, Moments, RawLayer, Runtime, Task
 
 __version__: str
 
@@ -9,3 +9,15 @@ def predict(layers: Layers, features: Floats, link: str, runtime: Runtime) -> Fl
 def performance(
     layers: Layers, data: Data, columns: list[int] | None, runtime: Runtime
 ) -> tuple[float, float]: ...
+def train(tasks: list[Task], runtime: Runtime) -> list[tuple[list[RawLayer], list[float]]]: ...
+def input_moments(data: Data, runtime: Runtime) -> tuple[Floats, Floats]: ...
+def partial_scores(
+    retraining: tuple[Layers, Data, Moments, float],
+    kept: list[int],
+    groups: list[list[int]],
+    test: Data,
+    runtime: Runtime,
+) -> tuple[float, list[float], list[float]]: ...
+def partial_reduce(
+    retraining: tuple[Layers, Data, Moments, float], kept: list[int], runtime: Runtime
+) -> list[RawLayer]: ...

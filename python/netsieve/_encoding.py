@@ -87,7 +87,7 @@ class Encoding:
         if table.n_columns != len(self.columns):
             listed = ", ".join(self.names[:12]) + (", ..." if len(self.names) > 12 else "")
             raise ValueError(
-                f"{table.argument} has {table.n_columns} features, but the network is expecting "
+                f"{table.argument} has {table.n_columns} features, but Network is expecting "
                 f"{len(self.columns)} features as input: {listed}"
             )
         return list(range(table.n_columns))

@@ -112,7 +112,7 @@ def column_values(series: Any, what: str) -> NDArray[Any]:
 
 def _as_matrix(X: Any, argument: str) -> NDArray[Any]:
     if np.ma.isMaskedArray(X):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     try:
         # NumPy would turn the numbers of a mixed list into text.
         if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":

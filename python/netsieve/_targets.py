@@ -111,7 +111,7 @@ def is_classification(y: Any, task: str) -> bool:
 
 
 def target_names(y: Any) -> tuple[str, ...] | None:
-    labels = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    labels: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
     return tuple(labels) if all(isinstance(label, str) and label for label in labels) else None
 
 

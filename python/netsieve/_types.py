@@ -55,3 +55,35 @@ class Runtime(NamedTuple):
 
     threads: int
     advance: Callable[[int], Any] | None = None
+
+
+class Settings(NamedTuple):
+    """Training minimises the mean error + ½·decay·‖W‖² + input_penalty·Σ‖weights of an input‖."""
+
+    solver: str  # "adam", "lbfgs" or "sgd"
+    decay: float
+    input_penalty: float
+    batch_size: int
+    learning_rate: float
+    momentum: float
+    anneal: bool  # whether the step size falls at plateaus and towards max_iterations
+    max_iterations: int
+    patience: int
+    tolerance: float
+
+
+class Task(NamedTuple):
+    """One network to train. The weights with the least validation error are kept."""
+
+    layers: Layers
+    data: Data
+    validation: Data | None
+    settings: Settings
+    seed: int
+
+
+class Moments(NamedTuple):
+    """The features' weighted means and covariance matrix."""
+
+    means: Floats
+    covariance: Floats

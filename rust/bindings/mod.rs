@@ -5,8 +5,10 @@
 mod convert;
 mod methods;
 mod network;
+mod partial;
 mod runtime;
 mod search;
+mod train;
 
 use pyo3::prelude::*;
 
@@ -14,6 +16,8 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     network::register(module)?;
+    train::register(module)?;
+    partial::register(module)?;
     methods::register(module)?;
     search::register(module)
 }

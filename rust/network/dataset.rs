@@ -22,6 +22,12 @@ pub struct Dataset<'a> {
 }
 
 impl<'a> Dataset<'a> {
+    /// The same table under a shorter borrow.
+    pub fn reborrow(&self) -> Dataset<'_> {
+        let Self { weights, loss, .. } = *self;
+        Dataset { inputs: self.inputs.view(), targets: self.targets.view(), weights, loss }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.inputs.nrows()

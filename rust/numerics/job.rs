@@ -39,6 +39,11 @@ impl Job {
         self.steps.load(Relaxed)
     }
 
+    /// How many pieces of work may run at once: for estimates of memory, never for cutting work.
+    pub fn threads(&self) -> usize {
+        if in_pool() { rayon::current_num_threads() } else { 1 }
+    }
+
     /// `work` on each item, in parallel, with the results in the items' order.
     pub fn map<I: Send, R: Send>(
         &self,

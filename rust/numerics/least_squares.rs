@@ -88,6 +88,11 @@ impl NormalEquations {
         self.target_sums += &other.target_sums;
     }
 
+    /// [`Self::merge`] for each of several fits.
+    pub fn merge_each(all: &mut impl AsMut<[Self]>, others: Vec<Self>) {
+        all.as_mut().iter_mut().zip(others).for_each(|(sums, other)| sums.merge(other));
+    }
+
     /// The features' weighted means.
     pub fn means(&self) -> Array1<f64> {
         self.offsets() + &self.origin

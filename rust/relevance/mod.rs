@@ -1,1 +1,9 @@
-//! Relevance.
+//! How much each input and each hidden unit matters, and the network without it.
+
+pub mod methods;
+mod moments;
+mod partial;
+mod repair;
+
+pub use moments::{InputMoments, Residuals};
+pub use partial::{PartialRetraining, Scores};

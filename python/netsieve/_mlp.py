@@ -1,0 +1,180 @@
+"""Multilayer perceptrons that scale their own inputs and targets."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ._activations import check_activation
+from ._checks import check_choice, check_count, check_number
+from ._estimator import NetworkClassifier, NetworkRegressor, Prepared, set_fitted
+from ._network import Network
+from ._relevance.problem import encode_validation
+from ._runtime import draw_seed, generator_for, progress, runtime_for
+from ._training import Trained, default_settings, hold_out, initial_layers, train
+from ._types import Data, RandomState, Settings, Task
+
+_PARAMETERS = """
+
+    Parameters
+    ----------
+    hidden_layer_sizes : int or sequence of int
+    activation : str
+        "relu", "tanh", "logistic", "identity", or any other that ``Network`` knows.
+    solver : {"adam", "lbfgs", "sgd"}
+        "sgd" is backpropagation with classical momentum. Adam runs in float32, and gives a
+        running average of its weights.
+    alpha : float or "auto"
+        The L2 penalty as in scikit-learn: ``½·alpha·‖W‖²`` joins each batch's summed error.
+    input_penalty : float or "auto"
+        This times the sum of the norms of each input's weights joins the mean error. It
+        silences inputs that do not help.
+    batch_size : int or "auto"
+        L-BFGS always takes all rows.
+    learning_rate : {"adaptive", "constant"}
+        "adaptive" lowers the step size at the first two plateaus and as ``max_iter`` nears.
+    learning_rate_init, momentum : float
+    max_iter : int or "auto"
+        The most epochs, or L-BFGS iterations.
+    early_stopping : bool
+        Watch the error on held-out rows, and keep the weights at its minimum. Otherwise the
+        penalised training error is watched.
+    validation_fraction : float
+        The share of rows held out, unless ``fit`` is given ``validation_data``.
+    n_iter_no_change : int or "auto"
+        Iterations without a fall of ``tol`` in the watched error that make a plateau.
+    tol : float
+    random_state, n_jobs, verbose
+        As in scikit-learn, but ``n_jobs=None`` uses every core.
+
+    Every "auto" depends on the number of rows alone.
+
+    Attributes
+    ----------
+    network_ : Network
+    n_iter_ : int
+    loss_curve_ : list of float
+        The watched error after each iteration, on standardised targets.
+    """
+
+
+class _MLP:
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Sequence[int] = (64, 32),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float | str = "auto",
+        input_penalty: float | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: str = "adaptive",
+        learning_rate_init: float = 0.01,
+        momentum: float = 0.9,
+        max_iter: int | str = "auto",
+        early_stopping: bool = True,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int | str = "auto",
+        tol: float = 1e-5,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.activation = activation
+        self.solver = solver
+        self.alpha = alpha
+        self.input_penalty = input_penalty
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.learning_rate_init = learning_rate_init
+        self.momentum = momentum
+        self.max_iter = max_iter
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, validation_data: Any = None
+    ) -> Self:
+        """Train on an array or a DataFrame. Early stopping watches ``validation_data``, an
+        (X, y) or (X, y, sample_weight), if it is given."""
+        prepared: Prepared = self._prepare(X, y, sample_weight)  # type: ignore[attr-defined]
+        rng = generator_for(self.random_state)
+        start = self._initial_network(prepared, rng)
+        validation = None if validation_data is None else encode_validation(start, validation_data)
+        trained = self._train(start, prepared.data, validation, rng)
+        set_fitted(
+            self,
+            prepared.table,
+            network_=Network._assemble(prepared.encoding, trained.layers, prepared.target),
+            n_iter_=len(trained.errors) - 1,
+            loss_curve_=trained.errors[1:].tolist(),
+        )
+        return self
+
+    def _initial_network(self, prepared: Prepared, rng: np.random.Generator) -> Network:
+        hidden = check_layer_sizes(self.hidden_layer_sizes)
+        sizes = (prepared.encoding.width, *hidden, prepared.target.width)
+        layers = initial_layers(sizes, check_activation(self.activation), rng)
+        return Network._assemble(prepared.encoding, layers, prepared.target)
+
+    def _train(
+        self, start: Network, data: Data, validation: Data | None, rng: np.random.Generator
+    ) -> Trained:
+        share = check_number("validation_fraction", self.validation_fraction, 0, 1, strict=True)
+        if not self.early_stopping:
+            validation = None
+        elif validation is None:
+            fitted, held = hold_out(data, share, rng)
+            if len(held):
+                data, validation = data.rows(fitted), data.rows(held)
+        settings = self._settings(data)
+        task = Task(start._layers, data, validation, settings, draw_seed(rng))
+        runtime = runtime_for(self.n_jobs)
+        with progress(runtime, self.verbose, "training", settings.max_iterations, "epoch") as bar:
+            return train(task, bar)
+
+    def _settings(self, data: Data) -> Settings:
+        rows = len(data.features)
+        solver = check_choice("solver", self.solver, ("adam", "lbfgs", "sgd"))
+        defaults = default_settings(rows)
+
+        def option(name: str, check: Any, default: float) -> Any:
+            value = getattr(self, name)
+            return default if isinstance(value, str) and value == "auto" else check(name, value)
+
+        batch = min(option("batch_size", check_count, defaults.batch_size), rows)
+        if solver == "lbfgs":
+            batch, defaults = rows, defaults._replace(max_iterations=1000, patience=50)
+        batch_weight = batch * (1.0 if data.weights is None else float(data.weights.mean()))
+        schedule = check_choice("learning_rate", self.learning_rate, ("adaptive", "constant"))
+        return Settings(
+            solver=solver,
+            decay=option("alpha", check_number, defaults.decay * batch_weight) / batch_weight,
+            input_penalty=option("input_penalty", check_number, defaults.input_penalty),
+            batch_size=batch,
+            learning_rate=check_number("learning_rate_init", self.learning_rate_init, strict=True),
+            momentum=check_number("momentum", self.momentum, 0, 1),
+            anneal=schedule == "adaptive",
+            max_iterations=option("max_iter", check_count, defaults.max_iterations),
+            patience=option("n_iter_no_change", check_count, defaults.patience),
+            tolerance=check_number("tol", self.tol),
+        )
+
+
+def check_layer_sizes(sizes: Any) -> tuple[int, ...]:
+    listed = sizes if isinstance(sizes, Iterable) and not isinstance(sizes, str) else [sizes]
+    return tuple(check_count("each of hidden_layer_sizes", size) for size in listed)
+
+
+class MLPRegressor(_MLP, NetworkRegressor):
+    __doc__ = "A multilayer perceptron for one or several numeric targets." + _PARAMETERS
+
+
+class MLPClassifier(_MLP, NetworkClassifier):
+    __doc__ = "A multilayer perceptron for two or more classes, with any labels." + _PARAMETERS

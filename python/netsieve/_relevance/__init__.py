@@ -1,0 +1,1 @@
+"""The relevance of inputs, and their backward elimination."""

@@ -1,0 +1,220 @@
+"""Backward elimination: remove the least relevant input, adjust the network, and ask again."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._checks import check_count, check_number
+from .._methods import as_method
+from .._runtime import progress
+from .._types import RandomState
+from .inputs import Inputs
+from .path import ROUNDING, EliminationPath, Step
+from .problem import Method, Problem
+from .ranking import score_inputs
+from .stand_ins import Dependence
+
+# An input returns only for a gain above this, or rounding could make the search cycle.
+_LEAST_GAIN = 1e-7
+
+
+def backward_elimination(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    method: str | Method = "partial_retraining",
+    validation_data: Any = None,
+    groups: Any = None,
+    keep: Any = None,
+    costs: Any = None,
+    budget: float | None = None,
+    step: float = 1,
+    floating: bool = False,
+    sample_weight: Any = None,
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> EliminationPath:
+    """Remove inputs one by one, the least relevant first, with a usable network at each size.
+
+    Parameters
+    ----------
+    model, X, y, method, validation_data, groups
+        As in ``input_relevance``.
+    keep : names or indices of columns, or names of groups, optional
+        Inputs that are never removed.
+    costs : mapping from such a name or index to a positive number, or one number per column
+        Inputs are then ranked by relevance, clipped at zero, over cost, and the dearer one
+        leaves on a tie. A group costs the sum of its entries; an input with none costs 1.
+    budget : float, optional
+        Money left over by the best subset within this cost buys removed inputs back, and the
+        sizes so reached hold those subsets. ``path.best_within(budget)`` gives the best.
+    step : int or float
+        How many inputs leave at a time, or the share of those that remain.
+    floating : bool
+        After each removal, let removed inputs return while that beats the best subset seen at
+        their size and costs no more. Needs ``step=1``.
+    sample_weight, random_state, n_jobs, verbose
+        As in scikit-learn, but ``n_jobs=None`` uses every core.
+    """
+    method = as_method(method)
+    problem = Problem.of(
+        model,
+        X,
+        y,
+        validation_data=validation_data,
+        sample_weight=sample_weight,
+        random_state=random_state,
+        n_jobs=n_jobs,
+    )
+    inputs = Inputs.of(problem.network._encoding, groups, keep, costs)
+    return Elimination(problem, method, inputs, step, floating, budget).run(verbose=verbose)
+
+
+@dataclass
+class Elimination:
+    problem: Problem
+    method: Method
+    inputs: Inputs
+    step: float = 1
+    floating: bool = False
+    budget: float | None = None
+    best: dict[int, Step] = field(default_factory=dict)  # by size
+    removed: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.step, Integral):
+            check_count("step", self.step)
+        else:
+            check_number("step", self.step, 0, 1, strict=True)
+        if self.floating and self.step != 1:
+            raise ValueError(f"floating=True needs step=1, got step={self.step!r}")
+        if self.budget is not None:
+            singles = ([index] for index in range(len(self.inputs)))
+            options = [self.inputs.mandatory] if self.inputs.mandatory else singles
+            check_number("budget", self.budget)
+            if not any(map(self.is_affordable, options)):
+                what = "the inputs in keep" if self.inputs.mandatory else "any one input"
+                raise ValueError(f"budget is {self.budget:g}, which does not pay for {what}")
+
+    def run(self, least: int = 1, verbose: int = 0) -> EliminationPath:
+        """Go down to ``least`` inputs, or to the mandatory ones."""
+        everything = tuple(range(len(self.inputs)))
+        least = max(least, len(self.inputs.mandatory))
+        stage = self.method._begin(self.problem)
+        current = self.record(Step(everything, stage, self.problem.performance(stage)))
+        total = len(everything) - least
+        with progress(self.problem.runtime, verbose, "removing", total, "input") as bar:
+            while (size := len(current.present)) > least:
+                current = self.remove(current, min(self.stride(size), size - least))
+                while self.floating and (better := self.best_return(current)):
+                    current = self.record(better)
+                if bar.advance:
+                    bar.advance(size - len(current.present))
+        last = current.present if len(current.present) == 1 and not self.inputs.mandatory else ()
+        order = np.array([*self.removed, *last], np.intp)
+        if self.budget is not None:
+            self.spend_the_rest()
+        return EliminationPath(
+            self.inputs.names,
+            order,
+            np.array(sorted(self.best, reverse=True), np.intp),
+            self.method.name,
+            _steps=self.best,
+            _network=self.problem.network,
+            _dependence=Dependence.of(self.problem, self.inputs),
+        )
+
+    def stride(self, size: int) -> int:
+        return int(self.step) if self.step >= 1 else max(1, math.floor(self.step * size))
+
+    def ranked(self, current: Step) -> list[int]:
+        """The inputs that may leave, the least relevant first. Ties go to the lowest index."""
+        candidates = [index for index in current.present if index not in self.inputs.mandatory]
+        scores = score_inputs(self.problem, self.method, current.stage, self.inputs, candidates)
+        # Duplicates differ by rounding alone, which must not decide between them.
+        values = scores.values.round(9) if self.method.unit == "performance" else scores.values
+        used = [len(self.inputs.features[index]) > 0 for index in candidates]
+        keys: list[Any] = [values, used]
+        if self.inputs.costs is not None:
+            costs = self.inputs.costs[candidates]
+            keys = [values, -costs, values.clip(0) / costs, used]
+        return [candidates[position] for position in np.lexsort(keys)]
+
+    def remove(self, current: Step, count: int) -> Step:
+        leaving = self.ranked(current)[:count]
+        self.removed += leaving
+        return self.record(self.reduced(current, set(current.present) - set(leaving)))
+
+    def reduced(self, source: Step, present: Iterable[int]) -> Step:
+        present = tuple(sorted(present))
+        features = self.inputs.features_of(present)
+        if len(features) == len(source.stage.features):
+            return source._replace(present=present)
+        stage = self.method._reduce(self.problem, source.stage, features)
+        return Step(present, stage, self.problem.performance(stage))
+
+    def record(self, step: Step) -> Step:
+        if len(step.present) not in self.best or self.is_better(step):
+            self.best[len(step.present)] = step
+        return step
+
+    def is_better(self, step: Step) -> bool:
+        rival, cost = self.best[len(step.present)], self.inputs.cost_of
+        return (
+            step.performance > rival.performance + _LEAST_GAIN
+            and step.present != rival.present
+            and cost(step.present) <= cost(rival.present)
+        )
+
+    def extended(self, present: tuple[int, ...], returning: int) -> Step:
+        return self.reduced(self.best[len(self.inputs)], (*present, returning))
+
+    def best_return(self, current: Step) -> Step | None:
+        """The floating step: one more input, if that beats the best subset of its size."""
+        rival = set(self.best[min(len(current.present) + 1, len(self.inputs))].present)
+        trials = {
+            index: self.extended(current.present, index)
+            for index in self.removed
+            if {*current.present, index} != rival
+        }
+        better = [index for index, trial in trials.items() if self.is_better(trial)]
+        if not better:
+            return None
+        returning = max(better, key=lambda index: trials[index].performance)
+        self.removed.remove(returning)
+        return trials[returning]
+
+    def is_affordable(self, present: Iterable[int]) -> bool:
+        return self.budget is None or self.inputs.cost_of(present) <= self.budget * (1 + ROUNDING)
+
+    def spend_the_rest(self) -> None:
+        """Ranking by relevance over cost can overshoot the budget, or never come within it, so
+        inputs are bought back from the best affordable subset and from the mandatory ones."""
+        affordable = [step for step in self.best.values() if self.is_affordable(step.present)]
+        found = max(affordable, key=lambda step: step.performance, default=None)
+        if found is not None:
+            self.buy_back(found.present, found.performance)
+        if found is None or self.inputs.costs is not None:
+            self.buy_back(tuple(self.inputs.mandatory), -math.inf)
+
+    def buy_back(self, present: tuple[int, ...], performance: float) -> None:
+        while True:
+            absent = sorted(set(range(len(self.inputs))) - set(present))
+            trials = (
+                self.extended(present, i) for i in absent if self.is_affordable((*present, i))
+            )
+            trial = max(trials, key=lambda step: step.performance, default=None)
+            if trial is None or trial.performance <= performance + _LEAST_GAIN:
+                return
+            present, _, performance = trial
+            rival = self.best.get(len(present))
+            if not (
+                rival and self.is_affordable(rival.present) and rival.performance >= performance
+            ):
+                self.best[len(present)] = trial

@@ -1,0 +1,116 @@
+"""The user's inputs: each is one column, or a group of columns that leave together."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._checks import check_number, suggestion
+from .._encoding import Encoding
+from .._types import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """In the order of their first columns."""
+
+    names: tuple[str, ...]
+    columns: tuple[tuple[int, ...], ...]
+    features: tuple[Indices, ...]
+    mandatory: frozenset[int]
+    costs: Floats | None
+
+    @classmethod
+    def of(
+        cls, encoding: Encoding, groups: Any = None, keep: Any = None, costs: Any = None
+    ) -> "Inputs":
+        members = _members(encoding.names, groups)
+        names, columns = tuple(members), tuple(members.values())
+        owners = {column: index for index, group in enumerate(columns) for column in group}
+
+        def owner(argument: str, key: Any) -> int:
+            if isinstance(key, str) and key in members:
+                return names.index(key)
+            return owners[_column(argument, key, encoding.names)]
+
+        mandatory = frozenset(owner("keep", key) for key in _listed("keep", keep))
+        prices = None
+        if costs is not None:
+            prices = np.zeros(len(names))
+            for key, cost in _by_key(costs, len(encoding.names)).items():
+                prices[owner("costs", key)] += check_number(f"costs[{key!r}]", cost, strict=True)
+            prices[prices == 0] = 1.0
+        return cls(names, columns, tuple(map(encoding.features_of, columns)), mandatory, prices)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def columns_of(self, inputs: Iterable[int]) -> Indices:
+        return np.array(sorted(c for index in inputs for c in self.columns[index]), np.intp)
+
+    def features_of(self, inputs: Iterable[int]) -> Indices:
+        parts = [self.features[index] for index in inputs]
+        return np.sort(np.concatenate([np.empty(0, np.intp), *parts]))
+
+    def cost_of(self, inputs: Iterable[int]) -> float:
+        chosen = sorted(inputs)
+        return float(len(chosen) if self.costs is None else self.costs[chosen].sum())
+
+
+def _members(column_names: tuple[str, ...], groups: Any) -> dict[str, tuple[int, ...]]:
+    """Each input's name and columns. A group without a name is called "a+b"."""
+    if isinstance(groups, Mapping):
+        entries = [(str(name), keys) for name, keys in groups.items()]
+    else:
+        entries = [("", keys) for keys in _listed("groups", groups)]
+        if any(isinstance(keys, str | Integral) for _, keys in entries):
+            raise TypeError('groups must map names to columns, as in {"wind": ["u", "v"]}')
+    grouped: dict[int, tuple[str, tuple[int, ...]]] = {}
+    for name, keys in entries:
+        columns = sorted({_column("groups", key, column_names) for key in _listed("groups", keys)})
+        if not columns:
+            raise ValueError(f"group {name!r} in groups is empty")
+        group = (name or "+".join(column_names[column] for column in columns), tuple(columns))
+        for column in columns:
+            if column in grouped:
+                raise ValueError(f"column {column_names[column]!r} is in two groups")
+            grouped[column] = group
+    members: dict[str, tuple[int, ...]] = {}
+    for column, column_name in enumerate(column_names):
+        name, together = grouped.get(column, (column_name, (column,)))
+        if members.setdefault(name, together) != together:
+            raise ValueError(f"group {name!r} has the name of a column outside it; rename it")
+    return members
+
+
+def _listed(argument: str, keys: Any) -> list[Any]:
+    if keys is None or isinstance(keys, str | Integral):
+        return [] if keys is None else [keys]
+    if not isinstance(keys, Iterable):
+        raise TypeError(f"{argument} must list column names or indices, got {keys!r}")
+    return list(keys)
+
+
+def _by_key(costs: Any, n_columns: int) -> dict[Any, Any]:
+    if hasattr(costs, "items"):
+        return dict(costs.items())
+    listed = _listed("costs", costs)
+    if len(listed) != n_columns:
+        raise ValueError(f"costs has {len(listed)} entries, but X has {n_columns} columns")
+    return dict(enumerate(listed))
+
+
+def _column(argument: str, key: Any, names: tuple[str, ...]) -> int:
+    if isinstance(key, str):
+        if key not in names:
+            raise ValueError(
+                f"{argument} names {key!r}, which is no column{suggestion(key, names)}"
+            )
+        return names.index(key)
+    if isinstance(key, bool | np.bool_) or not isinstance(key, Integral):
+        raise TypeError(f"{argument} takes column names or indices, got {key!r}")
+    if not -len(names) <= int(key) < len(names):
+        raise ValueError(f"{argument} holds the index {key}, but X has {len(names)} columns")
+    return int(key) % len(names)

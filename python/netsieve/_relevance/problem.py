@@ -1,0 +1,120 @@
+"""What a relevance method is given, and what it must provide."""
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._import import as_network
+from .._network import Network
+from .._runtime import draw_seed, generator_for, runtime_for
+from .._table import Table
+from .._types import Data, Floats, Indices, Layers, Moments, RandomState, Runtime
+
+# A network that has learned nothing still fits a little of the noise.
+_LEAST_PERFORMANCE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A network whose columns are X's own, and the encoded rows."""
+
+    network: Network
+    train: Data  # the rows on which weights are refitted
+    test: Data  # the rows that measure performance; ``train`` itself without validation data
+    runtime: Runtime
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        model: Any,
+        X: Any,
+        y: Any,
+        *,
+        validation_data: Any = None,
+        sample_weight: Any = None,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+    ) -> "Problem":
+        table = Table.of(X)
+        network = as_network(model)._aligned(table)
+        train = network._encode(table, y, sample_weight)
+        test = train if validation_data is None else encode_validation(network, validation_data)
+        seed = draw_seed(generator_for(random_state))
+        problem = cls(network, train, test, runtime_for(n_jobs), seed)
+        problem.warn_unless_learned()
+        return problem
+
+    @cached_property
+    def moments(self) -> Moments:
+        return Moments(*_core.input_moments(self.train, self.runtime))
+
+    @cached_property
+    def original(self) -> "Stage":
+        return Stage(np.arange(self.train.features.shape[1]), self.network._layers)
+
+    def performance(self, stage: "Stage") -> float:
+        return _core.performance(stage.layers, self.test, stage.features.tolist(), self.runtime)[0]
+
+    def warn_unless_learned(self) -> None:
+        performance = self.performance(self.original)
+        if performance < _LEAST_PERFORMANCE:
+            warnings.warn(
+                f"the network has not beaten the mean (its performance is {performance:.3f}), so "
+                "what it needs says little about the task; train it better, and check that X "
+                "and y are in the units that it takes",
+                stacklevel=4,
+            )
+
+
+def encode_validation(network: Network, validation_data: Any) -> Data:
+    if not isinstance(validation_data, tuple | list) or len(validation_data) not in (2, 3):
+        raise TypeError("validation_data must be (X, y) or (X, y, sample_weight)")
+    try:
+        return network._encode(*validation_data)
+    except ValueError as error:
+        raise ValueError(f"in validation_data: {error}") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A usable network on some of the features."""
+
+    features: Indices  # ascending columns of the problem's features
+    layers: Layers
+    notes: Any = field(default=None, repr=False)  # whatever else a method carries along
+
+    def positions(self, features: Indices) -> Indices:
+        """Which rows of the first layer's weights belong to these features."""
+        return np.searchsorted(self.features, features)
+
+
+class Scores(NamedTuple):
+    baseline: float  # the performance with all of the stage's features
+    values: Floats  # for each group; higher is more relevant
+    stderr: Floats | None = None
+
+
+class Method(ABC):
+    """A way to score inputs, and to go on without some of them."""
+
+    name: ClassVar[str]
+    unit: ClassVar[str] = "performance"
+
+    def _begin(self, problem: Problem) -> Stage:
+        """The stage with every feature."""
+        return problem.original
+
+    @abstractmethod
+    def _score(self, problem: Problem, stage: Stage, groups: list[Indices]) -> Scores:
+        """Score each group: a non-empty, ascending part of ``stage.features``. Progress on
+        ``problem.runtime`` counts groups."""
+
+    @abstractmethod
+    def _reduce(self, problem: Problem, stage: Stage, kept: Indices) -> Stage:
+        """The stage on ``kept``: an ascending part of ``stage.features``, perhaps empty."""

@@ -1,0 +1,141 @@
+//! Partial retraining (van de Laar, Heskes and Gielen, section 4).
+//!
+//! Without an input, each layer in turn is refitted by least squares to the original network's
+//! incoming activity, and the output layer to the targets. For the first layer that is the
+//! rank-one change `h − r·wᵀ`, where r is what the other inputs cannot explain of the missing one.
+
+use ndarray::{Array1, Array2, Axis, s};
+
+use super::InputMoments;
+use super::repair::{Family, Goal, Variant};
+use crate::Result;
+use crate::network::{Activation, Dataset, Layer, Loss, Network, Score};
+use crate::numerics::{BLOCK_ROWS, Job, ensure_memory};
+
+/// Values in one batch of candidates' sums. Each thread holds a few such batches.
+const BATCH_VALUES: usize = 2_000_000;
+
+/// The relevance of some groups of inputs.
+pub struct Scores {
+    /// Performance with all of them.
+    pub baseline: f64,
+    /// The performance lost without each.
+    pub losses: Vec<Score>,
+}
+
+/// A network and the rows on which its layers are refitted.
+pub struct PartialRetraining<'a> {
+    goal: Goal<'a>,
+    moments: &'a InputMoments,
+}
+
+impl<'a> PartialRetraining<'a> {
+    /// `moments` are those of `data`. A `ridge` above zero pulls the later layers towards their
+    /// original weights; it is relative to the mean variance of a layer's inputs.
+    pub fn new(
+        network: &'a Network,
+        data: &'a Dataset,
+        moments: &'a InputMoments,
+        ridge: f64,
+    ) -> Result<Self> {
+        data.check_fits(network)?;
+        Ok(Self {
+            goal: Goal { network, data: data.reborrow(), means: &moments.means, ridge },
+            moments,
+        })
+    }
+
+    /// The network on the ascending inputs `kept`. With all inputs it only refits the output.
+    pub fn reduce(&self, kept: &[usize], job: &Job) -> Result<Network> {
+        self.batch_size(job)?;
+        let reduced = self.with_first_layer(kept, job)?;
+        let mut family = Family::single(&reduced, kept);
+        self.refit(&mut family, job)?;
+        Ok(family.network(&family.variants[0]))
+    }
+
+    /// The performance lost on `test` when each group, a list of positions in `kept`, leaves
+    /// too. The baseline gets the same refit, or every score would be biased downwards.
+    pub fn score(
+        &self,
+        kept: &[usize],
+        groups: &[Vec<usize>],
+        test: &Dataset,
+        job: &Job,
+    ) -> Result<Scores> {
+        let batch_size = self.batch_size(job)?;
+        let reduced = self.with_first_layer(kept, job)?;
+        let residuals = self.moments.residuals(kept, groups, job)?;
+        let mut scores = Scores { baseline: 0.0, losses: Vec::new() };
+        let mut start = 0;
+        for batch in groups.chunks(batch_size) {
+            let mut family = Family::single(&reduced, kept);
+            let mut count = 0;
+            for group in batch {
+                family.variants.push(Variant {
+                    residuals: count..count + group.len(),
+                    weights: family.first.weights.select(Axis(0), group),
+                    later: reduced.layers[1..].to_vec(),
+                });
+                count += group.len();
+            }
+            family.residuals = Layer::dense(
+                residuals.directions.slice(s![start..start + count, ..]).t().to_owned(),
+                residuals.offsets.slice(s![start..start + count]).to_owned(),
+                Activation::Identity,
+            );
+            start += count;
+            self.refit(&mut family, job)?;
+            let sums = family.compare(test, job)?;
+            scores.baseline = 1.0 - sums[0].score()?.mean;
+            for sums in &sums[1..] {
+                scores.losses.push(sums.score()?);
+                job.advance();
+            }
+        }
+        Ok(scores)
+    }
+
+    fn refit(&self, family: &mut Family, job: &Job) -> Result<()> {
+        (1..self.goal.network.layers.len())
+            .try_for_each(|layer| self.goal.refit(family, layer, job))
+    }
+
+    /// The original network with its first layer refitted to the `kept` inputs.
+    fn with_first_layer(&self, kept: &[usize], job: &Job) -> Result<Network> {
+        let mut layers = self.goal.network.layers.clone();
+        if layers.len() == 1 && self.goal.data.loss == Loss::Squared {
+            layers[0] = self.linear_regression(job)?;
+        }
+        layers[0] = self.moments.substitute(&layers[0], kept, job)?;
+        Ok(Network { layers })
+    }
+
+    /// Without a hidden layer, the first layer is the output layer, and is fitted to the targets.
+    fn linear_regression(&self, job: &Job) -> Result<Layer> {
+        let inputs = self.goal.network.inputs();
+        let copy = Layer::dense(Array2::eye(inputs), Array1::zeros(inputs), Activation::Identity);
+        let padded = Network { layers: vec![copy, self.goal.network.layers[0].clone()] };
+        let all: Vec<usize> = (0..inputs).collect();
+        let mut family = Family::single(&padded, &all);
+        Goal { network: &padded, data: self.goal.data.reborrow(), ..self.goal }.refit(
+            &mut family,
+            1,
+            job,
+        )?;
+        Ok(family.variants.remove(0).later.remove(0))
+    }
+
+    /// How many candidates share a pass. Fails if a batch's sums do not fit in memory.
+    fn batch_size(&self, job: &Job) -> Result<usize> {
+        let network = self.goal.network;
+        let sums = |layer: &Layer| {
+            (layer.weights.nrows() + 1) * (layer.weights.nrows() + 2 * layer.bias.len())
+        };
+        let each = network.layers[1..].iter().map(sums).sum::<usize>() + 4 * BLOCK_ROWS;
+        let size = (BATCH_VALUES / each).max(1);
+        let held = ((size + 1) * each) as f64 * (4 + 3 * job.threads()) as f64;
+        ensure_memory(held + 6.0 * (network.inputs() as f64).powi(2), "use fewer inputs or units")?;
+        Ok(size)
+    }
+}

@@ -1,0 +1,235 @@
+//! Layer-wise least squares: refits the later layers of many variants of one network in shared
+//! passes over the rows.
+
+use std::ops::Range;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+
+use crate::Result;
+use crate::network::{Activation, Comparison, Dataset, Layer, Loss, Network, Pass, Scale};
+use crate::numerics::{
+    BLOCK_ROWS, Job, NormalEquations, Start, Targets, blocks, combine, load_rows, panel, row,
+    row_mut, vectorized,
+};
+
+/// One way to go without some inputs or units.
+#[derive(Clone)]
+pub struct Variant {
+    /// Which residuals leave the first layer's activity: `h − r·w`.
+    pub residuals: Range<usize>,
+    /// (residuals, activities): the weights w of the inputs that they belong to.
+    pub weights: Array2<f64>,
+    /// The layers after the first.
+    pub later: Vec<Layer>,
+}
+
+/// Variants that share a first layer.
+pub struct Family<'a> {
+    /// The table's columns that the first layer takes, ascending.
+    pub columns: &'a [usize],
+    /// The first layer.
+    pub first: &'a Layer,
+    /// The linear map from those columns to all the variants' residuals.
+    pub residuals: Layer,
+    /// The variants.
+    pub variants: Vec<Variant>,
+}
+
+/// The network whose activities are the goal, with the rows on which they are fitted.
+pub struct Goal<'a> {
+    /// The original network, on all the table's columns.
+    pub network: &'a Network,
+    /// The rows.
+    pub data: Dataset<'a>,
+    /// The inputs' means.
+    pub means: &'a Array1<f64>,
+    /// Pulls each refitted layer towards its weights before, as in [`NormalEquations::solve`].
+    pub ridge: f64,
+}
+
+impl Goal<'_> {
+    /// The normal equations of layer `layer` in each variant. It is fitted to the original
+    /// layer's activity, or only to these `units` of it. A regressor's output layer is fitted to
+    /// the targets themselves.
+    pub fn gather(
+        &self,
+        family: &Family,
+        layer: usize,
+        units: Option<&[usize]>,
+        job: &Job,
+    ) -> Result<Vec<NormalEquations>> {
+        let data = &self.data;
+        let origins = self.origins(family, layer);
+        let fits_targets = data.loss == Loss::Squared && layer + 1 == self.network.layers.len();
+        let outputs = units.map_or(self.network.layers[layer].bias.len(), <[usize]>::len);
+        let work = |piece| {
+            let empty = |origin: &Array1<f64>| NormalEquations::new(origin.clone(), outputs);
+            let mut sums: Vec<_> = origins.iter().map(empty).collect();
+            let (mut block, mut original) =
+                (Block::new(family), Pass::new(self.network, BLOCK_ROWS));
+            let mut table = panel(data.inputs.ncols().max(data.targets.ncols()), BLOCK_ROWS);
+            for rows in blocks(piece, BLOCK_ROWS) {
+                let source = if fits_targets { &data.targets } else { &data.inputs };
+                let mut values = table.slice_mut(s![..source.ncols(), ..rows.len()]);
+                load_rows(&mut values, source, rows.clone(), None);
+                let goal = if fits_targets {
+                    values.view()
+                } else {
+                    original.run(&self.network.layers[..=layer], &values);
+                    original.activity(layer)
+                };
+                let weights = data.weights_of(rows.clone());
+                let targets = match units {
+                    Some(units) => Targets::new(&goal.select(Axis(0), units), weights),
+                    None => Targets::new(&goal, weights),
+                };
+                block.load(data, rows);
+                for (variant, sums) in family.variants.iter().zip(&mut sums) {
+                    job.check()?;
+                    sums.add(&mut block.run(variant, layer).activation_mut(layer - 1), &targets);
+                }
+            }
+            Ok(sums)
+        };
+        job.reduce(0..data.rows(), data.piece_rows(), &work, &NormalEquations::merge_each)
+    }
+
+    /// Refits layer `layer` of each variant.
+    pub fn refit(&self, family: &mut Family, layer: usize, job: &Job) -> Result<()> {
+        let sums = self.gather(family, layer, None, job)?;
+        job.map(family.variants.iter_mut().zip(sums), |(variant, sums)| {
+            let layer = &mut variant.later[layer - 1];
+            let fit = sums.solve(Some(&layer.weights), self.ridge, job)?;
+            (layer.weights, layer.bias) = (fit.weights, fit.bias);
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    /// What each variant passes to layer `layer` at the mean input, where no residual is left.
+    fn origins(&self, family: &Family, layer: usize) -> Vec<Array1<f64>> {
+        let mean = self.means.select(Axis(0), family.columns).insert_axis(Axis(1));
+        let mut pass = Pass::new(&family.network(&family.variants[0]), 1);
+        family.first.activity(&mean, &mut pass.first_activity(1));
+        let origin = |variant: &Variant| {
+            pass.resume(family.first, &variant.later[..layer - 1]);
+            pass.activation(layer - 1).column(0).to_owned()
+        };
+        family.variants.iter().map(origin).collect()
+    }
+}
+
+impl<'a> Family<'a> {
+    /// A family of one network, which takes these `columns`.
+    pub fn single(network: &'a Network, columns: &'a [usize]) -> Self {
+        let first = &network.layers[0];
+        let weights = Array2::zeros((0, first.bias.len()));
+        let variant = Variant { residuals: 0..0, weights, later: network.layers[1..].to_vec() };
+        let none = Array2::zeros((columns.len(), 0));
+        let residuals = Layer::dense(none, Array1::zeros(0), Activation::Identity);
+        Self { columns, first, residuals, variants: vec![variant] }
+    }
+
+    /// The shared first layer, followed by the variant's own.
+    pub fn network(&self, variant: &Variant) -> Network {
+        Network { layers: std::iter::once(self.first).chain(&variant.later).cloned().collect() }
+    }
+
+    /// The first variant's relative error on `data`, then each other's excess over it.
+    pub fn compare(&self, data: &Dataset, job: &Job) -> Result<Vec<Comparison>> {
+        let scale = Scale::new(data)?;
+        let work = |piece| {
+            let mut sums = vec![Comparison::default(); self.variants.len()];
+            let (mut block, mut targets) =
+                (Block::new(self), panel(data.targets.ncols(), BLOCK_ROWS));
+            let (mut reference, mut errors) = ([0.0; BLOCK_ROWS], [0.0; BLOCK_ROWS]);
+            for rows in blocks(piece, BLOCK_ROWS) {
+                let (count, weights) = (rows.len(), data.weights_of(rows.clone()));
+                let mut targets = targets.slice_mut(s![.., ..count]);
+                load_rows(&mut targets, &data.targets, rows.clone(), None);
+                block.load(data, rows);
+                for (index, (variant, sums)) in self.variants.iter().zip(&mut sums).enumerate() {
+                    job.check()?;
+                    let outputs = block.run(variant, variant.later.len() + 1).outputs();
+                    scale.row_errors(&outputs, &targets, &mut errors[..count]);
+                    sums.add(&errors[..count], (index > 0).then_some(&reference[..]), weights);
+                    if index == 0 {
+                        reference = errors;
+                    }
+                }
+            }
+            Ok(sums)
+        };
+        let merge = |sums: &mut Vec<Comparison>, others: Vec<Comparison>| {
+            sums.iter_mut().zip(others).for_each(|(sums, other)| sums.merge(other));
+        };
+        job.reduce(0..data.rows(), data.piece_rows(), &work, &merge)
+    }
+}
+
+/// One block of rows: what the variants share is computed once, and stays in the cache.
+struct Block<'a> {
+    family: &'a Family<'a>,
+    inputs: Array2<f64>,
+    activity: Array2<f64>,
+    residuals: Array2<f64>,
+    pass: Pass,
+    rows: usize,
+}
+
+impl<'a> Block<'a> {
+    fn new(family: &'a Family) -> Self {
+        Self {
+            family,
+            inputs: panel(family.columns.len(), BLOCK_ROWS),
+            activity: panel(family.first.bias.len(), BLOCK_ROWS),
+            residuals: panel(family.residuals.bias.len(), BLOCK_ROWS),
+            pass: Pass::new(&family.network(&family.variants[0]), BLOCK_ROWS),
+            rows: 0,
+        }
+    }
+
+    fn load(&mut self, data: &Dataset, rows: Range<usize>) {
+        self.rows = rows.len();
+        let used = s![.., ..self.rows];
+        let mut inputs = self.inputs.slice_mut(used);
+        load_rows(&mut inputs, &data.inputs, rows, Some(self.family.columns));
+        self.family.first.activity(&inputs, &mut self.activity.slice_mut(used));
+        self.family.residuals.activity(&inputs, &mut self.residuals.slice_mut(used));
+    }
+
+    /// Runs the block through the variant's first `layers` layers.
+    fn run(&mut self, variant: &Variant, layers: usize) -> &mut Pass {
+        let shared = self.activity.slice(s![.., ..self.rows]);
+        let residuals = self.residuals.slice(s![variant.residuals.clone(), ..self.rows]);
+        let mut activity = self.pass.first_activity(self.rows);
+        if residuals.nrows() == 1 {
+            rank_one_update(shared, row(&variant.weights, 0), row(&residuals, 0), &mut activity);
+        } else {
+            activity.assign(&shared);
+            combine(&mut activity, Start::Current, &-&variant.weights.t(), &residuals);
+        }
+        self.pass.resume(self.family.first, &variant.later[..layers - 1]);
+        &mut self.pass
+    }
+}
+
+/// `out = activity − weights ⊗ residual`.
+fn rank_one_update(
+    activity: ArrayView2<f64>,
+    weights: &[f64],
+    residual: &[f64],
+    out: &mut ndarray::ArrayRef2<f64>,
+) {
+    vectorized(
+        #[inline(always)]
+        |_| {
+            for (unit, weight) in weights.iter().enumerate() {
+                let terms = row(&activity, unit).iter().zip(residual);
+                for (out, (activity, residual)) in row_mut(out, unit).iter_mut().zip(terms) {
+                    *out = activity - weight * residual;
+                }
+            }
+        },
+    );
+}
