@@ -243,3 +243,11 @@ def test_names_and_classes_can_be_given():
 def test_torch_is_not_loaded_for_other_models():
     code = "import sys, netsieve as n; n.as_network(n.Network([[[1]]], [[0]])); "
     subprocess.run([sys.executable, "-c", code + "assert 'torch' not in sys.modules"], check=True)
+
+
+def test_our_estimators_import_after_other_steps_and_only_when_fitted():
+    steps = columns((MinMaxScaler(), ["a", "gappy"]), ("passthrough", ["colour"]))
+    model = chain(steps.set_output(transform="pandas"), ns.MLPRegressor(max_iter=3))
+    with pytest.raises(NotFittedError):
+        ns.as_network(model)
+    assert_same(model.fit(X, Y), UNSEEN)

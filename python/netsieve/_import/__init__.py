@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from .._encoding import Encoding
 from .._network import Network, plain_target
-from .._targets import Labels
 from .._rebuild import rebuilt, with_raw_outputs
+from .._targets import Labels
 from .sklearn import from_sklearn
 
 __all__ = ["as_network"]
