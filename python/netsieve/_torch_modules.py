@@ -17,7 +17,7 @@ Module: Any = torch.nn.Module
 class Sine(Module):
     """sin h."""
 
-    def forward(self, activity):  # type: ignore[no-untyped-def]  # TorchScript infers a tensor
+    def forward(self, activity: Any) -> Any:
         return activity.sin()
 
 
@@ -34,7 +34,7 @@ class Encode(Module):
     def extra_repr(self) -> str:
         return f"in_features={self.n_inputs}, out_features={self.encoding.width}"
 
-    def forward(self, rows):  # type: ignore[no-untyped-def]
+    def forward(self, rows: Any) -> Any:
         if rows.shape[-1] != self.n_inputs:
             raise ValueError("the tensor must have one column for each of the network's inputs")
         values = rows.index_select(-1, self.source)

@@ -148,7 +148,7 @@ def _made_up_rows(encoding: Encoding, labels: dict[int, CategoricalColumn]) -> A
             rows[:, j] = column.fill
             rows[0, j] = np.nan if column.flags_gaps else column.fill
     for j, column in labels.items():
-        values = [x for x in column.categories if x is not None]
+        values: list[Any] = [x for x in column.categories if x is not None]
         if has_text(column) and not all(isinstance(x, str) for x in values):
             raise ValueError(
                 f"OneHotEncoder cannot take column {column.name!r}, which mixes text and numbers; "

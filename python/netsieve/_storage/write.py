@@ -14,7 +14,7 @@ from .._types import Layer
 
 
 def describe(network: Network) -> dict[str, Any]:
-    document = {
+    document: dict[str, Any] = {
         "kind": "rbf" if isinstance(network, RBFNetwork) else "dense",
         "named_inputs": bool(network._encoding.named),
         "inputs": [_column(column) for column in network._encoding.columns],
