@@ -141,6 +141,7 @@ STRICT = [
 def test_tables_match_with_gaps_and_unseen_categories(steps):
     network = assert_same(chain(steps, mlp()).fit(X, Y[:, 0]), pd.concat([KNOWN, UNSEEN]))
     assert network.input_names == tuple(X.columns)
+    np.testing.assert_allclose(network.to_sklearn().predict(UNSEEN), network.predict(UNSEEN))
 
 
 @pytest.mark.parametrize("steps", STRICT)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def impute(imputer: Any, signals: list[Signal]) -> list[Signal]:
             f"cannot import SimpleImputer(missing_values={missing!r}) after a scaler or an "
             "encoder; mark gaps as NaN"
         )
-    fills = map(_key, imputer.statistics_.tolist())
+    fills = [_key(value) for value in imputer.statistics_.tolist()]
     # A column that was empty in training has no statistic, and is dropped.
     filled = [
         signal.filled(missing, fill)
@@ -25,7 +26,10 @@ def impute(imputer: Any, signals: list[Signal]) -> list[Signal]:
         if fill is not None
     ]
     flagged = imputer.indicator_.features_ if imputer.add_indicator else ()
-    return filled + [signals[index].indicator(missing) for index in flagged]
+    return filled + [
+        replace(signals[j].indicator(missing), flags_number=not isinstance(fills[j], str))
+        for j in flagged
+    ]
 
 
 def one_hot(encoder: Any, signals: list[Signal]) -> list[Signal]:

@@ -31,6 +31,7 @@ class Signal:
     scale: float = 1.0
     categories: tuple[Any, ...] = ()  # the values of x that an encoder knows
     strict: bool = False  # whether it refuses any other
+    flags_number: bool = False  # whether it marks the gaps of a column of numbers
 
     @property
     def is_raw(self) -> bool:
@@ -90,6 +91,18 @@ def _fold_column(name: str, uses: list[Signal], weights: Floats) -> tuple[Column
     categories = _categories(uses)
     if not categories:
         return IgnoredColumn(name), weights[:0], levels @ weights
+    if categories == [None] and any(use.flags_number for use in uses):
+        # Only the gaps count, but the column still holds numbers.
+        jumps = np.array([use.at(None) for use in uses]) - levels
+        block = np.array([0 * jumps, jumps]) @ weights
+        return NumericColumn(name, fill=0.0, flags_gaps=True), block, levels @ weights
+    return _fold_categorical(name, categories, uses, weights)
+
+
+def _fold_categorical(
+    name: str, categories: list[Any], uses: list[Signal], weights: Floats
+) -> tuple[Column, Floats, Floats]:
+    levels = np.array([use.level or 0.0 for use in uses])
     codes = {x: code for code, x in enumerate(categories)}
     block = np.zeros((len(codes), weights.shape[1]))
     for use, level, row in zip(uses, levels, weights, strict=True):
