@@ -1,0 +1,389 @@
+//! A subset of columns with an orthonormal basis Q of their span, kept up to date move by move.
+//!
+//! With `A = QᵀΦ`, each candidate's remaining squared norm d and its product c with the
+//! residual, adding a candidate lowers the error by `c²/d`. The selected columns of A form a
+//! triangle R; with `T = R⁻¹`, removing column i raises the error by `wᵢ²/‖Tᵢ‖²`. A ridge α is
+//! an extra row of √α under each column.
+//!
+//! The state starts in the *Gram form*, which needs one row of ΦᵀΦ for each addition and never
+//! forms Q, and changes to the [`Explicit`] form before rounding would show.
+
+use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
+
+use super::cache::Cache;
+use super::design::PIECE_VALUES;
+use super::explicit::{Explicit, Measures};
+use super::vector::{add_scaled, dot, rotate};
+use super::{Columns, Criterion, Options, Summary};
+use crate::numerics::{
+    Job, LinearFit, Start, combine, ensure_memory, panel, row, row_mut, vectorized,
+};
+use crate::{Error, Result};
+
+/// The most columns in a subset.
+const MOST_SELECTED: usize = 8192;
+/// The Gram form ends where rounding is magnified this much, in a pivot or in the error.
+const GRAM_MAGNIFICATION: f64 = 1e8;
+/// T is computed afresh once its updates have cancelled this much of a row's squared norm.
+const MOST_CANCELLATION: f64 = 1e6;
+
+/// A selected column. Its slot indexes the weights, and stays the same while it is selected.
+#[derive(Clone, Copy)]
+pub(super) struct Member {
+    pub column: usize,
+    pub slot: usize,
+}
+
+pub(super) struct State<'a> {
+    pub source: &'a dyn Columns,
+    pub job: &'a Job,
+    pub summary: Summary,
+    pub ridge: f64,
+    pub criterion: Criterion,
+    /// In the order that makes R triangular.
+    pub members: Vec<Member>,
+    /// (capacity, columns + outputs): `Qᵀ[Φ Y]`.
+    pub coordinates: Array2<f64>,
+    /// (capacity, slots): Tᵀ, which gives each basis vector in terms of the selected columns.
+    pub inverse: Array2<f64>,
+    /// (columns + outputs): d without the ridge, then each output's error with it.
+    pub squares: Vec<f64>,
+    /// (outputs, columns): c.
+    pub cross: Array2<f64>,
+    /// (outputs, slots).
+    pub weights: Array2<f64>,
+    /// (slots): ‖Tᵢ‖², the diagonal of `(ΦᵀΦ + αI)⁻¹`.
+    pub variances: Vec<f64>,
+    /// (columns): the criterion after adding each, as last scored.
+    pub scores: Vec<f64>,
+    /// (columns): which were found to depend on the subset.
+    pub dependent: Vec<bool>,
+    pub explicit: Option<Explicit>,
+    peak_variances: Vec<f64>,
+    cache: Cache,
+}
+
+impl<'a> State<'a> {
+    /// Reserves room; [`Self::restart`] comes next.
+    pub fn new(source: &'a dyn Columns, options: &Options, job: &'a Job) -> Result<Self> {
+        let summary = source.summary().clone();
+        let (outputs, columns) = summary.cross.dim();
+        let rank = if options.ridge == Some(0.0) { columns.min(summary.freedom) } else { columns };
+        let capacity = if options.strategy.prunes() { rank } else { rank.min(options.size) };
+        if capacity > MOST_SELECTED {
+            return Err(Error::Invalid(format!(
+                "the search would hold {capacity} columns at once, and the limit is \
+                 {MOST_SELECTED}; ask for fewer, or grow instead of pruning"
+            )));
+        }
+        let width = 2.0 * (columns + outputs + 2 * capacity) as f64;
+        ensure_memory((capacity + outputs + 8) as f64 * width, "use fewer neurons or candidates")?;
+        Ok(Self {
+            ridge: options.ridge.unwrap_or(0.0),
+            criterion: options.criterion,
+            members: Vec::new(),
+            coordinates: panel(capacity, columns + outputs),
+            inverse: panel(capacity, capacity),
+            squares: Vec::new(),
+            cross: summary.cross.clone(),
+            weights: Array2::zeros((outputs, capacity)),
+            variances: vec![0.0; capacity],
+            scores: vec![f64::INFINITY; columns],
+            dependent: vec![false; columns],
+            explicit: None,
+            peak_variances: vec![0.0; capacity],
+            cache: Cache::new(columns),
+            source,
+            job,
+            summary,
+        })
+    }
+
+    /// Empties the subset.
+    pub fn restart(&mut self, ridge: f64, criterion: Criterion) -> Result<()> {
+        (self.ridge, self.criterion) = (ridge, criterion);
+        if criterion.needs_rows() && !self.source.has_rows() {
+            return Err(Error::Invalid(
+                "this criterion needs every candidate's values in memory; use \"evidence\", or \
+                 fewer rows or candidates"
+                    .into(),
+            ));
+        }
+        self.clear(criterion.needs_rows())
+    }
+
+    fn clear(&mut self, explicit: bool) -> Result<()> {
+        self.members.clear();
+        self.squares = self.summary.squares.iter().chain(&self.summary.energy).copied().collect();
+        self.cross.assign(&self.summary.cross);
+        self.dependent.fill(false);
+        self.refresh_inverse()?;
+        self.explicit = None;
+        if explicit {
+            let rows = self.source.rows(self.capacity(), self.job)?;
+            self.explicit = Some(Explicit::new(rows, self.capacity())?);
+        }
+        Ok(())
+    }
+
+    pub fn size(&self) -> usize {
+        self.members.len()
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.variances.len()
+    }
+
+    pub fn columns(&self) -> usize {
+        self.cross.ncols()
+    }
+
+    /// The selected columns, ascending.
+    pub fn subset(&self) -> Vec<usize> {
+        let mut subset: Vec<usize> = self.members.iter().map(|member| member.column).collect();
+        subset.sort_unstable();
+        subset
+    }
+
+    /// The sum of squared errors plus the ridge's penalty.
+    pub fn error(&self) -> f64 {
+        self.squares[self.columns()..].iter().sum::<f64>().max(0.0)
+    }
+
+    /// Whether a more stable form is left to change to.
+    pub fn can_stabilize(&self) -> bool {
+        self.explicit.is_none() && self.source.has_rows()
+    }
+
+    /// Changes to the explicit form, with the same subset.
+    pub fn stabilize(&mut self) -> Result<()> {
+        let members = self.members.clone();
+        self.clear(true)?;
+        members.iter().try_for_each(|member| self.add(member.column))
+    }
+
+    /// How much adding `column` would magnify the relative rounding error of ΦᵀΦ: the squared
+    /// norm of the new basis vector's coefficients on columns of unit scale.
+    pub fn magnification(&self, column: usize) -> f64 {
+        let (mix, scales) = (self.mix(self.size(), column), &self.summary.scales);
+        let part = |member: &Member| mix[member.slot] * (mix[member.slot] * scales[member.column]);
+        let total = scales[column] + self.members.iter().map(part).sum::<f64>();
+        total / (self.squares[column] + self.ridge).max(0.0)
+    }
+
+    /// Whether the Gram form would keep enough digits through adding a column.
+    pub fn gram_form_bears(magnification: f64) -> bool {
+        magnification <= GRAM_MAGNIFICATION
+    }
+
+    /// (slots): the weights with which the first `levels` members come closest to `column`.
+    fn mix(&self, levels: usize, column: usize) -> Vec<f64> {
+        let mut mix = Array2::zeros((1, self.capacity()));
+        let along = self.coordinates.slice(s![..levels, column..=column]);
+        combine(&mut mix, Start::Zero, &along.t(), &self.inverse.slice(s![..levels, ..]));
+        mix.into_raw_vec_and_offset().0
+    }
+
+    /// Selects a column that is independent of the subset.
+    pub fn add(&mut self, column: usize) -> Result<()> {
+        self.job.check()?;
+        let level = self.size();
+        let slot = self.variances.iter().position(|&variance| variance == 0.0).expect("room");
+        if let Some(explicit) = &mut self.explicit {
+            let measures = Measures { squares: &mut self.squares, cross: &mut self.cross };
+            let coordinates = row_mut(&mut self.coordinates, level);
+            explicit.add((column, slot, level), self.ridge, coordinates, measures, self.job)?;
+        } else {
+            self.extend_coordinates(column)?;
+            self.shift_measures(level, -1.0);
+        }
+        self.members.push(Member { column, slot });
+        self.extend_inverse(level);
+        if self.can_stabilize() && self.error_scale() > GRAM_MAGNIFICATION * self.error() {
+            self.stabilize()?;
+        }
+        Ok(())
+    }
+
+    /// What the Gram form's rounding of the error is relative to.
+    fn error_scale(&self) -> f64 {
+        let part = |member: &Member| {
+            let scale = self.summary.scales[member.column];
+            self.weights.column(member.slot).fold(0.0, |sum, weight| sum + weight * scale * weight)
+        };
+        self.summary.energy.sum() + self.members.iter().map(part).sum::<f64>()
+    }
+
+    /// The next row of A, `(Gⱼ − AⱼᵀA) / √d`: one step of a Cholesky factorisation.
+    fn extend_coordinates(&mut self, column: usize) -> Result<()> {
+        let (level, columns) = (self.size(), self.columns());
+        let least = f64::EPSILON * self.summary.scales[column];
+        let pivot = (self.squares[column] + self.ridge).max(least).sqrt();
+        let gram = self.cache.get(self.source, column, &self.scores, self.job)?;
+        let (earlier, mut rest) = self.coordinates.view_mut().split_at(Axis(0), level);
+        let along = earlier.slice(s![.., column..=column]).t().mapv(|value| -value);
+        let next = row_mut(&mut rest, 0);
+        next[..columns].copy_from_slice(gram);
+        let width = PIECE_VALUES.div_ceil(level + 1).next_multiple_of(24);
+        let (mut next_row, earlier) =
+            (rest.slice_mut(s![..1, ..columns]), earlier.slice(s![.., ..columns]));
+        let bands = next_row.axis_chunks_iter_mut(Axis(1), width);
+        self.job.map(bands.zip(earlier.axis_chunks_iter(Axis(1), width)), |(mut next, earlier)| {
+            combine(&mut next, Start::Current, &along, &earlier);
+            Ok(())
+        })?;
+        let (next, share) = (row_mut(&mut rest, 0), pivot.recip());
+        next[columns..].iter_mut().zip(self.cross.column(column)).for_each(|(z, c)| *z = *c);
+        next.iter_mut().for_each(|value| *value *= share);
+        self.members.iter().for_each(|member| next[member.column] = 0.0);
+        next[column] = pivot;
+        Ok(())
+    }
+
+    /// Takes the basis vector `level` out of d and c, or with a positive `sign` gives it back.
+    fn shift_measures(&mut self, level: usize, sign: f64) {
+        let (coordinates, columns) = (row(&self.coordinates, level), self.columns());
+        vectorized(
+            #[inline(always)]
+            |_| {
+                self.squares.iter_mut().zip(coordinates).for_each(|(d, a)| *d += sign * a * a);
+                for (output, z) in coordinates[columns..].iter().enumerate() {
+                    add_scaled(row_mut(&mut self.cross, output), sign * z, coordinates);
+                }
+            },
+        );
+    }
+
+    /// Fills in row `level` of Tᵀ by substitution.
+    fn extend_inverse(&mut self, level: usize) {
+        let Member { column, slot } = self.members[level];
+        let (mut mix, share) = (self.mix(level, column), self.coordinates[[level, column]].recip());
+        mix[slot] = -1.0;
+        row_mut(&mut self.inverse, level).iter_mut().zip(mix).for_each(|(t, m)| *t = -m * share);
+        self.shift_weights(level, 1.0);
+    }
+
+    /// Adds the basis vector `level`'s part to the weights and their variances, times `sign`.
+    fn shift_weights(&mut self, level: usize, sign: f64) {
+        let inverse = row(&self.inverse, level);
+        let targets = &row(&self.coordinates, level)[self.columns()..];
+        for (output, z) in targets.iter().enumerate() {
+            add_scaled(row_mut(&mut self.weights, output), sign * z, inverse);
+        }
+        for ((variance, peak), t) in
+            self.variances.iter_mut().zip(&mut self.peak_variances).zip(inverse)
+        {
+            *variance += sign * t * t;
+            *peak = peak.max(*variance);
+        }
+    }
+
+    fn refresh_inverse(&mut self) -> Result<()> {
+        self.weights.fill(0.0);
+        self.variances.fill(0.0);
+        self.peak_variances.fill(0.0);
+        for level in 0..self.size() {
+            self.job.check()?;
+            self.extend_inverse(level);
+        }
+        Ok(())
+    }
+
+    /// Drops the member at `position`. Givens rotations make R triangular again, and leave last
+    /// the basis vector that only this member needed.
+    pub fn remove(&mut self, position: usize) -> Result<()> {
+        self.job.check()?;
+        let slot = self.members.remove(position).slot;
+        let last = self.size();
+        for level in position..last {
+            let column = self.members[level].column;
+            let (a, b) = (self.coordinates[[level, column]], self.coordinates[[level + 1, column]]);
+            let norm = (a * a + b * b).sqrt();
+            let basis = self.explicit.as_mut().map(|explicit| &mut explicit.basis);
+            for matrix in [&mut self.coordinates, &mut self.inverse].into_iter().chain(basis) {
+                rotate_rows(matrix, level, (a / norm, b / norm));
+            }
+            self.coordinates[[level + 1, column]] = 0.0;
+        }
+        if let Some(explicit) = &mut self.explicit {
+            let measures = Measures { squares: &mut self.squares, cross: &mut self.cross };
+            let coordinates = row_mut(&mut self.coordinates, last);
+            explicit.remove((slot, last), coordinates, measures, self.job)?;
+        } else {
+            self.shift_measures(last, 1.0);
+        }
+        self.shift_weights(last, -1.0);
+        self.inverse.column_mut(slot).fill(0.0);
+        self.weights.column_mut(slot).fill(0.0);
+        (self.variances[slot], self.peak_variances[slot]) = (0.0, 0.0);
+        self.dependent.fill(false);
+        let mut pairs = self.variances.iter().zip(&self.peak_variances);
+        if pairs.any(|(variance, &peak)| variance * MOST_CANCELLATION < peak) {
+            self.refresh_inverse()?;
+        }
+        Ok(())
+    }
+
+    /// Moves to an ascending subset that the search has been at.
+    pub fn move_to(&mut self, subset: &[usize]) -> Result<()> {
+        for position in (0..self.size()).rev() {
+            if subset.binary_search(&self.members[position].column).is_err() {
+                self.remove(position)?;
+            }
+        }
+        let held = self.subset();
+        let mut missing = subset.iter().filter(|column| held.binary_search(column).is_err());
+        missing.try_for_each(|&column| self.add(column))
+    }
+
+    /// The fit on the ascending subset, and the factor of its covariance.
+    pub fn solution(&self) -> (LinearFit, Array2<f64>) {
+        let (size, columns) = (self.size(), self.columns());
+        // Substitution keeps the residual small however ill-conditioned R is; T·z would not.
+        let mut solved = self.coordinates.slice(s![..size, columns..]).to_owned();
+        for level in (0..size).rev() {
+            let along = self.coordinates.column(self.members[level].column);
+            let weights = &solved.row(level) / along[level];
+            (0..level).for_each(|above| solved.row_mut(above).scaled_add(-along[above], &weights));
+            solved.row_mut(level).assign(&weights);
+        }
+        let mut order: Vec<usize> = (0..size).collect();
+        order.sort_by_key(|&level| self.members[level].column);
+        let weights = solved.select(Axis(0), &order);
+        let means: Array1<f64> = self.subset().iter().map(|&j| self.summary.means[j]).collect();
+        let mut factor = Array2::zeros((size + 1, size + 1));
+        for level in 0..size {
+            let entry = |&i: &usize| self.inverse[[level, self.members[i].slot]];
+            let vector: Array1<f64> = order.iter().map(entry).collect();
+            factor.slice_mut(s![..size, level]).assign(&vector);
+            factor[[size, level]] = -means.dot(&vector);
+        }
+        factor[[size, size]] = self.summary.intercept_variance.sqrt();
+        let bias = &self.summary.target_means - means.dot(&weights);
+        (LinearFit { weights, bias }, factor)
+    }
+
+    /// MacKay's γ: how many weights the rows determine, rather than the ridge.
+    pub fn determined(&self) -> f64 {
+        self.size() as f64 - self.ridge * self.variances.iter().sum::<f64>()
+    }
+
+    /// Each output's squared error over the degrees of freedom that are left.
+    pub fn noise(&self) -> Vec<f64> {
+        let left = (self.summary.freedom as f64 - self.determined()).max(1.0);
+        let noise = |(output, error): (usize, &f64)| {
+            let weights = row(&self.weights, output);
+            (error - self.ridge * dot(weights, weights)).max(0.0) / left
+        };
+        self.squares[self.columns()..].iter().enumerate().map(noise).collect()
+    }
+}
+
+fn rotate_rows(matrix: &mut ArrayRef2<f64>, upper: usize, angle: (f64, f64)) {
+    let (mut above, mut below) = matrix.view_mut().split_at(Axis(0), upper + 1);
+    let (a, b) = (row_mut(&mut above, upper), row_mut(&mut below, 0));
+    vectorized(
+        #[inline(always)]
+        |_| rotate(a, b, angle),
+    );
+}

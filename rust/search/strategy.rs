@@ -1,0 +1,159 @@
+//! The ways to move through subsets (Barrio, Romero and Belanche, section 2.1).
+
+use super::state::State;
+use super::{Options, Path, Record};
+use crate::{Error, Result};
+
+/// A search strategy. A growing one ends when it would first pass the size asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Strategy {
+    /// Plus l and take away r. With `add < remove` it prunes a full-rank subset.
+    Pta {
+        /// l.
+        add: usize,
+        /// r.
+        remove: usize,
+    },
+    /// Sequential forward floating selection: after each addition, removals for as long as they
+    /// beat the best subset of their size.
+    Sffs,
+    /// SFFS, then best exchanges and random perturbations of its answer.
+    Swap {
+        /// The number of perturbations.
+        effort: usize,
+        /// What they are drawn from.
+        seed: u64,
+    },
+}
+
+impl Strategy {
+    /// Forward selection, or orthogonal least squares.
+    pub const FORWARD: Self = Self::Pta { add: 1, remove: 0 };
+    /// Backward elimination.
+    pub const BACKWARD: Self = Self::Pta { add: 0, remove: 1 };
+
+    pub(super) fn prunes(self) -> bool {
+        matches!(self, Self::Pta { add, remove } if add < remove)
+    }
+
+    pub(super) fn check(self) -> Result<()> {
+        if matches!(self, Self::Pta { add, remove } if add == remove) {
+            return Err(Error::Invalid("PTA needs add and remove to differ".into()));
+        }
+        Ok(())
+    }
+}
+
+/// A state, and the record of where it has been.
+pub(super) struct Walk<'a> {
+    pub state: State<'a>,
+    pub path: Path,
+    /// Whether each new size counts as a step of the job.
+    reports: bool,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(state: State<'a>, reports: bool) -> Self {
+        Self { path: Path { ridge: state.ridge, ..Path::default() }, state, reports }
+    }
+
+    pub fn follow(&mut self, options: &Options) -> Result<()> {
+        match options.strategy {
+            Strategy::Pta { add, remove } if add > remove => self.grow(add, remove, options.size),
+            Strategy::Pta { add, remove } => {
+                self.prune(add, remove, if options.free_size { 1 } else { options.size })
+            }
+            Strategy::Sffs => self.float(),
+            Strategy::Swap { effort, seed } => {
+                self.float()?;
+                self.swap(options, effort, seed)
+            }
+        }
+    }
+
+    fn grow(&mut self, add: usize, remove: usize, size: usize) -> Result<()> {
+        loop {
+            for _ in 0..add {
+                if self.state.size() == size || !self.add_best(&[])? {
+                    return Ok(());
+                }
+            }
+            for _ in 0..remove {
+                self.remove_best()?;
+            }
+        }
+    }
+
+    fn prune(&mut self, add: usize, remove: usize, size: usize) -> Result<()> {
+        while let Some(column) = self.state.best_addition(&[])? {
+            self.state.add(column)?;
+        }
+        self.record();
+        loop {
+            for _ in 0..remove {
+                if self.state.size() <= size {
+                    return Ok(());
+                }
+                self.remove_best()?;
+            }
+            for _ in 0..add {
+                self.add_best(&[])?;
+            }
+        }
+    }
+
+    fn float(&mut self) -> Result<()> {
+        // A removal must also beat what earlier ones promised, or rounding could make a cycle.
+        let mut promised = vec![f64::INFINITY; self.state.capacity()];
+        while self.add_best(&[])? {
+            while let Some(smaller) = self.path.records.get(&(self.state.size() - 1)) {
+                let size = smaller.subset.len();
+                let bar = smaller.score.min(promised[size]);
+                let Some((position, score)) = self.state.best_removal()? else { break };
+                if score >= bar - self.state.margin(bar) || score.is_nan() {
+                    break;
+                }
+                promised[size] = score;
+                self.remove(position)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the best column that is not `barred`, if there is one.
+    pub fn add_best(&mut self, barred: &[usize]) -> Result<bool> {
+        let Some(column) = self.state.best_addition(barred)? else { return Ok(false) };
+        self.state.add(column)?;
+        self.path.additions += 1;
+        self.record();
+        Ok(true)
+    }
+
+    fn remove_best(&mut self) -> Result<()> {
+        self.state.best_removal()?.map_or(Ok(()), |(position, _)| self.remove(position))
+    }
+
+    pub fn remove(&mut self, position: usize) -> Result<()> {
+        self.state.remove(position)?;
+        self.path.removals += 1;
+        self.record();
+        Ok(())
+    }
+
+    fn record(&mut self) {
+        let (state, score) = (&self.state, self.state.score());
+        let moves = match self.path.records.get(&state.size()) {
+            _ if state.size() == 0 => return,
+            Some(best) if score < best.score - state.margin(best.score) => best.moves,
+            Some(_) => return,
+            None => {
+                if self.reports {
+                    state.job.advance();
+                }
+                self.path.additions + self.path.removals
+            }
+        };
+        let record = Record { subset: state.subset(), sse: state.error(), score, moves };
+        self.path.records.insert(state.size(), record);
+    }
+}
