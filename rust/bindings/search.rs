@@ -61,7 +61,10 @@ type Vector<'py> = Bound<'py, PyArray1<f64>>;
 /// The path, the subset, its weights and bias, and the posterior's factor and noise.
 type FittedOut<'py> = (PathOut, Vec<usize>, Matrix<'py>, Vector<'py>, Matrix<'py>, Vector<'py>);
 
-fn fitted_out(py: Python<'_>, Fitted { path, subset, fit, factor, noise }: Fitted) -> FittedOut<'_> {
+fn fitted_out(
+    py: Python<'_>,
+    Fitted { path, subset, fit, factor, noise }: Fitted,
+) -> FittedOut<'_> {
     let (weights, bias) = (fit.weights.into_pyarray(py), fit.bias.into_pyarray(py));
     (path_out(path), subset, weights, bias, factor.into_pyarray(py), noise.into_pyarray(py))
 }

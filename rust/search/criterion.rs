@@ -176,7 +176,8 @@ impl State<'_> {
                 let (judge, error) = (self.judge(), self.error());
                 let score = |slot: usize| {
                     let variance = self.variances[slot];
-                    let cost = self.weights.column(slot).fold(0.0, |sum, w| sum + w * (w / variance));
+                    let cost =
+                        self.weights.column(slot).fold(0.0, |sum, w| sum + w * (w / variance));
                     judge(error + cost, variance * self.ridge)
                 };
                 self.members.iter().map(|member| score(member.slot)).collect()

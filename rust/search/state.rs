@@ -228,10 +228,13 @@ impl<'a> State<'a> {
         let (mut next_row, earlier) =
             (rest.slice_mut(s![..1, ..columns]), earlier.slice(s![.., ..columns]));
         let bands = next_row.axis_chunks_iter_mut(Axis(1), width);
-        self.job.map(bands.zip(earlier.axis_chunks_iter(Axis(1), width)), |(mut next, earlier)| {
-            combine(&mut next, Start::Current, &along, &earlier);
-            Ok(())
-        })?;
+        self.job.map(
+            bands.zip(earlier.axis_chunks_iter(Axis(1), width)),
+            |(mut next, earlier)| {
+                combine(&mut next, Start::Current, &along, &earlier);
+                Ok(())
+            },
+        )?;
         let (next, share) = (row_mut(&mut rest, 0), pivot.recip());
         next[columns..].iter_mut().zip(self.cross.column(column)).for_each(|(z, c)| *z = *c);
         next.iter_mut().for_each(|value| *value *= share);
