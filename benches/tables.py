@@ -3,6 +3,7 @@
 Each file has one header row, numeric inputs and its target last.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,3 +37,23 @@ def split(folder: Path, name: str, most_rows: int | None = None, seed: int = 0) 
     order = np.random.default_rng(seed).permutation(len(X))
     train, test = np.split(order, [3 * len(X) // 4])
     return Split(X[train[:most_rows]], y[train[:most_rows]], X[test], y[test])
+
+
+def print_table(rows: Iterable[dict[str, Any]], *, summarize: bool = False) -> None:
+    """Markdown, row by row as results arrive, and the mean and median of each column of floats."""
+
+    def show(cells: Iterable[Any]) -> None:
+        texts = (f"{c:.{3 if abs(c) < 10 else 1}f}" if isinstance(c, float) else c for c in cells)
+        print("|", " | ".join(texts), "|", flush=True)
+
+    seen: list[dict[str, Any]] = []
+    for row in rows:
+        if not seen:
+            show(row)
+            show(["---"] * len(row))
+        seen.append(row)
+        show(row.values())
+    numeric = [key for key, value in seen[0].items() if isinstance(value, float)]
+    for summary in (np.mean, np.median) if summarize and numeric else ():
+        cells = [summary([row[key] for row in seen]) if key in numeric else "" for key in seen[0]]
+        show([f"**{summary.__name__}**", *cells[1:]])

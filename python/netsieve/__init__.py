@@ -15,4 +15,9 @@ from ._relevance.ranking import Relevance as Relevance
 from ._relevance.ranking import input_relevance as input_relevance
 from ._relevance.stand_ins import StandIn as StandIn
 from ._search import *  # noqa: F403
+from ._shrinking.result import ShrinkResult as ShrinkResult
+from ._shrinking.selector import InputSelector as InputSelector
+from ._shrinking.shrink import shrink as shrink
+from ._shrinking.stability import Stability as Stability
+from ._shrinking.units import prune_units as prune_units
 from ._storage import *  # noqa: F403

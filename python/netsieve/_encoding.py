@@ -98,7 +98,7 @@ class Encoding:
         positions = self.locate(table)
         with np.errstate(over="ignore"):  # the core refuses what overflows
             if self.affine and table.matrix is not None and is_moderate(table.matrix):
-                features: Floats = table.matrix - self.affine[0]
+                features: Floats = np.subtract(table.matrix, self.affine[0], order="C")
                 features /= self.affine[1]
                 return features
             features = np.empty((table.n_rows, self.width))

@@ -1,19 +1,31 @@
 """Multilayer perceptrons that scale their own inputs and targets."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from ._activations import check_activation
-from ._checks import check_choice, check_count, check_number
+from ._checks import check_choice, check_count, check_flag, check_number
+from ._encoding import Encoding
 from ._estimator import NetworkClassifier, NetworkRegressor, Prepared, set_fitted
 from ._network import Network
 from ._relevance.problem import encode_validation
 from ._runtime import draw_seed, generator_for, progress, runtime_for
-from ._training import Trained, default_settings, hold_out, initial_layers, train
+from ._targets import Target
+from ._training import (
+    USUAL_NOISE,
+    Trained,
+    default_settings,
+    hold_out,
+    initial_layers,
+    noise_of,
+    train,
+)
 from ._types import Data, RandomState, Settings, Task
 
+_T = TypeVar("_T")
+_FEW_ROWS = 2000
 _PARAMETERS = """
 
     Parameters
@@ -39,15 +51,18 @@ _PARAMETERS = """
     early_stopping : bool
         Watch the error on held-out rows, and keep the weights at its minimum. Otherwise the
         penalised training error is watched.
-    validation_fraction : float
+    validation_fraction : float or "auto"
         The share of rows held out, unless ``fit`` is given ``validation_data``.
+    refit : bool or "auto"
+        After early stopping on held-out rows, train again on all rows for about as long, with
+        the automatic penalties matched to the noise seen. "auto" does so below 2000 rows.
     n_iter_no_change : int or "auto"
         Iterations without a fall of ``tol`` in the watched error that make a plateau.
     tol : float
     random_state, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
 
-    Every "auto" depends on the number of rows alone.
+    The "auto" values follow the number of rows.
 
     Attributes
     ----------
@@ -73,7 +88,8 @@ class _MLP:
         momentum: float = 0.9,
         max_iter: int | str = "auto",
         early_stopping: bool = True,
-        validation_fraction: float = 0.1,
+        validation_fraction: float | str = "auto",
+        refit: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
         tol: float = 1e-5,
         random_state: RandomState = None,
@@ -92,6 +108,7 @@ class _MLP:
         self.max_iter = max_iter
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
+        self.refit = refit
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
         self.random_state = random_state
@@ -105,7 +122,7 @@ class _MLP:
         (X, y) or (X, y, sample_weight), if it is given."""
         prepared: Prepared = self._prepare(X, y, sample_weight)  # type: ignore[attr-defined]
         rng = generator_for(self.random_state)
-        start = self._initial_network(prepared, rng)
+        start = self._initial_network(prepared.encoding, prepared.target, rng)
         validation = None if validation_data is None else encode_validation(start, validation_data)
         trained = self._train(start, prepared.data, validation, rng)
         set_fitted(
@@ -117,54 +134,78 @@ class _MLP:
         )
         return self
 
-    def _initial_network(self, prepared: Prepared, rng: np.random.Generator) -> Network:
+    def _initial_network(
+        self, encoding: Encoding, target: Target, rng: np.random.Generator
+    ) -> Network:
         hidden = check_layer_sizes(self.hidden_layer_sizes)
-        sizes = (prepared.encoding.width, *hidden, prepared.target.width)
+        sizes = (encoding.width, *hidden, target.width)
         layers = initial_layers(sizes, check_activation(self.activation), rng)
-        return Network._assemble(prepared.encoding, layers, prepared.target)
+        return Network._assemble(encoding, layers, target)
 
     def _train(
         self, start: Network, data: Data, validation: Data | None, rng: np.random.Generator
     ) -> Trained:
-        share = check_number("validation_fraction", self.validation_fraction, 0, 1, strict=True)
-        if not self.early_stopping:
-            validation = None
-        elif validation is None:
-            fitted, held = hold_out(data, share, rng)
-            if len(held):
-                data, validation = data.rows(fitted), data.rows(held)
-        settings = self._settings(data)
+        few_rows = len(data.features) < _FEW_ROWS
+        share = self._option("validation_fraction", _check_share, 0.2 if few_rows else 0.1)
+        refit = self._option("refit", check_flag, few_rows)
+        if not check_flag("early_stopping", self.early_stopping):
+            return self._run(start, data, None, self._settings(data), rng)
+        if validation is not None:
+            return self._run(start, data, validation, self._settings(data), rng)
+        fitted, held = map(data.rows, hold_out(data, share, rng))
+        if not len(held.features):
+            return self._run(start, data, None, self._settings(data), rng)
+        trained = self._run(start, fitted, held, self._settings(fitted), rng)
+        if not refit:
+            return trained
+        settings = self._settings(data, noise_of(trained))
+        iterations = min(1 + int(1.2 * trained.errors.argmin()), settings.max_iterations)
+        again = self._run(start, data, None, settings._replace(max_iterations=iterations), rng)
+        return Trained(again.layers, trained.errors)
+
+    def _run(
+        self,
+        start: Network,
+        data: Data,
+        validation: Data | None,
+        settings: Settings,
+        rng: np.random.Generator,
+    ) -> Trained:
         task = Task(start._layers, data, validation, settings, draw_seed(rng))
         runtime = runtime_for(self.n_jobs)
         with progress(runtime, self.verbose, "training", settings.max_iterations, "epoch") as bar:
             return train(task, bar)
 
-    def _settings(self, data: Data) -> Settings:
+    def _option(self, name: str, check: Callable[[str, Any], _T], auto: _T) -> _T:
+        value = getattr(self, name)
+        return auto if isinstance(value, str) and value == "auto" else check(name, value)
+
+    def _settings(self, data: Data, noise: float = USUAL_NOISE) -> Settings:
         rows = len(data.features)
         solver = check_choice("solver", self.solver, ("adam", "lbfgs", "sgd"))
-        defaults = default_settings(rows)
+        defaults = default_settings(rows, noise)
 
-        def option(name: str, check: Any, default: float) -> Any:
-            value = getattr(self, name)
-            return default if isinstance(value, str) and value == "auto" else check(name, value)
-
-        batch = min(option("batch_size", check_count, defaults.batch_size), rows)
+        batch = min(self._option("batch_size", check_count, defaults.batch_size), rows)
         if solver == "lbfgs":
             batch, defaults = rows, defaults._replace(max_iterations=1000, patience=50)
         batch_weight = batch * (1.0 if data.weights is None else float(data.weights.mean()))
         schedule = check_choice("learning_rate", self.learning_rate, ("adaptive", "constant"))
         return Settings(
             solver=solver,
-            decay=option("alpha", check_number, defaults.decay * batch_weight) / batch_weight,
-            input_penalty=option("input_penalty", check_number, defaults.input_penalty),
+            decay=self._option("alpha", check_number, defaults.decay * batch_weight) / batch_weight,
+            input_penalty=self._option("input_penalty", check_number, defaults.input_penalty),
             batch_size=batch,
             learning_rate=check_number("learning_rate_init", self.learning_rate_init, strict=True),
             momentum=check_number("momentum", self.momentum, 0, 1),
             anneal=schedule == "adaptive",
-            max_iterations=option("max_iter", check_count, defaults.max_iterations),
-            patience=option("n_iter_no_change", check_count, defaults.patience),
+            max_iterations=self._option("max_iter", check_count, defaults.max_iterations),
+            patience=self._option("n_iter_no_change", check_count, defaults.patience),
             tolerance=check_number("tol", self.tol),
         )
+
+
+def _check_share(name: str, value: Any) -> float:
+    return check_number(name, value, 0, 1, strict=True)
 
 
 def check_layer_sizes(sizes: Any) -> tuple[int, ...]:

@@ -66,6 +66,10 @@ class Table:
     def take(self, rows: Indices) -> "Table":
         return replace(self, source=getattr(self.source, "iloc", self.source)[rows])
 
+    def select(self, columns: list[int]) -> "Table":
+        """These columns, to be matched by position."""
+        return Table(getattr(self.source, "iloc", self.source)[:, columns], None, self.argument)
+
     def is_declared_categorical(self, position: int) -> bool:
         return is_declared_categorical(self._series(position))
 

@@ -11,6 +11,7 @@ from . import _core
 from ._types import Data, Floats, Indices, Layer, Layers, Runtime, Settings, Task, as_layers
 
 MOST_PARAMETERS = 20_000_000
+USUAL_NOISE = 0.5
 
 
 class Trained(NamedTuple):
@@ -47,33 +48,47 @@ def train(task: Task, runtime: Runtime) -> Trained:
 
 
 def hold_out(data: Data, share: float, rng: np.random.Generator) -> tuple[Indices, Indices]:
-    """Rows to fit and rows to validate. Each class is split alike and keeps a row to fit."""
+    """Rows to fit and rows to validate, with the target spread alike over both. Each class keeps
+    a row to fit, and rows of no weight are in neither."""
     rows = np.arange(len(data.targets)) if data.weights is None else np.flatnonzero(data.weights)
     rows = rng.permutation(rows)
     if data.link == "identity":
-        classes = np.zeros(len(rows))
+        strata = [rows[np.argsort(data.targets[rows, 0], kind="stable")]]
     else:
         classes = data.targets[rows] @ np.arange(1, data.targets.shape[1] + 1)
-    held = np.zeros(len(rows), bool)
-    for label in np.unique(classes):
-        members = np.flatnonzero(classes == label)
-        held[members[: min(math.ceil(share * len(members)), len(members) - 1)]] = True
-    return np.sort(rows[~held]), np.sort(rows[held])
+        strata = [rows[classes == label] for label in np.unique(classes)]
+    picks = []
+    for members in strata:
+        # One random row from each of equal runs of the members.
+        count = min(math.ceil(share * len(members)), len(members) - 1)
+        edges = np.arange(count + 1) * len(members) // max(count, 1)
+        picks.append(members[rng.integers(edges[:-1], edges[1:])])
+    held = np.sort(np.concatenate(picks))
+    return np.setdiff1d(rows, held), held
 
 
-def default_settings(rows: int) -> Settings:
-    """Adam, with the batch, the penalties and the epochs scaled to the number of rows."""
-    batch = int(np.clip(2 ** round(math.log2(2 * math.sqrt(rows))), 32, 512))
+def default_settings(rows: int, noise: float = USUAL_NOISE) -> Settings:
+    """Adam, with the batch, the penalties and the epochs scaled to the number of rows.
+
+    ``noise`` is the residuals' expected size on standardised targets. As for the lasso, the
+    input penalty goes with it and with 1/√rows.
+    """
+    batch = int(np.clip(48 * round(1.5 * math.sqrt(rows) / 48), 32, 480))
     steps = math.ceil(rows / batch)
     return Settings(
         solver="adam",
-        decay=0.3 / rows,
-        input_penalty=0.03 / math.sqrt(rows),
+        decay=2 * noise / rows,
+        input_penalty=0.2 * noise / math.sqrt(rows),
         batch_size=batch,
         learning_rate=0.01,
         momentum=0.9,
         anneal=True,
-        max_iterations=max(30, math.ceil(6000 / steps)),
-        patience=max(4, math.ceil(300 / steps)),
+        max_iterations=max(40, min(math.ceil(4000 / steps), 1000)),
+        patience=max(4, min(math.ceil(200 / steps), 40)),
         tolerance=1e-5,
     )
+
+
+def noise_of(trained: Trained) -> float:
+    """The residuals' size on the validation rows; the error is half their square."""
+    return min(math.sqrt(2 * trained.errors.min()), 1.0)

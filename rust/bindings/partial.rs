@@ -1,11 +1,14 @@
-//! Partial retraining.
+//! Partial retraining, of inputs and of hidden units.
 
+use ndarray::Axis;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::convert::{DataIn, LayerIn, LayerOut, network_in, network_out};
 use super::runtime::Runtime;
-use crate::relevance::{InputMoments, PartialRetraining, Scores};
+use crate::Error;
+use crate::numerics::Cholesky;
+use crate::relevance::{InputMoments, PartialRetraining, Scores, UnitPruning};
 use crate::train::refit_logits;
 
 /// The inputs' means and covariance matrix.
@@ -40,6 +43,23 @@ fn input_moments<'py>(
     let data = data.view()?;
     let moments = runtime.run(py, |job| InputMoments::new(&data, job))?;
     Ok((moments.means.into_pyarray(py), moments.covariance.into_pyarray(py)))
+}
+
+/// These rows and columns of a positive definite matrix's inverse.
+#[pyfunction]
+fn inverse_block<'py>(
+    py: Python<'py>,
+    matrix: PyReadonlyArray2<f64>,
+    chosen: Vec<usize>,
+    runtime: Runtime,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let matrix = matrix.as_array();
+    let block = runtime.run(py, |job| {
+        let singular = || Error::Numerical("the inputs' correlations cannot be inverted".into());
+        let inverse = Cholesky::new(matrix.to_owned(), job)?.ok_or_else(singular)?.inverse(job)?;
+        Ok(inverse.select(Axis(0), &chosen).select(Axis(1), &chosen))
+    })?;
+    Ok(block.into_pyarray(py))
 }
 
 /// The original layers, the rows to refit on, their moments, and the ridge.
@@ -77,7 +97,40 @@ fn partial_reduce<'py>(
     Ok(network_out(py, reduced))
 }
 
+#[pyfunction]
+fn prune_to_sizes<'py>(
+    py: Python<'py>,
+    layers: Vec<LayerIn>,
+    data: DataIn,
+    sizes: Vec<usize>,
+    runtime: Runtime,
+) -> PyResult<Vec<LayerOut<'py>>> {
+    let (network, data) = (network_in(&layers)?, data.view()?);
+    let pruned =
+        runtime.run(py, |job| UnitPruning::new(&network, &data, job)?.to_sizes(&sizes, job))?;
+    Ok(network_out(py, pruned))
+}
+
+#[pyfunction]
+fn prune_by_competition<'py>(
+    py: Python<'py>,
+    layers: Vec<LayerIn>,
+    data: DataIn,
+    least: usize,
+    test: DataIn,
+    floor: f64,
+    runtime: Runtime,
+) -> PyResult<Vec<LayerOut<'py>>> {
+    let (network, data, test) = (network_in(&layers)?, data.view()?, test.view()?);
+    let pruned = runtime
+        .run(py, |job| UnitPruning::new(&network, &data, job)?.compete(least, &test, floor, job))?;
+    Ok(network_out(py, pruned))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(prune_to_sizes, module)?)?;
+    module.add_function(wrap_pyfunction!(prune_by_competition, module)?)?;
+    module.add_function(wrap_pyfunction!(inverse_block, module)?)?;
     module.add_function(wrap_pyfunction!(input_moments, module)?)?;
     module.add_function(wrap_pyfunction!(partial_scores, module)?)?;
     module.add_function(wrap_pyfunction!(partial_reduce, module)?)

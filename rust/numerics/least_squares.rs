@@ -109,6 +109,22 @@ impl NormalEquations {
         covariance
     }
 
+    /// The (features, targets) matrix of their weighted covariances.
+    pub fn cross_covariance(&self) -> Array2<f64> {
+        &self.cross.slice(s![.., ..-1]) / self.total_weight()
+            - self.offsets().insert_axis(Axis(1)) * self.target_means()
+    }
+
+    /// The sums of only these features, in ascending order.
+    pub fn of_features(&self, features: &[usize]) -> Self {
+        Self {
+            origin: self.origin.select(Axis(0), features),
+            gram: self.gram.select(Axis(0), features).select(Axis(1), features),
+            cross: self.cross.select(Axis(0), features),
+            target_sums: self.target_sums.clone(),
+        }
+    }
+
     /// Minimises `mean ‖target − features·W − b‖² + λ‖W − prior‖²`, where λ is `ridge` times
     /// the features' mean variance. Features may be constant or dependent: where the rows do
     /// not determine `W`, it stays at `prior` (zero if there is none).
@@ -118,11 +134,7 @@ impl NormalEquations {
         ridge: f64,
         job: &Job,
     ) -> Result<LinearFit> {
-        let (targets, total) = (self.target_sums.len() - 1, self.total_weight());
-        let target_means = &self.target_sums.slice(s![..targets]) / total;
-        let covariance = self.covariance();
-        let mut weights = &self.cross.slice(s![.., ..targets]) / total
-            - self.offsets().insert_axis(Axis(1)) * &target_means;
+        let (covariance, mut weights) = (self.covariance(), self.cross_covariance());
         if let Some(prior) = prior {
             weights -= &covariance.dot(prior);
         }
@@ -130,7 +142,7 @@ impl NormalEquations {
         if let Some(prior) = prior {
             weights += &prior.view();
         }
-        let bias = target_means - self.means().dot(&weights);
+        let bias = self.target_means() - self.means().dot(&weights);
         Ok(LinearFit { weights, bias })
     }
 
@@ -153,6 +165,10 @@ impl NormalEquations {
             }
         }
         Err(Error::Numerical("a least-squares fit overflowed; scale the inputs down".into()))
+    }
+
+    fn target_means(&self) -> Array1<f64> {
+        &self.target_sums.slice(s![..-1]) / self.total_weight()
     }
 
     fn total_weight(&self) -> f64 {

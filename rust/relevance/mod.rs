@@ -4,6 +4,8 @@ pub mod methods;
 mod moments;
 mod partial;
 mod repair;
+mod units;
 
 pub use moments::{InputMoments, Residuals};
 pub use partial::{PartialRetraining, Scores};
+pub use units::UnitPruning;

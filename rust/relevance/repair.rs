@@ -80,8 +80,10 @@ impl Goal<'_> {
                 };
                 let weights = data.weights_of(rows.clone());
                 let targets = match units {
-                    Some(units) => Targets::new(&goal.select(Axis(0), units), weights),
-                    None => Targets::new(&goal, weights),
+                    Some(units) if units.len() < goal.nrows() => {
+                        Targets::new(&goal.select(Axis(0), units), weights)
+                    }
+                    _ => Targets::new(&goal, weights),
                 };
                 block.load(data, rows);
                 for (variant, sums) in family.variants.iter().zip(&mut sums) {

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_count, check_number
+from .._checks import check_choice, check_count, check_flag, check_number
 from .._methods import as_method
 from .._runtime import progress
 from .._types import RandomState
@@ -16,10 +16,11 @@ from .inputs import Inputs
 from .path import ROUNDING, EliminationPath, Step
 from .problem import Method, Problem
 from .ranking import score_inputs
-from .stand_ins import Dependence
+from .stand_ins import Dependence, separable
 
 # An input returns only for a gain above this, or rounding could make the search cycle.
 _LEAST_GAIN = 1e-7
+_FEW_INPUTS = 30
 
 
 def backward_elimination(
@@ -33,7 +34,7 @@ def backward_elimination(
     keep: Any = None,
     costs: Any = None,
     budget: float | None = None,
-    step: float = 1,
+    step: float | str = 1,
     floating: bool = False,
     sample_weight: Any = None,
     random_state: RandomState = None,
@@ -54,8 +55,10 @@ def backward_elimination(
     budget : float, optional
         Money left over by the best subset within this cost buys removed inputs back, and the
         sizes so reached hold those subsets. ``path.best_within(budget)`` gives the best.
-    step : int or float
-        How many inputs leave at a time, or the share of those that remain.
+    step : int, float or "auto"
+        How many inputs leave at a time, or the share of those that remain; "auto" is a tenth
+        down to 30 inputs, then one. Inputs that stand in for each other are scored again
+        before a second of them leaves.
     floating : bool
         After each removal, let removed inputs return while that beats the best subset seen at
         their size and costs no more. Needs ``step=1``.
@@ -73,7 +76,9 @@ def backward_elimination(
         n_jobs=n_jobs,
     )
     inputs = Inputs.of(problem.network._encoding, groups, keep, costs)
-    return Elimination(problem, method, inputs, step, floating, budget).run(verbose=verbose)
+    Elimination.check_options(inputs, step, floating, budget)
+    elimination = Elimination(problem, method, inputs, step, floating, budget)
+    return elimination.run(Dependence.of(problem, inputs), verbose=verbose)
 
 
 @dataclass
@@ -81,28 +86,29 @@ class Elimination:
     problem: Problem
     method: Method
     inputs: Inputs
-    step: float = 1
+    step: float | str = 1
     floating: bool = False
     budget: float | None = None
     best: dict[int, Step] = field(default_factory=dict)  # by size
     removed: list[int] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        if isinstance(self.step, Integral):
-            check_count("step", self.step)
+    @staticmethod
+    def check_options(inputs: Inputs, step: Any, floating: Any, budget: Any) -> None:
+        if isinstance(step, str):
+            check_choice("step", step, ["auto"])
+        elif isinstance(step, Integral):
+            check_count("step", step)
         else:
-            check_number("step", self.step, 0, 1, strict=True)
-        if self.floating and self.step != 1:
-            raise ValueError(f"floating=True needs step=1, got step={self.step!r}")
-        if self.budget is not None:
-            singles = ([index] for index in range(len(self.inputs)))
-            options = [self.inputs.mandatory] if self.inputs.mandatory else singles
-            check_number("budget", self.budget)
-            if not any(map(self.is_affordable, options)):
-                what = "the inputs in keep" if self.inputs.mandatory else "any one input"
-                raise ValueError(f"budget is {self.budget:g}, which does not pay for {what}")
+            check_number("step", step, 0, 1, strict=True)
+        if check_flag("floating", floating) and step not in (1, "auto"):
+            raise ValueError(f"floating=True needs step=1, got step={step!r}")
+        if budget is not None:
+            subsets = [inputs.mandatory] if inputs.mandatory else [{i} for i in range(len(inputs))]
+            if min(map(inputs.cost_of, subsets)) > check_number("budget", budget) * (1 + ROUNDING):
+                what = "the inputs in keep" if inputs.mandatory else "any one input"
+                raise ValueError(f"budget is {budget:g}, which does not pay for {what}")
 
-    def run(self, least: int = 1, verbose: int = 0) -> EliminationPath:
+    def run(self, dependence: Dependence, least: int = 1, verbose: int = 0) -> EliminationPath:
         """Go down to ``least`` inputs, or to the mandatory ones."""
         everything = tuple(range(len(self.inputs)))
         least = max(least, len(self.inputs.mandatory))
@@ -127,10 +133,12 @@ class Elimination:
             self.method.name,
             _steps=self.best,
             _network=self.problem.network,
-            _dependence=Dependence.of(self.problem, self.inputs),
+            _dependence=dependence,
         )
 
     def stride(self, size: int) -> int:
+        if isinstance(self.step, str):
+            return 1 if self.floating else max(1, min(size // 10, size - _FEW_INPUTS))
         return int(self.step) if self.step >= 1 else max(1, math.floor(self.step * size))
 
     def ranked(self, current: Step) -> list[int]:
@@ -147,9 +155,14 @@ class Elimination:
         return [candidates[position] for position in np.lexsort(keys)]
 
     def remove(self, current: Step, count: int) -> Step:
-        leaving = self.ranked(current)[:count]
-        self.removed += leaving
-        return self.record(self.reduced(current, set(current.present) - set(leaving)))
+        while count:
+            leaving = self.ranked(current)[:count]
+            if count > 1:
+                leaving = separable(self.problem, self.inputs, current.stage, leaving)
+            self.removed += leaving
+            current = self.reduced(current, set(current.present) - set(leaving))
+            count -= len(leaving)
+        return self.record(current)
 
     def reduced(self, source: Step, present: Iterable[int]) -> Step:
         present = tuple(sorted(present))

@@ -1,0 +1,173 @@
+"""How good the defaults are on real tables. Prints the tables of docs/quality.md."""
+
+import argparse
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from sklearn.datasets import make_friedman1
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.inspection import permutation_importance
+
+import netsieve as ns
+import peers
+from tables import CLASSIFICATION, Split, print_table, split
+
+ROWS = 5000
+SMALL = ["boston", "concrete", "energy", "auto_mpg", "tecator"]
+LARGE = [
+    *("kin-8nm", "pumadyn-8nm", "pumadyn-32nm", "cpu_act", "ailerons", "elevators", "california"),
+    *("bike_hour", "abalone", "wine_white", "parkinsons", "naval", *CLASSIFICATION),
+]
+CUT_TO_200 = ["kin-8nm", "pumadyn-8nm", "cpu_act", "ailerons", "elevators", "california"]
+SUBSET_SIZES = {
+    **{"cpu_act": 5, "ailerons": 5, "elevators": 5, "california": 4, "bike_hour": 4},
+    **{"kin-8nm": 4, "pumadyn-32nm": 4, "abalone": 4, "wine_white": 4, "concrete": 4},
+    **{"segment": 4, "satimage": 6, "spambase": 12},
+}
+
+Row = dict[str, Any]
+
+
+def our_mlp(name: str, **options: Any) -> Any:
+    kind = ns.MLPClassifier if name in CLASSIFICATION else ns.MLPRegressor
+    return kind(**{"random_state": 0} | options)
+
+
+def tested(model: Any, data: Split, name: str) -> float:
+    return peers.performance(model, data.X_test, data.y_test, name in CLASSIFICATION)
+
+
+def training(folder: Path, cached: Any) -> Iterator[Row]:
+    """Test performance of the default MLP beside a grid-searched scikit-learn MLP."""
+    X, y = make_friedman1(120_000, 20, noise=1.0, random_state=0)
+    sets = [(name, split(folder, name, 200)) for name in CUT_TO_200]
+    sets += [(name, split(folder, name, ROWS)) for name in SMALL + LARGE]
+    sets += [("Friedman (simulated)", Split(X[:100_000], y[:100_000], X[100_000:], y[100_000:]))]
+    for name, data in sets:
+        ours = tested(our_mlp(name).fit(data.X, data.y), data, name)
+        tuned = cached(peers.tuned_mlp_performance)(data, name in CLASSIFICATION)
+        yield {"set": name, "rows": str(len(data.X)), "netsieve": ours, "tuned scikit-learn": tuned}
+
+
+def shrinking(folder: Path, cached: Any) -> Iterator[Row]:
+    """``shrink`` with its defaults; a gain counts as no loss."""
+    for name in SMALL + LARGE:
+        data, classify = split(folder, name, ROWS), name in CLASSIFICATION
+        started = time.perf_counter()
+        task = "classification" if classify else "regression"
+        result = ns.shrink(data.X, data.y, task=task, random_state=0)
+        seconds = time.perf_counter() - started
+        full, small = tested(result.full_network, data, name), tested(result, data, name)
+        yield {
+            "set": name,
+            "inputs": f"{data.X.shape[1]} → {len(result.inputs)}",
+            "units": "+".join(map(str, result.network.hidden_layer_sizes)),
+            "times fewer parameters": result.full_network.n_parameters
+            / result.network.n_parameters,
+            "full": full,
+            "small": small,
+            "loss": max(full - small, 0.0),
+            "tuned scikit-learn": cached(peers.tuned_mlp_performance)(data, classify),
+            "seconds": seconds,
+        }
+
+
+def pruning(folder: Path, cached: Any) -> Iterator[Row]:
+    """Test R² of ``prune_units`` from 128 units to 32, with no fine-tuning."""
+    for name in ("kin-8nm", "cpu_act", "bike_hour", "california"):
+        data = split(folder, name, ROWS)
+        theirs = peers.scaled_mlp(False, hidden_layer_sizes=128, early_stopping=True, max_iter=500)
+        models = {
+            "ours, relu": our_mlp(name, hidden_layer_sizes=128).fit(data.X, data.y),
+            "ours, tanh": our_mlp(name, hidden_layer_sizes=128, activation="tanh").fit(
+                data.X, data.y
+            ),
+            "scikit-learn, relu": cached(peers.fitted)(theirs, data.X, data.y),
+        }
+        for label, model in models.items():
+            pruned = ns.prune_units(model, data.X, data.y, hidden_layer_sizes=32)
+            before, after = tested(model, data, name), tested(pruned, data, name)
+            yield {
+                "set": name,
+                "network": label,
+                "128": before,
+                "32": after,
+                "loss": before - after,
+            }
+
+
+def subsets(folder: Path, cached: Any) -> Iterator[Row]:
+    """Test performance of one scikit-learn MLP retrained on each tool's pick."""
+    for name, count in SUBSET_SIZES.items():
+        data, classify = split(folder, name, ROWS), name in CLASSIFICATION
+        task = "classification" if classify else "regression"
+        selector = ns.InputSelector(n_features_to_select=count, task=task, random_state=0)
+        picks = {
+            "netsieve": selector.fit(data.X, data.y).get_support(indices=True),
+            "RFE with LightGBM": cached(peers.lightgbm_rfe)(data.X, data.y, count, classify),
+            "permutation": cached(peers.permutation_pick)(data.X, data.y, count, classify),
+        }
+        judge = cached(peers.subset_performance)
+        row = {tool: judge(data, pick.tolist(), classify) for tool, pick in picks.items()}
+        lead = row["netsieve"] - max(row["RFE with LightGBM"], row["permutation"])
+        yield {"set": name, "inputs": f"{count} of {data.X.shape[1]}", **row, "lead": lead}
+
+
+def needles(folder: Path, cached: Any) -> Iterator[Row]:
+    """The inputs, from 1, that the defaults keep on pumadyn-32nm."""
+    for seed in range(10):
+        data = split(folder, "pumadyn-32nm", ROWS, seed)
+        selector = ns.InputSelector(random_state=seed).fit(data.X, data.y)
+        picks = {
+            "shrink": ns.shrink(data.X, data.y, random_state=seed).inputs,
+            "InputSelector": selector.get_support(indices=True),
+        }
+        yield {"seed": str(seed)} | {tool: str(pick + 1) for tool, pick in picks.items()}
+
+
+def closeness(folder: Path, cached: Any) -> Iterator[Row]:
+    """The mean absolute difference from full retraining's scores, on the test rows."""
+    for name in ("cpu_act", "elevators", "california"):
+        data = split(folder, name, ROWS)
+        model, held_out = our_mlp(name).fit(data.X, data.y), (data.X_test, data.y_test)
+        truth, ours = (
+            ns.input_relevance(
+                model, data.X, data.y, method=method, validation_data=held_out, random_state=0
+            ).scores
+            for method in ("full_retraining", "partial_retraining")
+        )
+        theirs = permutation_importance(model, *held_out, random_state=0).importances_mean
+        errors = np.abs(ours - truth).mean(), np.abs(theirs - truth).mean()
+        yield {
+            "set": name,
+            "partial retraining": f"{errors[0]:.4f}",
+            "permutation": f"{errors[1]:.4f}",
+            "times closer": f"{errors[1] / errors[0]:.1f}",
+        }
+
+
+PARTS: dict[str, Callable[[Path, Any], Iterator[Row]]] = {
+    part.__name__: part for part in (training, shrinking, pruning, subsets, needles, closeness)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of NAME.csv.gz files")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the peers' results")
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    cached = joblib.Memory(arguments.cache, verbose=0).cache
+    for name in arguments.only:
+        print(f"\n{PARTS[name].__doc__}\n")
+        print_table(PARTS[name](arguments.data, cached), summarize=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""Partial retraining with a short real retraining between removals.
+
+Least squares replaces a removed input by a linear function of the rest. Training finds what else
+the rest can do, and puts the freed units to work.
+"""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import ClassVar
+
+import numpy as np
+
+from .. import _core
+from .._relevance.problem import Method, Problem, Scores, Stage
+from .._relevance.stand_ins import Dependence
+from .._types import Data, Floats, Indices, Layers, Moments, Settings, as_layers
+from .tuning import tuned
+
+# The repaired network is trained on, so its weights must stay moderate.
+_RIDGE = 1e-4
+# A loss of performance that is worth training to win back.
+_NOTICEABLE = 0.002
+_FINALISTS = 2
+_REBUILDABLE = 0.7
+
+
+@dataclass
+class _Notes:
+    trained_performance: float  # when the network was last trained
+    trials: dict[bytes, Stage] = field(default_factory=dict)  # by the features that they keep
+
+
+@dataclass(frozen=True)
+class Retraining(Method):
+    """Each step goes on from the network before. Inputs are ranked on the training rows, which
+    leaves the validation rows to stop the training and choose the size."""
+
+    dependence: Dependence
+    settings: Settings
+    name: ClassVar[str] = "partial_retraining"
+
+    def _begin(self, problem: Problem) -> Stage:
+        return self._as_trained(problem, problem.original)
+
+    def _score(self, problem: Problem, stage: Stage, groups: list[Indices]) -> Scores:
+        goal = self._goal(problem, stage)
+        positions = [stage.positions(group).tolist() for group in groups]
+        everything = list(range(len(stage.features)))
+        baseline, losses, _ = _core.partial_scores(
+            goal, everything, positions, goal[1], problem.runtime
+        )
+        values = np.array(losses)
+        finalists = self._finalists(stage, groups, values)
+        if finalists:
+            subsets = [np.setdiff1d(stage.features, groups[index]) for index in finalists]
+            repaired = [self._repaired(problem, stage, kept) for kept in subsets]
+            before = _pooled_performance(problem, stage)
+            for index, trial in zip(
+                finalists, tuned(problem, repaired, self.settings), strict=True
+            ):
+                stage.notes.trials[trial.features.tobytes()] = trial
+                values[index] = min(values[index], before - _pooled_performance(problem, trial))
+        return Scores(baseline, values)
+
+    def _reduce(self, problem: Problem, stage: Stage, kept: Indices) -> Stage:
+        trial = stage.notes.trials.get(kept.tobytes())
+        stage.notes.trials.clear()
+        if trial is None:
+            repaired = self._repaired(problem, stage, kept)
+            if problem.performance(repaired) > stage.notes.trained_performance - _NOTICEABLE:
+                return Stage(kept, repaired.layers, _Notes(stage.notes.trained_performance))
+            [trial] = tuned(problem, [repaired], self.settings)
+        return self._as_trained(problem, trial)
+
+    def _finalists(self, stage: Stage, groups: list[Indices], values: Floats) -> list[int]:
+        """Once every removal hurts, the cheapest ones are tried by training, and so is the
+        input that the others rebuild best through a curve."""
+        inputs = self.dependence.inputs
+        owners = {int(part[0]): index for index, part in enumerate(inputs.features) if len(part)}
+        candidates = [owners[int(group[0])] for group in groups]
+        if len(groups) < 2 or values.min() < _NOTICEABLE:
+            return []
+        prices = 1.0 if inputs.costs is None else inputs.costs[candidates]
+        ranking = np.argsort(values / prices, kind="stable").tolist()
+        present = [owners[first] for first in stage.features.tolist() if first in owners]
+        rebuildable = (
+            position
+            for position in ranking[_FINALISTS:]
+            if self.dependence.curved_share(candidates[position], present) > _REBUILDABLE
+        )
+        return [*ranking[:_FINALISTS], *islice(rebuildable, _FINALISTS)]
+
+    def _as_trained(self, problem: Problem, stage: Stage) -> Stage:
+        return Stage(stage.features, stage.layers, _Notes(problem.performance(stage)))
+
+    def _repaired(self, problem: Problem, stage: Stage, kept: Indices) -> Stage:
+        goal, positions = self._goal(problem, stage), stage.positions(kept).tolist()
+        return Stage(kept, as_layers(_core.partial_reduce(goal, positions, problem.runtime)))
+
+    def _goal(self, problem: Problem, stage: Stage) -> tuple[Layers, Data, Moments, float]:
+        features, (means, covariance) = stage.features, problem.moments
+        moments = Moments(means[features], covariance[features[:, None], features])
+        return stage.layers, problem.train.columns(features), moments, _RIDGE
+
+
+def _pooled_performance(problem: Problem, stage: Stage) -> float:
+    """The training rows are many, and the validation rows are honest."""
+    fitted = _core.performance(
+        stage.layers, problem.train, stage.features.tolist(), problem.runtime
+    )
+    return (fitted[0] + problem.performance(stage)) / 2

@@ -1,0 +1,166 @@
+//! Architecture selection: the neuron search over a trained network's hidden units.
+//!
+//! A layer's units are the columns, and the next layer's original activity (or the targets) is
+//! what they must approximate. The later layers are then repaired as in partial retraining.
+
+use ndarray::{Array1, Axis};
+
+use super::repair::{Family, Goal};
+use crate::Result;
+use crate::network::{Dataset, Network};
+use crate::numerics::{Job, NormalEquations, ensure_memory};
+use crate::search::{Gram, Options, Strategy, search};
+use crate::train::refit_logits;
+
+/// Relative to the units' mean variance. It keeps a unit that few rows excite from taking a
+/// huge weight.
+const RIDGE: f64 = 1e-7;
+/// While layers compete, one gives up at most this share of its units at a time.
+const STRIDE: usize = 12;
+
+/// A network, and which of the original units each of its layers has kept.
+#[derive(Clone)]
+struct Pruned {
+    network: Network,
+    units: Vec<Vec<usize>>,
+}
+
+/// A network and the rows on which it is repaired.
+pub struct UnitPruning<'a> {
+    network: &'a Network,
+    data: Dataset<'a>,
+    means: Array1<f64>,
+    columns: Vec<usize>,
+}
+
+impl<'a> UnitPruning<'a> {
+    /// Fails if the layers' Gram matrices do not fit in memory.
+    pub fn new(network: &'a Network, data: &'a Dataset, job: &Job) -> Result<Self> {
+        data.check_fits(network)?;
+        let widest = network.layers.iter().map(|layer| layer.units()).max().unwrap_or(0);
+        let copies = 12.0 + 6.0 * job.threads() as f64;
+        ensure_memory(copies * (widest as f64).powi(2), "use a network with narrower layers")?;
+        let (means, columns) = (data.means(&data.inputs), (0..network.inputs()).collect());
+        Ok(Self { network, data: data.reborrow(), means, columns })
+    }
+
+    /// The network with these hidden sizes. The last layer is cut first, so that an earlier one
+    /// serves only the units that stay.
+    pub fn to_sizes(&self, sizes: &[usize], job: &Job) -> Result<Network> {
+        assert_eq!(sizes.len() + 1, self.network.layers.len());
+        let mut pruned = self.whole();
+        for (layer, &size) in sizes.iter().enumerate().rev() {
+            if size < pruned.units[layer].len() {
+                pruned = self.cut(&pruned, layer, size, job)?;
+            }
+        }
+        refit_logits(pruned.network, &self.data, None, job)
+    }
+
+    /// Removes the least relevant units of the whole network, until `least` are left or no more
+    /// can go without the performance on `test` falling below `floor`.
+    pub fn compete(&self, least: usize, test: &Dataset, floor: f64, job: &Job) -> Result<Network> {
+        let mut pruned = self.whole();
+        let mut performance = self.network.performance(&self.data, None, job)?.mean;
+        let hidden = self.network.layers.len() - 1;
+        // The most units that each layer may give up at once; halved when that proves too many.
+        let mut limits = vec![usize::MAX; hidden];
+        let mut answer = self.network.clone();
+        loop {
+            let sizes: Vec<usize> = pruned.units[..hidden].iter().map(Vec::len).collect();
+            let spare = sizes.iter().sum::<usize>().saturating_sub(least);
+            let count = |layer: usize| {
+                let most = sizes[layer].saturating_sub(1).min(spare).min(limits[layer]);
+                (sizes[layer] / STRIDE).max(1).min(most)
+            };
+            let offers = job.map((0..hidden).filter(|&layer| count(layer) > 0), |layer| {
+                let offer = self.cut(&pruned, layer, sizes[layer] - count(layer), job)?;
+                let after = offer.network.performance(&self.data, None, job)?.mean;
+                Ok(((performance - after) / count(layer) as f64, layer, offer, after))
+            })?;
+            let cheapest = offers.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
+            let Some((_, layer, offer, after)) = cheapest else {
+                return refit_logits(answer, &self.data, None, job);
+            };
+            let removed = count(layer);
+            if floor.is_finite() {
+                let handed_back = refit_logits(offer.network.clone(), &self.data, None, job)?;
+                if handed_back.performance(test, None, job)?.mean < floor {
+                    limits[layer] = removed / 2;
+                    continue;
+                }
+            }
+            (answer, pruned, performance) = (offer.network.clone(), offer, after);
+        }
+    }
+
+    fn whole(&self) -> Pruned {
+        let units = self.network.layers.iter().map(|layer| (0..layer.units()).collect());
+        Pruned { network: self.network.clone(), units: units.collect() }
+    }
+
+    /// Keeps the best `size` units of one layer, and refits every layer after it.
+    fn cut(&self, from: &Pruned, layer: usize, size: usize, job: &Job) -> Result<Pruned> {
+        let mut pruned = from.clone();
+        let mut sums = self.gather(&pruned, layer + 1, job)?;
+        let chosen = self.choose(&sums, &importance(&pruned.network, layer + 1), size, job)?;
+        pruned.units[layer] = chosen.iter().map(|&unit| from.units[layer][unit]).collect();
+        let layers = &mut pruned.network.layers;
+        layers[layer] = layers[layer].with_units(&chosen);
+        layers[layer + 1].weights = layers[layer + 1].weights.select(Axis(0), &chosen);
+        sums = sums.of_features(&chosen);
+        for later in layer + 1..pruned.units.len() {
+            if later > layer + 1 {
+                sums = self.gather(&pruned, later, job)?;
+            }
+            let later = &mut pruned.network.layers[later];
+            let fit = sums.solve(Some(&later.weights), RIDGE, job)?;
+            (later.weights, later.bias) = (fit.weights, fit.bias);
+        }
+        Ok(pruned)
+    }
+
+    fn gather(&self, pruned: &Pruned, layer: usize, job: &Job) -> Result<NormalEquations> {
+        let (network, data) = (self.network, self.data.reborrow());
+        let goal = Goal { network, data, means: &self.means, ridge: RIDGE };
+        let family = Family::single(&pruned.network, &self.columns);
+        Ok(goal.gather(&family, layer, Some(&pruned.units[layer]), job)?.remove(0))
+    }
+
+    /// Prunes from the full layer and, for a deep cut, also grows from nothing by SFFS.
+    fn choose(
+        &self,
+        sums: &NormalEquations,
+        importance: &Array1<f64>,
+        size: usize,
+        job: &Job,
+    ) -> Result<Vec<usize>> {
+        let (covariance, cross) = (sums.covariance(), sums.cross_covariance() * importance);
+        let units = covariance.nrows();
+        let ridge = RIDGE * covariance.diag().mean().unwrap_or(0.0).max(0.0);
+        // Subsets are only compared, so what all the units explain can stand for the energy.
+        let explained = (&(sums.solve(None, RIDGE, job)?.weights * importance) * &cross).sum();
+        let gram = Gram::new(covariance, &cross, 1.001 * explained.max(0.0), self.data.rows());
+        let strategies = [Strategy::Pta { add: 1, remove: 2 }, Strategy::Sffs];
+        let answers =
+            job.map(&strategies[..if 2 * size <= units { 2 } else { 1 }], |&strategy| {
+                let options = Options { ridge: Some(ridge), ..Options::new(strategy, size) };
+                Ok(search(&gram, &options, job)?.answer(&options).cloned())
+            })?;
+        let best = answers.into_iter().flatten().min_by(|a, b| a.sse.total_cmp(&b.sse));
+        let mut chosen = best.map_or(Vec::new(), |record| record.subset);
+        // The search stops at the layer's rank; dependent units make up the size.
+        let spare: Vec<usize> = (0..units).filter(|unit| !chosen.contains(unit)).collect();
+        chosen.extend(&spare[..size - chosen.len()]);
+        chosen.sort_unstable();
+        Ok(chosen)
+    }
+}
+
+/// How far an error in each of a layer's activities carries: the norm of its outgoing paths.
+fn importance(network: &Network, layer: usize) -> Array1<f64> {
+    let later = network.layers[layer + 1..].iter().rev();
+    later
+        .fold(Array1::ones(network.outputs()), |after, layer| layer.weights.pow2().dot(&after))
+        .sqrt()
+}
