@@ -1,0 +1,55 @@
+"""Performance or error against size."""
+
+from typing import TYPE_CHECKING, Any
+
+from .canvas import KEPT, MARK, axes_for, counted, tidy
+
+if TYPE_CHECKING:
+    from .._relevance.path import EliminationPath
+
+CURVE_SIZE = (7.5, 4.0)
+_MOST_MARKERS = 40
+_COLOURS = (KEPT, MARK, "#2e8b57", "#8250b5", "#b5323c", "#6b7280", "#b08a00")
+
+
+def plot_elimination(path: "EliminationPath", ax: Any = None, chosen: int | None = None) -> Any:
+    """Several paths on one axes are told apart by their methods."""
+    level = None if chosen is None else path.performance(chosen)
+    ax = axes_for(ax, CURVE_SIZE)
+    sizes = path.sizes.tolist()
+    _curve(ax, sizes, [path.performance(size) for size in sizes], path.method.replace("_", " "))
+    if chosen is not None:
+        label = f"chosen: {counted(chosen, 'input')}, {level:.3f}"
+        ax.scatter(chosen, level, s=110, c="none", edgecolors=MARK, lw=2, zorder=3, label=label)
+    if sizes[0] > _MOST_MARKERS and sizes[-1] > 0:  # the bend is usually among the last few
+        ticks = [step * 10**power for power in range(7) for step in (1, 2, 5)]
+        ticks = [tick for tick in ticks if sizes[-1] <= tick <= sizes[0]]
+        if len(ticks) > 3:
+            ax.set_xscale("log")
+            ax.set_xticks(ticks, map(str, ticks))
+            ax.minorticks_off()
+    ax.set(xlabel="Inputs kept", ylabel="Performance")
+    ax.legend(loc="lower right", frameon=False)
+    return ax
+
+
+def plot_search(path: Any, ax: Any = None) -> Any:
+    """Several paths on one axes are told apart by their strategies."""
+    ax = axes_for(ax, CURVE_SIZE)
+    sizes = sorted(int(size) for size in path.sizes)
+    _curve(ax, sizes, [path.sse(size) for size in sizes], str(path.strategy))
+    # Errors fall by orders of magnitude, but a logarithmic axis cannot show an exact fit.
+    errors = [error for line in ax.lines for error in line.get_ydata()]
+    is_steep = bool(errors) and 0 < 10 * min(errors) < max(errors)
+    ax.set(xlabel="Neurons", ylabel="Sum of squared errors", yscale="log" if is_steep else "linear")
+    ax.legend(loc="upper right", frameon=False)
+    return ax
+
+
+def _curve(ax: Any, sizes: list[int], values: list[float], label: str) -> None:
+    colour = _COLOURS[len(ax.lines) % len(_COLOURS)]
+    marker = "o" if len(sizes) <= _MOST_MARKERS else None
+    ax.plot(sizes, values, color=colour, marker=marker, markersize=4, label=label)
+    if len(ax.lines) == 1 and ax.get_xscale() == "linear":
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+    tidy(ax, "both")
