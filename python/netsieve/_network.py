@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -77,6 +78,9 @@ class Network:
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} is immutable")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_quick"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Unpickled arrays are writeable again.
@@ -182,7 +186,21 @@ class Network:
 
         return to_c(self, path, name)
 
+    @cached_property
+    def _quick(self) -> _core.Predictor | None:
+        width = len(self.input_names)
+        return self._predictor(range(width), width)
+
+    def _predictor(self, columns: Iterable[int], width: int) -> _core.Predictor | None:
+        """The quick path for a few rows of an array in which the inputs are these columns."""
+        if self._encoding.affine is None:
+            return None
+        inputs = list(zip(columns, *self._encoding.affine, strict=True))
+        return _core.Predictor(self._layers, self._target.link, inputs, width)
+
     def _outputs(self, X: Any, n_jobs: int | None) -> Floats:
+        if n_jobs in (None, 1) and self._quick and (outputs := self._quick.outputs(X)) is not None:
+            return outputs
         features = self._encoding.transform(X)
         return _core.predict(self._layers, features, self._target.link, runtime_for(n_jobs))
 

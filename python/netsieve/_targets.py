@@ -44,8 +44,12 @@ class Values:
         return (values - self.offset) / self.scale
 
     def decode(self, outputs: Floats) -> Floats:
-        values = outputs * self.scale + self.offset
-        return values[:, 0] if self.width == 1 else values
+        values: Floats
+        if len(self.offset) == 1:  # scalars spare NumPy the broadcasting, which one row notices
+            values = outputs.ravel() * self.scale.item() + self.offset.item()
+        else:
+            values = outputs * self.scale + self.offset
+        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +92,7 @@ class Labels:
 
     def probabilities(self, outputs: Floats) -> Floats:
         """(rows, classes), from outputs that have been through the link."""
-        return np.hstack([1.0 - outputs, outputs]) if self.link == "logistic" else outputs
+        return np.concatenate((1.0 - outputs, outputs), 1) if self.link == "logistic" else outputs
 
     def decode(self, outputs: Floats) -> NDArray[Any]:
         labels: NDArray[Any] = self.classes[self.probabilities(outputs).argmax(axis=1)]

@@ -17,6 +17,9 @@ use crate::train::refit_logits;
 const RIDGE: f64 = 1e-7;
 /// While layers compete, one gives up at most this share of its units at a time.
 const STRIDE: usize = 12;
+/// A cut to a given size gets as many rounds of swaps as this work pays for, at size²·units each.
+const SWAP_WORK: usize = 40_000_000;
+const MOST_SWAP_ROUNDS: usize = 200;
 
 /// A network, and which of the original units each of its layers has kept.
 #[derive(Clone)]
@@ -51,7 +54,8 @@ impl<'a> UnitPruning<'a> {
         let mut pruned = self.whole();
         for (layer, &size) in sizes.iter().enumerate().rev() {
             if size < pruned.units[layer].len() {
-                pruned = self.cut(&pruned, layer, size, job)?;
+                let rounds = SWAP_WORK / (size * size * pruned.units[layer].len()).max(1);
+                pruned = self.cut(&pruned, layer, size, rounds.min(MOST_SWAP_ROUNDS), job)?;
             }
         }
         refit_logits(pruned.network, &self.data, None, job)
@@ -74,7 +78,7 @@ impl<'a> UnitPruning<'a> {
                 (sizes[layer] / STRIDE).max(1).min(most)
             };
             let offers = job.map((0..hidden).filter(|&layer| count(layer) > 0), |layer| {
-                let offer = self.cut(&pruned, layer, sizes[layer] - count(layer), job)?;
+                let offer = self.cut(&pruned, layer, sizes[layer] - count(layer), 0, job)?;
                 let after = offer.network.performance(&self.data, None, job)?.mean;
                 Ok(((performance - after) / count(layer) as f64, layer, offer, after))
             })?;
@@ -100,10 +104,10 @@ impl<'a> UnitPruning<'a> {
     }
 
     /// Keeps the best `size` units of one layer, and refits every layer after it.
-    fn cut(&self, from: &Pruned, layer: usize, size: usize, job: &Job) -> Result<Pruned> {
+    fn cut(&self, from: &Pruned, layer: usize, size: usize, effort: usize, job: &Job) -> Result<Pruned> {
         let mut pruned = from.clone();
         let mut sums = self.gather(&pruned, layer + 1, job)?;
-        let chosen = self.choose(&sums, &importance(&pruned.network, layer + 1), size, job)?;
+        let chosen = self.choose(&sums, &importance(&pruned.network, layer + 1), size, effort, job)?;
         pruned.units[layer] = chosen.iter().map(|&unit| from.units[layer][unit]).collect();
         let layers = &mut pruned.network.layers;
         layers[layer] = layers[layer].with_units(&chosen);
@@ -127,12 +131,14 @@ impl<'a> UnitPruning<'a> {
         Ok(goal.gather(&family, layer, Some(&pruned.units[layer]), job)?.remove(0))
     }
 
-    /// Prunes from the full layer and, for a deep cut, also grows from nothing by SFFS.
+    /// Prunes from the full layer and, for a deep cut, also grows from nothing by SFFS; with
+    /// some `effort`, swaps follow that.
     fn choose(
         &self,
         sums: &NormalEquations,
         importance: &Array1<f64>,
         size: usize,
+        effort: usize,
         job: &Job,
     ) -> Result<Vec<usize>> {
         let (covariance, cross) = (sums.covariance(), sums.cross_covariance() * importance);
@@ -141,9 +147,12 @@ impl<'a> UnitPruning<'a> {
         // Subsets are only compared, so what all the units explain can stand for the energy.
         let explained = (&(sums.solve(None, RIDGE, job)?.weights * importance) * &cross).sum();
         let gram = Gram::new(covariance, &cross, 1.001 * explained.max(0.0), self.data.rows());
-        let strategies = [Strategy::Pta { add: 1, remove: 2 }, Strategy::Sffs];
+        let growing = match effort {
+            0 => (2 * size <= units).then_some(Strategy::Sffs),
+            _ => Some(Strategy::Swap { effort, seed: 0 }),
+        };
         let answers =
-            job.map(&strategies[..if 2 * size <= units { 2 } else { 1 }], |&strategy| {
+            job.map([Strategy::Pta { add: 1, remove: 2 }].into_iter().chain(growing), |strategy| {
                 let options = Options { ridge: Some(ridge), ..Options::new(strategy, size) };
                 Ok(search(&gram, &options, job)?.answer(&options).cloned())
             })?;

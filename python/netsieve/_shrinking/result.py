@@ -1,10 +1,12 @@
 """The outcome of ``shrink``."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
+from .. import _core
 from .._network import Network
 from .._relevance.path import EliminationPath
 from .._relevance.stand_ins import StandIn
@@ -48,6 +50,8 @@ class ShrinkResult:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The small network's predictions, from the full-width table."""
+        if self._quick and (outputs := self._quick.outputs(X)) is not None:
+            return self.network._target.decode(outputs)
         return self.network.predict(self._kept(X))
 
     def predict_proba(self, X: Any) -> Floats:
@@ -83,6 +87,13 @@ class ShrinkResult:
             "validation performance": [self.full_performance, self.performance],
         }
         return as_text(f"ShrinkResult, keeping {', '.join(self.names)}", columns)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_quick"}
+
+    @cached_property
+    def _quick(self) -> _core.Predictor | None:
+        return self.network._predictor(self.inputs.tolist(), len(self.full_network.input_names))
 
     def _kept(self, X: Any) -> Table:
         table, full = Table.of(X), self.full_network._encoding

@@ -1,0 +1,63 @@
+# Every target sets up what it needs, in $(VENV). Only Python 3.11+ and Rust must be there.
+PYTHON ?= python3
+VENV ?= .venv
+# The folder of real tables that `papers`, `bench` and `quality` read; see docs/quality.md.
+DATA ?=
+
+export VIRTUAL_ENV := $(abspath $(VENV))
+export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
+export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
+BIN := $(VIRTUAL_ENV)/bin
+INSTALL := $(BIN)/uv pip install --quiet --requirements pyproject.toml
+DATA_OPTION := $(if $(DATA),--data "$(DATA)")
+
+.PHONY: demo build test lint papers bench quality wheel clean
+
+demo: build
+	$(BIN)/python benches/demo.py
+
+build: $(VENV)/.base
+	$(BIN)/maturin develop --uv --release
+
+test: build $(VENV)/.test
+	cargo test
+	$(BIN)/pytest
+
+lint: $(VENV)/.test $(VENV)/.lint
+	cargo fmt --check
+	cargo clippy --all-targets --all-features -- -D warnings
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+
+papers: build $(VENV)/.papers
+	$(BIN)/python benches/papers.py $(DATA_OPTION)
+
+bench: build $(VENV)/.bench
+	$(BIN)/python benches/speed.py $(DATA_OPTION)
+	$(BIN)/python benches/scale.py
+
+quality: build $(VENV)/.bench
+	$(BIN)/python benches/quality.py $(DATA_OPTION)
+	$(BIN)/python benches/rbf_quality.py $(DATA_OPTION)
+
+# zig links against an old glibc, so the wheel runs on older systems than the one that built it.
+wheel: $(VENV)/.wheel
+	$(BIN)/maturin build --release --sdist --zig --compatibility manylinux2014 --out dist
+
+clean:
+	rm -rf $(VENV) target dist python/netsieve/_core.*.so
+
+$(VENV)/.base: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet uv "maturin>=1.9.4,<2"
+	$(INSTALL)
+	touch $@
+
+$(VENV)/.test: $(VENV)/.base
+	$(INSTALL) --all-extras --group test
+	touch $@
+
+$(VENV)/.lint $(VENV)/.papers $(VENV)/.bench $(VENV)/.wheel: $(VENV)/.%: $(VENV)/.base
+	$(INSTALL) --group $*
+	touch $@
