@@ -24,16 +24,17 @@ pub type LayerOut<'py> = (
     Option<Bound<'py, PyArray2<f64>>>,
 );
 
+pub fn layer_in(LayerIn(weights, bias, activation, centers): &LayerIn) -> Result<Layer> {
+    Ok(Layer {
+        weights: weights.as_array().as_standard_layout().into_owned(),
+        bias: bias.as_array().iter().copied().collect(),
+        activation: activation.parse()?,
+        centers: centers.as_ref().map(|all| all.as_array().as_standard_layout().into_owned()),
+    })
+}
+
 pub fn network_in(layers: &[LayerIn]) -> Result<Network> {
-    let layer = |LayerIn(weights, bias, activation, centers): &LayerIn| {
-        Ok(Layer {
-            weights: weights.as_array().as_standard_layout().into_owned(),
-            bias: bias.as_array().iter().copied().collect(),
-            activation: activation.parse()?,
-            centers: centers.as_ref().map(|all| all.as_array().as_standard_layout().into_owned()),
-        })
-    };
-    Network::new(layers.iter().map(layer).collect::<Result<_>>()?)
+    Network::new(layers.iter().map(layer_in).collect::<Result<_>>()?)
 }
 
 pub fn network_out(py: Python<'_>, network: Network) -> Vec<LayerOut<'_>> {

@@ -3,9 +3,9 @@
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use super::convert::{DataIn, LayerIn, network_in, table};
+use super::convert::{DataIn, LayerIn, layer_in, table};
 use super::runtime::Runtime;
-use crate::network::{Dataset, Layer, Loss};
+use crate::network::{Dataset, Loss};
 use crate::search::{Design, Fitted, Options, Path, Strategy, radial, search};
 use crate::{Error, Result};
 
@@ -69,10 +69,6 @@ fn fitted_out(
     (path_out(path), subset, weights, bias, factor.into_pyarray(py), noise.into_pyarray(py))
 }
 
-fn layer_in(layer: LayerIn) -> Result<Layer> {
-    Ok(network_in(&[layer])?.layers.remove(0))
-}
-
 #[pyfunction]
 fn select_columns(
     py: Python,
@@ -98,7 +94,7 @@ fn select_units<'py>(
     request: RequestIn,
     runtime: Runtime,
 ) -> PyResult<FittedOut<'py>> {
-    let (layer, training, options) = (layer_in(layer)?, training.view()?, request.options()?);
+    let (layer, training, options) = (layer_in(&layer)?, training.view()?, request.options()?);
     let validation = validation.as_ref().map(DataIn::view).transpose()?;
     let fitted = runtime.run(py, |job| {
         radial::select_units(&layer, training, validation, request.intercept(), &options, job)
@@ -106,7 +102,21 @@ fn select_units<'py>(
     Ok(fitted_out(py, fitted))
 }
 
+#[pyfunction]
+fn kmeans<'py>(
+    py: Python<'py>,
+    points: PyReadonlyArray2<f64>,
+    weights: Option<PyReadonlyArray1<f64>>,
+    start: PyReadonlyArray2<f64>,
+    runtime: Runtime,
+) -> PyResult<Matrix<'py>> {
+    let (points, start) = (table(&points)?, table(&start)?.to_owned());
+    let weights = weights.as_ref().map(|weights| weights.as_slice()).transpose()?;
+    Ok(runtime.run(py, |job| radial::kmeans(&points, weights, start, job))?.into_pyarray(py))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(kmeans, module)?)?;
     module.add_function(wrap_pyfunction!(select_columns, module)?)?;
     module.add_function(wrap_pyfunction!(select_units, module)?)
 }

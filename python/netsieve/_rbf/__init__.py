@@ -1,5 +1,6 @@
 """Radial basis function networks."""
 
+from .estimators import RBFRegressor
 from .network import RBFNetwork
 
-__all__ = ["RBFNetwork"]
+__all__ = ["RBFNetwork", "RBFRegressor"]

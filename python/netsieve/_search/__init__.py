@@ -1,3 +1,7 @@
 """The neuron search."""
 
-__all__: list[str] = []
+from .columns import select_columns
+from .path import SearchPath
+from .strategies import PTA, Swap
+
+__all__ = ["PTA", "SearchPath", "Swap", "select_columns"]

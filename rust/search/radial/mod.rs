@@ -1,8 +1,12 @@
 //! Radial basis function networks: a layer of candidate neurons as a source of columns.
 
+mod kmeans;
+
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
+
+pub use kmeans::kmeans;
 
 use super::design::{moments, summarize_targets};
 use super::{Design, Fitted, Gram, Options, search_and_fit};
