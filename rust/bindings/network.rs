@@ -66,7 +66,8 @@ impl Predictor {
     fn features<T: Real + Element>(&self, table: &Bound<PyAny>) -> Option<Array2<f64>> {
         let table = table.cast_exact::<PyArray2<T>>().ok()?.try_readonly().ok()?;
         let (rows, width) = (table.shape()[0], table.shape()[1]);
-        let is_small = (1..=MOST_QUICK_OPERATIONS / self.network.operations().max(1)).contains(&rows);
+        let is_small =
+            (1..=MOST_QUICK_OPERATIONS / self.network.operations().max(1)).contains(&rows);
         if !is_small || width != self.width || !table.is_c_contiguous() {
             return None;
         }

@@ -104,10 +104,18 @@ impl<'a> UnitPruning<'a> {
     }
 
     /// Keeps the best `size` units of one layer, and refits every layer after it.
-    fn cut(&self, from: &Pruned, layer: usize, size: usize, effort: usize, job: &Job) -> Result<Pruned> {
+    fn cut(
+        &self,
+        from: &Pruned,
+        layer: usize,
+        size: usize,
+        effort: usize,
+        job: &Job,
+    ) -> Result<Pruned> {
         let mut pruned = from.clone();
         let mut sums = self.gather(&pruned, layer + 1, job)?;
-        let chosen = self.choose(&sums, &importance(&pruned.network, layer + 1), size, effort, job)?;
+        let chosen =
+            self.choose(&sums, &importance(&pruned.network, layer + 1), size, effort, job)?;
         pruned.units[layer] = chosen.iter().map(|&unit| from.units[layer][unit]).collect();
         let layers = &mut pruned.network.layers;
         layers[layer] = layers[layer].with_units(&chosen);
@@ -151,11 +159,13 @@ impl<'a> UnitPruning<'a> {
             0 => (2 * size <= units).then_some(Strategy::Sffs),
             _ => Some(Strategy::Swap { effort, seed: 0 }),
         };
-        let answers =
-            job.map([Strategy::Pta { add: 1, remove: 2 }].into_iter().chain(growing), |strategy| {
+        let answers = job.map(
+            [Strategy::Pta { add: 1, remove: 2 }].into_iter().chain(growing),
+            |strategy| {
                 let options = Options { ridge: Some(ridge), ..Options::new(strategy, size) };
                 Ok(search(&gram, &options, job)?.answer(&options).cloned())
-            })?;
+            },
+        )?;
         let best = answers.into_iter().flatten().min_by(|a, b| a.sse.total_cmp(&b.sse));
         let mut chosen = best.map_or(Vec::new(), |record| record.subset);
         // The search stops at the layer's rank; dependent units make up the size.

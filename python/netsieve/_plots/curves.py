@@ -1,26 +1,34 @@
 """Performance or error against size."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from .canvas import KEPT, MARK, axes_for, counted, tidy
 
 if TYPE_CHECKING:
     from .._relevance.path import EliminationPath
+    from .._search.path import SearchPath
 
 CURVE_SIZE = (7.5, 4.0)
 _MOST_MARKERS = 40
 _COLOURS = (KEPT, MARK, "#2e8b57", "#8250b5", "#b5323c", "#6b7280", "#b08a00")
 
 
-def plot_elimination(path: "EliminationPath", ax: Any = None, chosen: int | None = None) -> Any:
-    """Several paths on one axes are told apart by their methods."""
-    level = None if chosen is None else path.performance(chosen)
+def plot_elimination(
+    path: "EliminationPath",
+    ax: Any = None,
+    chosen: int | None = None,
+    tested: Mapping[int, float] | None = None,
+) -> Any:
+    """Several paths on one axes are told apart by their methods. ``tested`` gives each size's
+    performance on other rows than the path's own."""
+    performance = path.performance if tested is None else tested.__getitem__
+    level = 0.0 if chosen is None else performance(chosen)
     ax = axes_for(ax, CURVE_SIZE)
     sizes = path.sizes.tolist()
-    _curve(ax, sizes, [path.performance(size) for size in sizes], path.method.replace("_", " "))
+    _curve(ax, sizes, list(map(performance, sizes)), path.method.replace("_", " "))
     if chosen is not None:
-        label = f"chosen: {counted(chosen, 'input')}, {level:.3f}"
-        ax.scatter(chosen, level, s=110, c="none", edgecolors=MARK, lw=2, zorder=3, label=label)
+        _ring(ax, chosen, level, f"chosen: {counted(chosen, 'input')}, {level:.3f}")
     if sizes[0] > _MOST_MARKERS and sizes[-1] > 0:  # the bend is usually among the last few
         ticks = [step * 10**power for power in range(7) for step in (1, 2, 5)]
         ticks = [tick for tick in ticks if sizes[-1] <= tick <= sizes[0]]
@@ -33,11 +41,13 @@ def plot_elimination(path: "EliminationPath", ax: Any = None, chosen: int | None
     return ax
 
 
-def plot_search(path: Any, ax: Any = None) -> Any:
+def plot_search(path: "SearchPath", ax: Any = None, chosen: int | None = None) -> Any:
     """Several paths on one axes are told apart by their strategies."""
     ax = axes_for(ax, CURVE_SIZE)
     sizes = sorted(int(size) for size in path.sizes)
-    _curve(ax, sizes, [path.sse(size) for size in sizes], str(path.strategy))
+    _curve(ax, sizes, [path.sse(size) for size in sizes], path.strategy)
+    if chosen is not None and chosen in sizes:
+        _ring(ax, chosen, path.sse(chosen), f"chosen: {counted(chosen, 'neuron')}")
     # Errors fall by orders of magnitude, but a logarithmic axis cannot show an exact fit.
     errors = [error for line in ax.lines for error in line.get_ydata()]
     is_steep = bool(errors) and 0 < 10 * min(errors) < max(errors)
@@ -53,3 +63,7 @@ def _curve(ax: Any, sizes: list[int], values: list[float], label: str) -> None:
     if len(ax.lines) == 1 and ax.get_xscale() == "linear":
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
     tidy(ax, "both")
+
+
+def _ring(ax: Any, size: int, value: float, label: str) -> None:
+    ax.scatter(size, value, s=110, c="none", edgecolors=MARK, lw=2, zorder=3, label=label)

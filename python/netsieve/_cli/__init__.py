@@ -1,0 +1,19 @@
+"""The ``netsieve`` command."""
+
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+
+_EXTRA = ("click", "duckdb", "jinja2", "matplotlib", "pandas")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    if not all(map(find_spec, _EXTRA)):
+        print(
+            "error: the command needs more packages: pip install 'netsieve[cli]'", file=sys.stderr
+        )
+        return 1
+    from .commands import run
+
+    return run(arguments)

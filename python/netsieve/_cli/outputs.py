@@ -1,0 +1,37 @@
+"""Checks of the files to be written, made before the long work."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+
+def check_outputs(outputs: Mapping[str, str | None], *inputs: str) -> None:
+    """``outputs`` maps each option to its path, if it was given."""
+    earlier: dict[str, str] = {}
+    for option, given in outputs.items():
+        if given is None:
+            continue
+        path = Path(os.path.realpath(given))
+        if given == "-":
+            raise ValueError(f"{option} needs the name of a file, not -")
+        if path.is_dir() or given.endswith(("/", os.sep)):
+            raise ValueError(f"{option} is {given!r}, a folder; add the file's name")
+        if path.is_file() and any(_is_same(path, other) for other in inputs):
+            raise ValueError(f"{option} would overwrite the input {given!r}; choose another name")
+        if (other := earlier.setdefault(str(path), option)) != option:
+            raise ValueError(f"{other} and {option} are the same file")
+        if os.path.exists(given) and not os.path.isfile(given):
+            continue  # a pipe or a device
+        if not path.parent.is_dir():
+            raise ValueError(f"{option} is {given!r}, but its folder does not exist")
+        if not all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists()):
+            raise ValueError(f"{option} is {given!r}, which you may not write to")
+
+
+def _is_same(path: Path, other: str) -> bool:
+    try:
+        found = os.fstat(sys.stdin.fileno()) if other == "-" else os.stat(other)
+    except OSError:
+        return False
+    return os.path.samestat(path.stat(), found)

@@ -1,0 +1,199 @@
+"""Where the table lies among a file's rows: below titles, above totals, between empty rows."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._types import Indices
+from ..messages import note, rows_named
+from .source import Cells, Dialect
+from .spelling import DATE, NUMBER_LIKE, NUMERIC_GAPS, folded, tidy
+
+_SAMPLED_ROWS = 200
+_LAST_ROWS = 6
+_SUMMARY = re.compile(
+    r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|median|min|max|std ?(dev)?):?", re.I
+)
+_PLACE = re.compile(r"column (\d+) of (\d+)")
+
+Row = list[str]
+
+
+class Layout(NamedTuple):
+    columns: dict[str, int]  # each name's place in the file
+    rows: Indices  # the rows that hold data, from 0
+    has_header: bool
+
+
+def place_name(position: int, width: int) -> str:
+    """The name of a column that has none. It holds the width so that a model can tell whether
+    another file without a header has the same columns."""
+    return f"column {position + 1} of {width}"
+
+
+def parse_place(name: str) -> tuple[int, int] | None:
+    match = _PLACE.fullmatch(name)
+    return (int(match[1]) - 1, int(match[2])) if match else None
+
+
+def find_layout(cells: Cells, dialect: Dialect, expected: Collection[str]) -> Layout:
+    """A row that holds one of the ``expected`` names is the header."""
+    fields, reach = _extents(cells)
+    rows = np.flatnonzero(reach)
+    if not len(rows):
+        raise ValueError("the file has no rows of data")
+    if cells.names is not None:
+        return Layout(_named([tidy(name) for name in cells.names]), np.arange(len(reach)), True)
+
+    sample = _fetch(cells, rows[:_SAMPLED_ROWS])
+    numeric = _numeric_columns(sample)
+    start, has_header = _start(sample, fields[rows[:_SAMPLED_ROWS]], numeric, dialect, expected)
+    if start:
+        note(f"skipped {rows_named(rows[:start])} above the table")
+    first, top = rows[start], sample[start]
+    rows = rows[start + has_header :]
+    if has_header and len(rows) > 1 and _holds_units(sample[start + 1], numeric):
+        note(f"skipped {rows_named(rows[:1])} below the header: it holds no numbers")
+        rows = rows[1:]
+    if not len(rows):
+        raise ValueError("the file has a header, but no rows of data")
+    empty = int(np.count_nonzero(reach[first : rows[-1]] == 0))
+    if empty := empty + int(np.count_nonzero(fields[rows[-1] + 1 :] > 1)):
+        note(f"skipped {empty:,} empty row{'s' * (empty > 1)}")
+    rows = _without_remarks(cells, rows, fields, int(reach[first]))
+    if has_header:
+        rows = _without_copies(cells, rows, first)
+    if not len(rows):
+        raise ValueError("the file has no rows of data")
+
+    # A separator at the end of every row makes no column.
+    width = int(max(reach[first], min(fields[first], reach[rows].max())))
+    if (ragged := rows[(fields[rows] < width) | (reach[rows] > width)]).size:
+        raise ValueError(
+            f"row {ragged[0] + 1} has {fields[ragged[0]]} fields, but row {first + 1} has {width}; "
+            "correct it, or describe the file with --delimiter or --skip"
+        )
+    if not has_header and dialect.header is None:
+        note(
+            f"row {first + 1} looks like data, so columns go by their numbers, 1 to {width}; "
+            "if it holds their names, pass --header"
+        )
+    return Layout(_named(top[:width] if has_header else [""] * width), rows, has_header)
+
+
+def _extents(cells: Cells) -> tuple[Indices, Indices]:
+    """Each row's number of fields, and the same up to its last field that is not blank."""
+    places = range(cells.width - 1, -1, -1)
+    fields = " ".join(f"WHEN c{j} IS NOT NULL THEN {j + 1}" for j in places)
+    reach = " ".join(rf"WHEN regexp_matches(c{j}, '[^\s\p{{Z}}]') THEN {j + 1}" for j in places)
+    query = f"SELECT CASE {fields} ELSE 0 END AS f, CASE {reach} ELSE 0 END AS r FROM cells"
+    found = cells.database.execute(query).fetchnumpy()
+    return np.asarray(found["f"], np.intp), np.asarray(found["r"], np.intp)
+
+
+def _fetch(cells: Cells, rows: Indices) -> list[Row]:
+    query = "FROM cells WHERE rowid IN (SELECT unnest(?::BIGINT[])) ORDER BY rowid"
+    found = cells.database.execute(query, [rows.tolist()]).fetchall()
+    return [[tidy(cell or "") for cell in row] for row in found]
+
+
+def _is_value(cell: str) -> bool:
+    return bool(NUMBER_LIKE.fullmatch(cell) or DATE.fullmatch(cell))
+
+
+def _is_word(cell: str) -> bool:
+    return cell.lower() not in NUMERIC_GAPS and not _is_value(cell)
+
+
+def _numeric_columns(sample: list[Row]) -> list[int]:
+    """Those that hold mostly numbers or dates in the sample's later half."""
+    columns = enumerate(zip(*sample[len(sample) // 2 :], strict=True))
+    return [j for j, cells in columns if sum(map(_is_value, cells)) > sum(map(_is_word, cells))]
+
+
+def _start(
+    sample: list[Row],
+    fields: Indices,
+    numeric: list[int],
+    dialect: Dialect,
+    expected: Collection[str],
+) -> tuple[int, bool]:
+    """The table's first row in the sample, and whether it is a header."""
+    filled = [sum(map(bool, row)) for row in sample]
+    wanted = set(map(folded, expected))
+    naming = [i for i, row in enumerate(sample) if wanted & set(map(str.casefold, row))]
+    if naming and dialect.header is not False:
+        return max(naming, key=filled.__getitem__), True
+
+    usual = Counter(fields[len(fields) // 2 :].tolist()).most_common(1)[0][0]
+
+    def has_words(row: Row) -> bool:
+        return any(_is_word(row[j]) for j in numeric) or not any(map(_is_value, row))
+
+    def is_title(index: int) -> bool:
+        is_sparse = 2 * filled[index] <= max(filled) and has_words(sample[index])
+        return is_sparse or 2 * int(fields[index]) <= usual
+
+    start = next((index for index in range(len(sample)) if not is_title(index)), 0)
+    if dialect.header is not None:
+        return start, dialect.header
+    # pandas heads an array's columns with 0, 1, 2, ...
+    cells = [cell for cell in sample[start] if cell]
+    counts_up = len(cells) > 2 and cells == list(map(str, range(len(cells))))
+    return start, counts_up or has_words(sample[start])
+
+
+def _holds_units(row: Row, numeric: list[int]) -> bool:
+    words = sum(_is_word(row[j]) for j in numeric)
+    return len(numeric) > 1 and words > 0 and not any(_is_value(row[j]) for j in numeric)
+
+
+def _without_remarks(cells: Cells, rows: Indices, fields: Indices, width: int) -> Indices:
+    """Drop comment lines, and the footnotes and totals at the end."""
+    query = "SELECT rowid FROM cells WHERE starts_with(c0, '#')"
+    marked = np.intersect1d(cells.database.execute(query).fetchnumpy()["rowid"], rows)
+    remarks = marked[fields[marked] < width].tolist()
+    body = np.setdiff1d(rows, remarks)
+    tail = body[1:][-_LAST_ROWS:]
+    above = _fetch(cells, body[: -len(tail) or None][-_SAMPLED_ROWS:])
+    numeric = _numeric_columns(above)
+    for index, row in zip(tail[::-1], _fetch(cells, tail)[::-1], strict=True):
+        j, label = next((j, cell) for j, cell in enumerate(row) if cell)
+        is_alone = width > 2 and sum(map(bool, row)) == 1
+        is_footnote = is_alone and _is_word(label) and (j in numeric or fields[index] < width)
+        # Under a column of categories, "max" may be one more.
+        others = [other[j] for other in above]
+        is_category = j not in numeric and label in others
+        if not (is_footnote or (_SUMMARY.fullmatch(label) and not is_category)):
+            break
+        remarks.append(index)
+    if remarks:
+        note(f"skipped {rows_named(sorted(remarks))}: comments, footnotes or totals")
+    return np.setdiff1d(rows, remarks).astype(np.intp)
+
+
+def _without_copies(cells: Cells, rows: Indices, header: int) -> Indices:
+    """Files that were joined end to end repeat their header."""
+    row = f"[{', '.join(f'c{j}' for j in range(cells.width))}]"
+    query = f"SELECT rowid FROM cells WHERE {row} = (SELECT {row} FROM cells WHERE rowid = ?)"
+    found = cells.database.execute(query, [int(header)]).fetchnumpy()["rowid"]
+    if (copies := np.intersect1d(found, rows)).size:
+        note(f"skipped {rows_named(copies)}: the header again")
+    return np.setdiff1d(rows, copies)
+
+
+def _named(header: Row) -> dict[str, int]:
+    columns: dict[str, int] = {}
+    taken = set(header)
+    for position, given in enumerate(header):
+        name, copy = given or place_name(position, len(header)), 1
+        while name in columns or (copy > 1 and name in taken):
+            copy += 1
+            name = f"{given} ({copy})"
+        if copy > 1:
+            note(f"column {position + 1} repeats the name {given!r}, so it is called {name!r}")
+        columns[name] = position
+    return columns

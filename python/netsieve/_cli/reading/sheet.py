@@ -1,0 +1,193 @@
+"""A table's cells, read as numbers or as text. Training and prediction both go through here."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._checks import LARGEST_VALUE, suggestion
+from ..._types import Floats, Indices
+from ..messages import warn
+from . import spelling
+from .layout import find_layout
+from .source import Cells, Dialect, load_cells
+from .spelling import folded, listed, number_pattern, tidy
+
+_PLAIN = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?")
+_SENTINELS = (-999, -999.9, -999.25, -9999, -99999, 9999, 99999, 999999)
+
+
+class Numbers(NamedTuple):
+    values: Floats  # NaN at a gap and at an odd cell
+    odd: NDArray[np.bool_]  # the cells that are neither numbers nor gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    cells: Cells
+    dialect: Dialect
+    columns: dict[str, int]  # each name's place in the file
+    rows: Indices  # the file's rows that hold data, from 0
+    has_header: bool
+
+    def take(self, chosen: NDArray[Any]) -> "Sheet":
+        return replace(self, rows=self.rows[chosen])
+
+    def match(self, name: str) -> str | None:
+        """The column with this name, if need be in another case or spacing."""
+        if name in self.columns:
+            return name
+        alike = [other for other in self.columns if folded(other) == folded(name)]
+        return alike[0] if len(alike) == 1 else None
+
+    def find(self, key: str, option: str) -> str:
+        """The column that the user means, by its name or its number (-1 is the last)."""
+        names = list(self.columns)
+        if (name := self.match(key)) is not None:
+            return name
+        if number := re.fullmatch(r"(?:column ?)?(-?[1-9][0-9]*)", key):
+            if abs(place := int(number[1])) <= len(names):
+                return names[place - (place > 0)]
+            raise ValueError(f"{option} is {key}, but the file has {len(names)} column(s)")
+        raise ValueError(f"{option} names {key!r}, which is no column{self.hint(key)}")
+
+    def hint(self, name: str) -> str:
+        """The end of an error about a column that is not there."""
+        if len(self.columns) == 1:
+            return f"; the only one is {listed(self.columns)[:60]}, so try --delimiter"
+        if not self.has_header:
+            return "; the file seems to have no header (see --header and --skip)"
+        return suggestion(name, self.columns) or f"; the columns are {listed(self.columns)}"
+
+    def written(self, name: str) -> NDArray[Any]:
+        """The cells just as they stand in the file."""
+        return self._select(name, "cell")["cell"]
+
+    def texts(self, name: str) -> NDArray[Any]:
+        """Text, with None at a gap."""
+        cells, gaps = self.written(name).tolist(), spelling.GAPS | self._declared_gaps
+        clean = {cell: tidy(cell) for cell in set(cells)}
+        read = {cell: None if text.lower() in gaps else text for cell, text in clean.items()}
+        return np.array([read[cell] for cell in cells], object)
+
+    def try_numbers(self, name: str) -> Numbers:
+        """True and false count as 1 and 0."""
+        is_typed = self.columns[name] in self.cells.typed
+        decimal = "." if is_typed else self.dialect.decimal or "."
+        thousands = None if is_typed else self.dialect.thousands
+        found = self._select(
+            name,
+            r"""coalesce(CASE WHEN regexp_full_match(cell, $plain) THEN try_cast(cell AS DOUBLE)
+                WHEN regexp_full_match(regexp_replace(cell, '[\s\p{Z}]', ' ', 'g'), $pattern)
+                THEN try_cast(translate(regexp_replace(cell, $spacers, '', 'g'), $old, '.-')
+                    AS DOUBLE) END, 'nan'::DOUBLE) AS value""",
+            plain=r"-?[0-9]+(\.[0-9]+)?" if decimal == "." else "-?[0-9]+",
+            pattern=f" *{number_pattern(decimal, thousands)} *",
+            spacers=rf"[\s\p{{Z}}'’{thousands or ''}]",
+            old=f"{decimal}−",
+        )
+        values: Floats = found["value"]
+        odd = np.abs(values) > LARGEST_VALUE
+        if (unread := np.flatnonzero(np.isnan(values))).size:
+            texts = [(text or "").lower() for text in self.take(unread).texts(name)]
+            if len(unread) == len(values):
+                values[:] = [spelling.TRUTHS.get(text, np.nan) for text in texts]
+            odd[unread] = [text not in spelling.NUMERIC_GAPS for text in texts]
+            odd[unread] &= np.isnan(values[unread])
+        # --missing -999 also means -999.0.
+        marks = [text.replace(",", ".") for text in self._declared_gaps]
+        declared = np.isin(values, [float(mark) for mark in marks if _PLAIN.fullmatch(mark)])
+        odd &= ~declared
+        values[declared] = np.nan
+        values[odd] = np.nan
+        return Numbers(values, odd)
+
+    def numbers(self, name: str, other_remedy: str = "") -> Floats:
+        """Numbers, with NaN at a gap. Anything else is refused."""
+        return self.accept(name, self.try_numbers(name), other_remedy)
+
+    def accept(self, name: str, numbers: Numbers, other_remedy: str = "") -> Floats:
+        if numbers.odd.any():
+            self._refuse(name, np.flatnonzero(numbers.odd), other_remedy)
+        if example := self._doubtful_points.get(name):
+            raise ValueError(
+                f"column {name!r} holds {example!r}, where the point may part decimals or "
+                "thousands; pass --decimal . or else --decimal , --thousands ."
+            )
+        _warn_of_sentinels(name, numbers.values)
+        return numbers.values
+
+    def _refuse(self, name: str, odd: Indices, other_remedy: str) -> NoReturn:
+        texts = self.take(odd[:1000]).texts(name).tolist()
+        raise ValueError(
+            f"column {name!r} should hold numbers, but row {self.rows[odd[0]] + 1} has "
+            f"{texts[0][:40]!r}; {_remedy(texts)}{other_remedy}"
+        )
+
+    def _select(self, name: str, expression: str, **values: str) -> dict[str, NDArray[Any]]:
+        column = f"SELECT coalesce(c{self.columns[name]}, '') AS cell FROM cells"
+        found = self.cells.database.execute(f"SELECT {expression} FROM ({column})", values)
+        return {key: np.asarray(array)[self.rows] for key, array in found.fetchnumpy().items()}
+
+    @cached_property
+    def _declared_gaps(self) -> set[str]:
+        return {tidy(text).lower() for text in self.dialect.missing}
+
+    @cached_property
+    def _doubtful_points(self) -> dict[str, str]:
+        """Semicolons suggest a decimal comma. If nothing in the file settles what a point means,
+        these are the columns that have one, each with an example."""
+        if self.cells.delimiter != ";" or self.dialect.decimal:
+            return {}
+        doubtful = {}
+        for name in self.columns:
+            cells = map(str.strip, self.written(name))
+            for cell in filter(re.compile(r"[-+]?[0-9]*\.[0-9]+([eE].*)?").fullmatch, cells):
+                if not re.fullmatch(spelling.POINT_OR_THOUSANDS, cell):
+                    return {}
+                doubtful[name] = cell
+        return doubtful
+
+
+def read_sheet(file: str, dialect: Dialect, expected: Collection[str], threads: int) -> Sheet:
+    """``expected`` holds names that the header should have."""
+    cells = load_cells(file, dialect, threads)
+    return Sheet(cells, dialect, *find_layout(cells, dialect, expected))
+
+
+def _remedy(texts: list[str]) -> str:
+    """What would make these cells readable."""
+
+    def fit(decimal: str, thousands: str | None) -> bool:
+        return all(re.fullmatch(number_pattern(decimal, thousands), text) for text in texts)
+
+    if fit(",", None):
+        return "for decimal commas pass --decimal ," + fit(".", ",") * (
+            " and for commas between thousands pass --thousands ,"
+        )
+    if fit(".", ","):
+        if fit(".", None):
+            return "for decimal points pass --decimal ." + fit(",", ".") * (
+                " and for points between thousands pass --thousands ."
+            )
+        return "pass --decimal . --thousands ,"
+    if fit(",", "."):
+        return "pass --decimal , --thousands ."
+    if len(set(texts)) <= 3:
+        return f"correct it, or pass --missing {texts[0][:40]!r} if it marks a gap"
+    return "write plain numbers, with the marks that --decimal and --thousands name"
+
+
+def _warn_of_sentinels(name: str, values: Floats) -> None:
+    for sentinel in _SENTINELS:
+        if count := np.count_nonzero(values == sentinel):
+            others = values[(values != sentinel) & ~np.isnan(values)]
+            if not len(others) or (others / sentinel).max() < 0.5:
+                warn(
+                    f"column {name!r} holds {sentinel} in {count:,} row(s), far from its other "
+                    f"values; if that marks a gap, pass --missing {sentinel}"
+                )
