@@ -4,6 +4,7 @@ mod activation;
 mod dataset;
 mod forward;
 mod gradient;
+mod jacobian;
 mod loss;
 mod score;
 
@@ -13,6 +14,7 @@ pub use activation::Activation;
 pub use dataset::Dataset;
 pub use forward::Pass;
 pub use gradient::{Backpropagation, Layout};
+pub use jacobian::{Jacobian, Quantity};
 pub use loss::Loss;
 pub use score::{Comparison, Scale, Score};
 

@@ -1,1 +1,19 @@
-//! The other methods.
+//! The other relevance methods of van de Laar, Heskes and Gielen (sections 2.2 and 3).
+
+mod ard;
+mod derivative;
+mod missing;
+mod modification;
+mod neighbours;
+mod retraining;
+mod surgeon;
+mod weights;
+
+pub use ard::{Evidence, automatic_relevance};
+pub use derivative::absolute_derivatives;
+pub use missing::{Imputers, Linear};
+pub use modification::{Constant, Modification, Permutation, Translation, losses};
+pub use neighbours::{Neighbours, Window};
+pub use retraining::compare_ensembles;
+pub use surgeon::{Surgeon, cell_damage};
+pub use weights::weight_shares;
