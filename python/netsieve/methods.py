@@ -13,8 +13,8 @@ __all__ = [
     "FullRetraining",
     "KNNSubstitution",
     "NetworkSubstitution",
-    "ParzenSubstitution",
     "PartialRetraining",
+    "ParzenSubstitution",
     "Permutation",
     "Translation",
 ]

@@ -78,7 +78,8 @@ fn linear_reduce<'py>(
     runtime: Runtime,
 ) -> PyResult<Vec<LayerOut<'py>>> {
     let (mut network, moments) = (network_in(&layers)?, moments.to_owned());
-    network.layers[0] = runtime.run(py, |job| moments.substitute(&network.layers[0], &kept, job))?;
+    network.layers[0] =
+        runtime.run(py, |job| moments.substitute(&network.layers[0], &kept, job))?;
     Ok(network_out(py, network))
 }
 

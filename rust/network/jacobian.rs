@@ -191,7 +191,8 @@ mod tests {
             pass.load(&data, 0..rows);
             for index in 0..parameters.len() {
                 let mut gradient = |shift| {
-                    let (at, mut sums) = (moved(&parameters, index, shift), vec![0.0; hessian.nrows()]);
+                    let (at, mut sums) =
+                        (moved(&parameters, index, shift), vec![0.0; hessian.nrows()]);
                     pass.forward(&at);
                     pass.add_gradient(&data, &at, &mut sums);
                     ndarray::Array1::from(sums) / data.total_weight()

@@ -50,7 +50,8 @@ def with_constants(stage: Stage, kept: Indices, values: Floats) -> Stage:
 
 
 def deviations(problem: Problem) -> Floats:
-    return np.sqrt(problem.moments.covariance.diagonal().clip(0))
+    variances: Floats = problem.moments.covariance.diagonal().clip(0)
+    return np.sqrt(variances)
 
 
 def one_hot_blocks(problem: Problem) -> Iterator[Indices]:

@@ -12,8 +12,8 @@ from .._mlp import check_layer_sizes
 from .._relevance.problem import Method, Problem, Scores, Stage
 from .._runtime import draw_seed
 from .._training import initial_layers
-from .._types import Indices, Layers, Moments, Task, as_layers
-from .common import Trial, as_scores, deviations, one_hot_blocks, weighted_rows
+from .._types import Indices, Layers, Moments, Runtime, Task, as_layers
+from .common import Trial, advance, as_scores, deviations, one_hot_blocks, weighted_rows
 from .fresh import Split, trained_in_turn
 from .standard import Scaling, StandardUnits
 
@@ -114,8 +114,11 @@ class NetworkSubstitution(ContinuesLinearly):
     def _score(self, problem: Problem, stage: Stage, groups: list[Indices]) -> Scores:
         trial = _with_removed_missing(problem, stage, groups)
         found = self._imputers(problem, [np.array(part) for part in trial.changed if part])
-        imputers = [next(found) if part else None for part in trial.changed]
-        return as_scores(_core.imputer_losses(trial, imputers, problem.runtime))
+        imputers = [next(found) if trial.changed[0] else None]
+        for imputer in found:
+            imputers.append(imputer)
+            advance(problem, 1)
+        return as_scores(_core.imputer_losses(trial, imputers, Runtime(problem.runtime.threads)))
 
     def _imputers(self, problem: Problem, gaps: list[Indices]) -> Iterator[Layers]:
         """For each set of missing features, a network from all features to those."""

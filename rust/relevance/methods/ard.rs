@@ -128,7 +128,8 @@ impl<'a> Model<'a> {
         let curvatures = hessian.diag().to_owned();
         // The last term outweighs rounding where the data's part is singular.
         hessian.diag_mut().assign(&(&curvatures + &self.alphas + &curvatures * 1e-12));
-        let overflow = || Error::Numerical("the Hessian overflowed; the weights are too large".into());
+        let overflow =
+            || Error::Numerical("the Hessian overflowed; the weights are too large".into());
         let covariance = Cholesky::new(hessian, job)?.ok_or_else(overflow)?.inverse(job)?;
         let determined = (1.0 - &self.alphas * &covariance.diag()).mapv(|share| share.max(0.0));
         for class in &self.classes {
@@ -153,7 +154,8 @@ impl<'a> Model<'a> {
 
 fn classes(layout: &Layout, groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let units = layout.sizes[1];
-    let leaving = |inputs: &[usize]| inputs.iter().flat_map(|i| i * units..(i + 1) * units).collect();
+    let leaving =
+        |inputs: &[usize]| inputs.iter().flat_map(|i| i * units..(i + 1) * units).collect();
     let others = (0..layout.sizes[0]).filter(|i| !groups.iter().any(|group| group.contains(i)));
     let mut classes: Vec<Vec<usize>> = groups.iter().map(|group| leaving(group)).collect();
     classes.extend(others.map(|input| leaving(&[input])));
