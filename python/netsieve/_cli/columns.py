@@ -17,6 +17,8 @@ _MOST_CODES = 20  # more different numbers than this are measurements
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|.*#|index|row([\W_]?(number|num|no))?|unnamed: \d+)|.*[a-z]I[dD]"
 )
+_DATE_NAME = re.compile(r"(?<![a-z])(date|day|datum|timestamp)(?![a-z])", re.IGNORECASE)
+_DATES = ((30_000, 55_000), (19_000_000, 21_000_000), (5e8, 3e9))  # Excel's, 20240131 and Unix's
 
 
 class LeftOut(NamedTuple):
@@ -104,6 +106,8 @@ def _as_identifier(name: str, values: Floats) -> LeftOut | None:
     distinct = len(np.unique(present))
     if distinct < 3 or (present != np.round(present)).any():
         return None
+    if _DATE_NAME.search(name) and any(a < present.min() <= present.max() < b for a, b in _DATES):
+        return LeftOut("dates written as numbers", "--keep uses it")
     is_unique = distinct == len(values)
     # Rows with no target may have left holes in the count.
     counts_rows = is_unique and np.ptp(present) < 1.1 * distinct

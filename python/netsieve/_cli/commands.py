@@ -110,7 +110,7 @@ def predict(model: str, file: str, out: str | None, probabilities: bool, **given
     network, threads = load(model), given["threads"]
     if probabilities and network.classes is None:
         raise ValueError("--probabilities needs a classifier, but this model predicts numbers")
-    names = [name for name in network.input_names if any(map(str.isalpha, name))]
+    names = network.input_names
     sheet = read_sheet(file, options.dialect_of(given), names, runtime_for(threads).threads)
     copied = find_all(sheet, given["include"], "--include")
     text = predictions(network, sheet, copied, probabilities=probabilities, threads=threads)

@@ -74,7 +74,7 @@ def find_all(sheet: Sheet, keys: tuple[str, ...], option: str) -> list[str]:
 
 def load_dataset(request: Request, dialect: Dialect) -> Dataset:
     names = [part for key in request.target for part in (key, *key.split(","))]
-    expected = [name for name in names if any(map(str.isalpha, name))]
+    expected = [name for name in names if not name.lstrip("-").isdecimal()]
     sheet = read_sheet(request.file, dialect, expected, runtime_for(request.threads).threads)
     targets = find_all(sheet, request.target, "--target")
     sheet, y = _with_targets(sheet, targets, request.task)

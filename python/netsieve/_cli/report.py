@@ -38,7 +38,7 @@ def of_selection(found: Selection, facts: Facts) -> str:
         Section(
             "How many inputs are enough",
             "Inputs were dropped in turn, the least needed first, and the network was repaired "
-            "each time. The ring marks the choice.",
+            "each time. The ring marks the choice, before any hidden unit is pruned.",
             _picture(
                 CURVE_SIZE, lambda ax: plot_elimination(result.path, ax, len(result.names), tested)
             ),

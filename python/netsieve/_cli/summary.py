@@ -76,8 +76,8 @@ def ranking_table(facts: Facts) -> Table:
 
 
 RANKING_KEY = (
-    "Relevance is the performance lost without that input alone, ± its standard error.\n"
-    "The performance in each row is that of its input and those above it together."
+    "Relevance is what the full network loses without that one input, ± a standard error.\n"
+    "A row's performance is that of a network retrained on its input and those above it."
 )
 
 

@@ -10,13 +10,14 @@ import numpy as np
 from ..._types import Indices
 from ..messages import note, rows_named
 from .source import Cells, Dialect
-from .spelling import DATE, NUMBER_LIKE, NUMERIC_GAPS, folded, tidy
+from .spelling import DATE, NUMBER_LIKE, NUMERIC_GAPS, folded, listed, tidy
 
 _SAMPLED_ROWS = 200
 _LAST_ROWS = 6
-_SUMMARY = re.compile(
-    r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|median|min|max|std ?(dev)?):?", re.I
-)
+_MANY_ROWS = 50
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_STATISTIC = re.compile(r"(mean|average|median|min|max|count|std? ?(dev)?):?", re.IGNORECASE)
+_NO_NAME = re.compile(r"column ?\d+( of \d+)?|")
 _PLACE = re.compile(r"column (\d+) of (\d+)")
 
 Row = list[str]
@@ -123,27 +124,43 @@ def _start(
 ) -> tuple[int, bool]:
     """The table's first row in the sample, and whether it is a header."""
     filled = [sum(map(bool, row)) for row in sample]
-    wanted = set(map(folded, expected))
-    naming = [i for i, row in enumerate(sample) if wanted & set(map(str.casefold, row))]
-    if naming and dialect.header is not False:
-        return max(naming, key=filled.__getitem__), True
-
     usual = Counter(fields[len(fields) // 2 :].tolist()).most_common(1)[0][0]
 
     def has_words(row: Row) -> bool:
         return any(_is_word(row[j]) for j in numeric) or not any(map(_is_value, row))
 
+    def header_likeness(index: int) -> tuple[bool, bool, int]:
+        # An index column may leave one cell of the header empty.
+        fullness = min(filled[index], max(max(filled) - 1, 2))
+        return has_words(sample[index]), bool(fields[index] >= usual), fullness
+
     def is_title(index: int) -> bool:
         is_sparse = 2 * filled[index] <= max(filled) and has_words(sample[index])
         return is_sparse or 2 * int(fields[index]) <= usual
 
+    wanted = {folded(name) for name in expected if not _NO_NAME.fullmatch(name)}
+    # Names such as 850, the wavelengths of a spectrum, only count if several are there.
+    matches = [wanted & set(map(str.casefold, row)) for row in sample]
+    naming = [i for i, found in enumerate(matches) if len(found) > 1 or any(map(_is_word, found))]
+    if naming and dialect.header is not False:
+        return max(naming, key=header_likeness), True
     start = next((index for index in range(len(sample)) if not is_title(index)), 0)
     if dialect.header is not None:
         return start, dialect.header
-    # pandas heads an array's columns with 0, 1, 2, ...
-    cells = [cell for cell in sample[start] if cell]
-    counts_up = len(cells) > 2 and cells == list(map(str, range(len(cells))))
-    return start, counts_up or has_words(sample[start])
+    top, below = sample[start], sample[start + 1 :]
+    cells = [cell for cell in top if cell]
+    if len(cells) > 2 and cells == list(map(str, range(len(cells)))):
+        return start, True  # as pandas heads an array's columns
+    if not numeric:
+        recurring = sum(any(row[j] == cell for row in below) for j, cell in enumerate(top) if cell)
+        return start, recurring <= len(cells) / 2
+    words, values = (sum(test(top[j]) for j in numeric) for test in (_is_word, _is_value))
+    if 0 < words <= values and not any(map(_is_word, wanted)):
+        raise ValueError(
+            f"the first row holds both names and numbers ({listed(cells, 4)}); pass --header or "
+            "--no-header"
+        )
+    return start, has_words(top)
 
 
 def _holds_units(row: Row, numeric: list[int]) -> bool:
@@ -164,10 +181,10 @@ def _without_remarks(cells: Cells, rows: Indices, fields: Indices, width: int) -
         j, label = next((j, cell) for j, cell in enumerate(row) if cell)
         is_alone = width > 2 and sum(map(bool, row)) == 1
         is_footnote = is_alone and _is_word(label) and (j in numeric or fields[index] < width)
-        # Under a column of categories, "max" may be one more.
-        others = [other[j] for other in above]
-        is_category = j not in numeric and label in others
-        if not (is_footnote or (_SUMMARY.fullmatch(label) and not is_category)):
+        # Under a column of text, "average" may be one more category.
+        is_new = j in numeric or all(other[j] != label for other in above)
+        is_statistic = _STATISTIC.fullmatch(label) and (j in numeric or len(above) >= _MANY_ROWS)
+        if not (is_footnote or (is_new and (is_statistic or _TOTAL.fullmatch(label)))):
             break
         remarks.append(index)
     if remarks:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..._checks import LARGEST_VALUE, suggestion
 from ..._types import Floats, Indices
-from ..messages import warn
+from ..messages import note, warn
 from . import spelling
 from .layout import find_layout
 from .source import Cells, Dialect, load_cells
@@ -24,6 +24,7 @@ _SENTINELS = (-999, -999.9, -999.25, -9999, -99999, 9999, 99999, 999999)
 class Numbers(NamedTuple):
     values: Floats  # NaN at a gap and at an odd cell
     odd: NDArray[np.bool_]  # the cells that are neither numbers nor gaps
+    sign: str = ""  # a currency or percent sign that every number had
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,17 @@ class Sheet:
         return np.array([read[cell] for cell in cells], object)
 
     def try_numbers(self, name: str) -> Numbers:
-        """True and false count as 1 and 0."""
+        """True and false count as 1 and 0, $5 as 5, and 5% as 0.05."""
+        numbers = self._parse(name, "")
+        if numbers.odd.any() and np.isnan(numbers.values).all():
+            texts = self.take(numbers.odd).written(name).tolist()
+            for sign in spelling.SIGNS:
+                at_end = re.compile(rf"\s*(-?[{sign}][^{sign}]+|[^{sign}]+[{sign}]\s*)")
+                if all(map(at_end.fullmatch, texts)):
+                    return self._parse(name, sign)
+        return numbers
+
+    def _parse(self, name: str, sign: str) -> Numbers:
         is_typed = self.columns[name] in self.cells.typed
         decimal = "." if is_typed else self.dialect.decimal or "."
         thousands = None if is_typed else self.dialect.thousands
@@ -89,6 +100,7 @@ class Sheet:
             pattern=f" *{number_pattern(decimal, thousands)} *",
             spacers=rf"[\s\p{{Z}}'’{thousands or ''}]",
             old=f"{decimal}−",
+            without=sign,
         )
         values: Floats = found["value"]
         odd = np.abs(values) > LARGEST_VALUE
@@ -104,7 +116,7 @@ class Sheet:
         odd &= ~declared
         values[declared] = np.nan
         values[odd] = np.nan
-        return Numbers(values, odd)
+        return Numbers(values / 100 if sign == "%" else values, odd, sign)
 
     def numbers(self, name: str, other_remedy: str = "") -> Floats:
         """Numbers, with NaN at a gap. Anything else is refused."""
@@ -112,25 +124,34 @@ class Sheet:
 
     def accept(self, name: str, numbers: Numbers, other_remedy: str = "") -> Floats:
         if numbers.odd.any():
-            self._refuse(name, np.flatnonzero(numbers.odd), other_remedy)
+            self._refuse(name, numbers, other_remedy)
         if example := self._doubtful_points.get(name):
             raise ValueError(
                 f"column {name!r} holds {example!r}, where the point may part decimals or "
-                "thousands; pass --decimal . or else --decimal , --thousands ."
+                "thousands; pass --decimal '.' or else --decimal ',' --thousands '.'"
             )
+        if numbers.sign:
+            how = "as fractions, so 5% is 0.05" if numbers.sign == "%" else "without their sign"
+            note(f"read the {numbers.sign} values in {name!r} {how}")
         _warn_of_sentinels(name, numbers.values)
         return numbers.values
 
-    def _refuse(self, name: str, odd: Indices, other_remedy: str) -> NoReturn:
+    def _refuse(self, name: str, numbers: Numbers, other_remedy: str) -> NoReturn:
+        odd = np.flatnonzero(numbers.odd)
         texts = self.take(odd[:1000]).texts(name).tolist()
+        remedy = _remedy([text.replace(numbers.sign, "").strip() for text in texts])
         raise ValueError(
             f"column {name!r} should hold numbers, but row {self.rows[odd[0]] + 1} has "
-            f"{texts[0][:40]!r}; {_remedy(texts)}{other_remedy}"
+            f"{texts[0][:40]!r}; {remedy}{other_remedy}"
         )
 
-    def _select(self, name: str, expression: str, **values: str) -> dict[str, NDArray[Any]]:
-        column = f"SELECT coalesce(c{self.columns[name]}, '') AS cell FROM cells"
-        found = self.cells.database.execute(f"SELECT {expression} FROM ({column})", values)
+    def _select(
+        self, name: str, expression: str, without: str = "", **values: str
+    ) -> dict[str, NDArray[Any]]:
+        cell = f"coalesce(c{self.columns[name]}, '')"
+        cell = f"replace({cell}, '{without}', '')" if without else cell
+        query = f"SELECT {expression} FROM (SELECT {cell} AS cell FROM cells)"
+        found = self.cells.database.execute(query, values)
         return {key: np.asarray(array)[self.rows] for key, array in found.fetchnumpy().items()}
 
     @cached_property
@@ -145,7 +166,7 @@ class Sheet:
             return {}
         doubtful = {}
         for name in self.columns:
-            cells = map(str.strip, self.written(name))
+            cells = (tidy(cell).strip(f" {spelling.SIGNS}") for cell in self.written(name))
             for cell in filter(re.compile(r"[-+]?[0-9]*\.[0-9]+([eE].*)?").fullmatch, cells):
                 if not re.fullmatch(spelling.POINT_OR_THOUSANDS, cell):
                     return {}
@@ -166,17 +187,17 @@ def _remedy(texts: list[str]) -> str:
         return all(re.fullmatch(number_pattern(decimal, thousands), text) for text in texts)
 
     if fit(",", None):
-        return "for decimal commas pass --decimal ," + fit(".", ",") * (
-            " and for commas between thousands pass --thousands ,"
+        return "for decimal commas pass --decimal ','" + fit(".", ",") * (
+            " and for commas between thousands pass --thousands ','"
         )
     if fit(".", ","):
         if fit(".", None):
-            return "for decimal points pass --decimal ." + fit(",", ".") * (
-                " and for points between thousands pass --thousands ."
+            return "for decimal points pass --decimal '.'" + fit(",", ".") * (
+                " and for points between thousands pass --thousands '.'"
             )
-        return "pass --decimal . --thousands ,"
+        return "pass --decimal '.' --thousands ','"
     if fit(",", "."):
-        return "pass --decimal , --thousands ."
+        return "pass --decimal ',' --thousands '.'"
     if len(set(texts)) <= 3:
         return f"correct it, or pass --missing {texts[0][:40]!r} if it marks a gap"
     return "write plain numbers, with the marks that --decimal and --thousands name"

@@ -12,6 +12,8 @@ GAPS = frozenset(
 NUMERIC_GAPS = GAPS | {"-", "--", "---", "–", "—", ".", "..", "none", "nil", "missing", "unknown"}
 TRUTHS = {"false": 0.0, "true": 1.0}
 
+SIGNS = "$€£¥₹%"
+
 _EXPONENT = r"([eE][-+]?[0-9]+)?"
 _CURRENCY = r"[$€£¥₹]"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
