@@ -1,0 +1,1 @@
+"""The experiments of both papers. Run ``python -m benches.papers --data DIR``."""
