@@ -27,6 +27,9 @@ def partial_scores(
 def partial_reduce(
     retraining: tuple[Layers, Data, Moments, float], kept: list[int], runtime: Runtime
 ) -> list[RawLayer]: ...
+def screen_subsets(
+    layers: Layers, data: Data, moments: Moments, subsets: list[list[int]], runtime: Runtime
+) -> list[float]: ...
 def prune_to_sizes(
     layers: Layers, data: Data, sizes: list[int], runtime: Runtime
 ) -> list[RawLayer]: ...

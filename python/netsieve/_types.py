@@ -46,6 +46,13 @@ class Data(NamedTuple):
         weights = None if self.weights is None else self.weights[chosen]
         return Data(self.features[chosen], self.targets[chosen], weights, self.link)
 
+    def sample(self, most: int) -> "Data":
+        """Up to ``most`` of the rows that have weight, always the same ones."""
+        rows = np.arange(len(self.features)) if self.weights is None else self.weights.nonzero()[0]
+        if len(rows) > most:
+            rows = np.random.default_rng(0).choice(rows, most, replace=False)
+        return self.rows(rows)
+
     def columns(self, chosen: Indices) -> "Data":
         return self._replace(features=self.features.take(chosen, axis=1))
 

@@ -9,7 +9,7 @@ use super::runtime::Runtime;
 use crate::Error;
 use crate::numerics::Cholesky;
 use crate::relevance::{InputMoments, PartialRetraining, Scores, UnitPruning};
-use crate::train::refit_logits;
+use crate::train::{refit_logits, softened_labels};
 
 /// The inputs' means and covariance matrix.
 #[derive(FromPyObject)]
@@ -92,9 +92,27 @@ fn partial_reduce<'py>(
     let RetrainingIn(layers, data, moments, ridge) = &retraining;
     let (network, data, moments) = (network_in(layers)?, data.view()?, moments.to_owned());
     let method = PartialRetraining::new(&network, &data, &moments, *ridge)?;
-    let reduced =
-        runtime.run(py, |job| refit_logits(method.reduce(&kept, job)?, &data, Some(&kept), job))?;
+    let reduced = runtime.run(py, |job| {
+        let labels = softened_labels(&network, &data, job)?;
+        refit_logits(method.reduce(&kept, job)?, &data.with_targets(&labels), Some(&kept), job)
+    })?;
     Ok(network_out(py, reduced))
+}
+
+#[pyfunction]
+fn screen_subsets(
+    py: Python,
+    layers: Vec<LayerIn>,
+    data: DataIn,
+    moments: MomentsIn,
+    subsets: Vec<Vec<usize>>,
+    runtime: Runtime,
+) -> PyResult<Vec<f64>> {
+    let (network, data, moments) = (network_in(&layers)?, data.view()?, moments.to_owned());
+    data.check_fits(&network)?;
+    runtime.run(py, |job| {
+        crate::relevance::screen_subsets(&network.layers[0], &data, &moments, &subsets, job)
+    })
 }
 
 #[pyfunction]
@@ -128,6 +146,7 @@ fn prune_by_competition<'py>(
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(screen_subsets, module)?)?;
     module.add_function(wrap_pyfunction!(prune_to_sizes, module)?)?;
     module.add_function(wrap_pyfunction!(prune_by_competition, module)?)?;
     module.add_function(wrap_pyfunction!(inverse_block, module)?)?;

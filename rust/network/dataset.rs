@@ -28,6 +28,11 @@ impl<'a> Dataset<'a> {
         Dataset { inputs: self.inputs.view(), targets: self.targets.view(), weights, loss }
     }
 
+    /// The same rows with other targets.
+    pub fn with_targets<'b>(&'b self, targets: &'b ArrayRef2<f64>) -> Dataset<'b> {
+        Dataset { targets: targets.view(), ..self.reborrow() }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.inputs.nrows()

@@ -4,8 +4,10 @@ pub mod methods;
 mod moments;
 mod partial;
 mod repair;
+mod screening;
 mod units;
 
 pub use moments::{InputMoments, Residuals};
 pub use partial::{PartialRetraining, Scores};
+pub use screening::screen_subsets;
 pub use units::UnitPruning;

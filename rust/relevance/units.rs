@@ -3,14 +3,14 @@
 //! A layer's units are the columns, and the next layer's original activity (or the targets) is
 //! what they must approximate. The later layers are then repaired as in partial retraining.
 
-use ndarray::{Array1, Axis};
+use ndarray::{Array1, Array2, Axis};
 
 use super::repair::{Family, Goal};
 use crate::Result;
 use crate::network::{Dataset, Network};
 use crate::numerics::{Job, NormalEquations, ensure_memory};
 use crate::search::{Gram, Options, Strategy, search};
-use crate::train::refit_logits;
+use crate::train::{refit_logits, softened_labels};
 
 /// Relative to the units' mean variance. It keeps a unit that few rows excite from taking a
 /// huge weight.
@@ -34,6 +34,7 @@ pub struct UnitPruning<'a> {
     data: Dataset<'a>,
     means: Array1<f64>,
     columns: Vec<usize>,
+    labels: Array2<f64>,
 }
 
 impl<'a> UnitPruning<'a> {
@@ -44,7 +45,8 @@ impl<'a> UnitPruning<'a> {
         let copies = 12.0 + 6.0 * job.threads() as f64;
         ensure_memory(copies * (widest as f64).powi(2), "use a network with narrower layers")?;
         let (means, columns) = (data.means(&data.inputs), (0..network.inputs()).collect());
-        Ok(Self { network, data: data.reborrow(), means, columns })
+        let labels = softened_labels(network, data, job)?;
+        Ok(Self { network, data: data.reborrow(), means, columns, labels })
     }
 
     /// The network with these hidden sizes. The last layer is cut first, so that an earlier one
@@ -58,7 +60,7 @@ impl<'a> UnitPruning<'a> {
                 pruned = self.cut(&pruned, layer, size, rounds.min(MOST_SWAP_ROUNDS), job)?;
             }
         }
-        refit_logits(pruned.network, &self.data, None, job)
+        self.handed_back(pruned.network, job)
     }
 
     /// Removes the least relevant units of the whole network, until `least` are left or no more
@@ -69,7 +71,7 @@ impl<'a> UnitPruning<'a> {
         let hidden = self.network.layers.len() - 1;
         // The most units that each layer may give up at once; halved when that proves too many.
         let mut limits = vec![usize::MAX; hidden];
-        let mut answer = self.network.clone();
+        let mut answer = None;
         loop {
             let sizes: Vec<usize> = pruned.units[..hidden].iter().map(Vec::len).collect();
             let spare = sizes.iter().sum::<usize>().saturating_sub(least);
@@ -84,18 +86,23 @@ impl<'a> UnitPruning<'a> {
             })?;
             let cheapest = offers.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
             let Some((_, layer, offer, after)) = cheapest else {
-                return refit_logits(answer, &self.data, None, job);
+                return answer
+                    .map_or_else(|| Ok(self.network.clone()), |cut| self.handed_back(cut, job));
             };
             let removed = count(layer);
             if floor.is_finite() {
-                let handed_back = refit_logits(offer.network.clone(), &self.data, None, job)?;
+                let handed_back = self.handed_back(offer.network.clone(), job)?;
                 if handed_back.performance(test, None, job)?.mean < floor {
                     limits[layer] = removed / 2;
                     continue;
                 }
             }
-            (answer, pruned, performance) = (offer.network.clone(), offer, after);
+            (answer, pruned, performance) = (Some(offer.network.clone()), offer, after);
         }
+    }
+
+    fn handed_back(&self, network: Network, job: &Job) -> Result<Network> {
+        refit_logits(network, &self.data.with_targets(&self.labels), None, job)
     }
 
     fn whole(&self) -> Pruned {

@@ -8,7 +8,7 @@ mod stopping;
 
 use std::str::FromStr;
 
-pub use newton::refit_logits;
+pub use newton::{refit_logits, softened_labels};
 
 use crate::network::{Dataset, Layout, Network};
 use crate::numerics::{BLOCK_ROWS, Job, ensure_memory};

@@ -3,7 +3,7 @@
 //! The paper fits `f⁻¹(T)`, which is infinite for labels of 0 and 1. Partial retraining fits the
 //! original logits instead, and a network that is handed back is then corrected here.
 
-use ndarray::{Array1, Axis, s};
+use ndarray::{Array1, Array2, Axis, s};
 
 use crate::Result;
 use crate::network::{Dataset, Layer, Loss, Network, Pass};
@@ -16,6 +16,17 @@ const HALVINGS: usize = 6;
 const RIDGE_ROWS: f64 = 300.0;
 /// The least curvature `p·(1 − p)` that a row is given.
 const LEAST_CURVATURE: f64 = 1e-3;
+
+/// Targets halfway between the labels and the probabilities of the network that is being repaired.
+///
+/// Its hidden units have seen these rows, so against the labels alone the steps would sharpen
+/// logits that only look certain here. A regressor's targets are returned as they are.
+pub fn softened_labels(original: &Network, data: &Dataset, job: &Job) -> Result<Array2<f64>> {
+    if data.loss == Loss::Squared {
+        return Ok(data.targets.to_owned());
+    }
+    Ok((original.predict(&data.inputs, data.loss, job)? + data.targets) * 0.5)
+}
 
 /// Lowers the log-loss on `data`, whose `columns` are the network's inputs. The Hessian's blocks
 /// between classes are left out, and each step is halved until it helps. A regressor is returned

@@ -47,17 +47,15 @@ class Dependence:
     def of(cls, problem: Problem, inputs: Inputs) -> "Dependence":
         data, (means, covariance) = problem.train, problem.moments
         powers = 3 if len(means) <= _MOST_CURVED_FEATURES else 1
-        rows = np.arange(len(data.features)) if data.weights is None else data.weights.nonzero()[0]
+        rows = len(data.features) if data.weights is None else int(np.count_nonzero(data.weights))
         if powers > 1:
-            if len(rows) > _SAMPLED_ROWS:
-                rows = np.random.default_rng(0).choice(rows, _SAMPLED_ROWS, replace=False)
-            sample = data.rows(rows)
+            sample, rows = data.sample(_SAMPLED_ROWS), min(rows, _SAMPLED_ROWS)
             z = (sample.features - means) * _inverse_deviations(covariance)
             tame = z.clip(-5, 5)  # or one outlier would decide the powers' fit
             expanded = Data(np.hstack([z, tame * tame, tame * tame * tame]), *sample[1:])
             covariance = _core.input_moments(expanded, problem.runtime)[1]
         scales = _inverse_deviations(covariance)
-        return cls(inputs, covariance * scales * scales[:, None], powers, len(rows))
+        return cls(inputs, covariance * scales * scales[:, None], powers, rows)
 
     def stand_in(self, missing: int, present: Iterable[int]) -> StandIn:
         """Forward selection among ``present``, by adjusted R²."""

@@ -11,13 +11,16 @@ from typing import ClassVar
 import numpy as np
 
 from .. import _core
+from .._relevance.path import Step
 from .._relevance.problem import Method, Problem, Scores, Stage
 from .._relevance.stand_ins import Dependence
+from .._training import initial_layers
 from .._types import Data, Floats, Indices, Layers, Moments, Settings, as_layers
+from .rivals import Subset
 from .tuning import tuned
 
 # The repaired network is trained on, so its weights must stay moderate.
-_RIDGE = 1e-4
+_RIDGE = 1e-3
 # A loss of performance that is worth training to win back.
 _NOTICEABLE = 0.002
 _FINALISTS = 2
@@ -72,6 +75,27 @@ class Retraining(Method):
             [trial] = tuned(problem, [repaired], self.settings)
         return self._as_trained(problem, trial)
 
+    def contest(self, problem: Problem, incumbent: Step, rivals: list[Subset]) -> Step:
+        """The best of these subsets. Each is trained twice, from the full network's repaired
+        weights and from random ones, since a user may keep our network or train another."""
+        if not rivals:
+            return incumbent
+        subsets = [incumbent.present, *rivals]
+        features = [self.dependence.inputs.features_of(subset) for subset in subsets]
+        starts = [self._repaired(problem, problem.original, kept) for kept in features]
+        runs = [tuned(problem, starts, self.settings)]
+        if problem.original.layers[0].centers is None:
+            longer = self.settings._replace(
+                max_iterations=2 * self.settings.max_iterations, learning_rate=0.01
+            )
+            runs.append(tuned(problem, [_untrained(problem, kept) for kept in features], longer))
+        scores = [[_pooled_performance(problem, stage) for stage in run] for run in runs]
+        best = int(np.sum(scores, axis=0).argmax())
+        if best == 0:
+            return incumbent
+        stage = max((run[best] for run in runs), key=problem.performance)
+        return Step(subsets[best], stage, problem.performance(stage))
+
     def _finalists(self, stage: Stage, groups: list[Indices], values: Floats) -> list[int]:
         """Once every removal hurts, the cheapest ones are tried by training, and so is the
         input that the others rebuild best through a curve."""
@@ -101,6 +125,15 @@ class Retraining(Method):
         features, (means, covariance) = stage.features, problem.moments
         moments = Moments(means[features], covariance[features[:, None], features])
         return stage.layers, problem.train.columns(features), moments, _RIDGE
+
+
+def _untrained(problem: Problem, features: Indices) -> Stage:
+    """The full network's shape on these features, with random weights."""
+    layers = problem.original.layers
+    sizes = [len(features), *(layer.units for layer in layers)]
+    drawn = initial_layers(sizes, "identity", np.random.default_rng(problem.seed))
+    pairs = zip(drawn, layers, strict=True)
+    return Stage(features, tuple(new._replace(activation=old.activation) for new, old in pairs))
 
 
 def _pooled_performance(problem: Problem, stage: Stage) -> float:

@@ -13,7 +13,7 @@ from .._estimator import set_fitted
 from .._table import Table
 from .._types import RandomState
 from .stability import select_repeatedly
-from .study import Options, Rows
+from .start import Options, Rows
 
 
 class InputSelector(SelectorMixin, BaseEstimator):

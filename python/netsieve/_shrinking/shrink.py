@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from .. import _core
-from .._relevance.problem import Problem, Stage
+from .._relevance.problem import Stage
 from .._runtime import progress
 from .._types import RandomState, as_layers
 from .result import ShrinkResult
-from .study import Options, Rows, study
+from .start import Options, Rows, start
+from .study import Study
 from .tuning import brief_settings, tuned
 
 # The part of max_drop that dropping inputs may use; units get the rest.
@@ -81,31 +82,35 @@ def shrink(
         n_jobs=n_jobs,
         verbose=verbose,
     )
-    found = study(Rows(X, y, sample_weight, validation_data, cv_groups), options, random_state)
-    problem, path = found.problem, found.path
-    size = found.chosen_size(_INPUT_SHARE * max_drop, budget)
-    full_performance = path.performance(path.sizes[0])
-    floor = full_performance - max_drop
-    if path.performance(size) < floor:  # the budget has overruled it
-        floor = path.performance(size) - (1 - _INPUT_SHARE) * max_drop
-    stage = _fewest_units(problem, path._step(size).stage, floor, found.noise, verbose)
+    begun = start(Rows(X, y, sample_weight, validation_data, cv_groups), options, random_state)
+    study = Study(begun, options)
+    size = study.choose_size(_INPUT_SHARE * max_drop)
+    problem, path = study.problem, study.path
+    stage = path._step(size).stage
+    # The second is the lower one only where a budget has overruled max_drop.
+    floor = min(
+        study.full_performance - max_drop,
+        study.cautious_performance(stage) - (1 - _INPUT_SHARE) * max_drop,
+    )
+    stage = _fewest_units(study, stage, floor, verbose)
     return ShrinkResult(
         network=problem.network._reduced(path.subset(size), stage.layers),
-        full_network=found.full_network,
+        full_network=begun.full_network,
         inputs=path.subset(size),
         names=path.names(size),
         path=path,
         performance=problem.performance(stage),
-        full_performance=full_performance,
+        full_performance=study.full_performance,
     )
 
 
-def _fewest_units(
-    problem: Problem, stage: Stage, floor: float, noise: float, verbose: int
-) -> Stage:
+def _fewest_units(study: Study, stage: Stage, floor: float, verbose: int) -> Stage:
     """Prune and fine-tune in rounds, for as long as the performance stays above the floor."""
+    problem = study.problem
     data = problem.train.columns(stage.features)
-    settings = brief_settings(len(data.features), 2000, 0.01, noise)._replace(input_penalty=0.0)
+    settings = brief_settings(len(data.features), 2000, 0.01, study.noise)._replace(
+        input_penalty=0.0
+    )
     cuts = list(_CUTS)
     with progress(problem.runtime, verbose, "pruning", None, "epoch") as bar:
         while cuts:
@@ -119,7 +124,7 @@ def _fewest_units(
             )
             pruned = Stage(stage.features, as_layers(layers))
             [trial] = tuned(replace(problem, runtime=bar), [pruned], settings)
-            if problem.performance(trial) >= floor:
+            if study.cautious_performance(trial) >= floor:
                 stage = trial
             else:
                 cuts = [cut for cut in cuts if math.floor(cut * units) > least]

@@ -14,7 +14,8 @@ from .._relevance.path import EliminationPath
 from .._results import as_frame, as_text
 from .._runtime import draw_seed, generator_for, progress, runtime_for
 from .._types import Floats, Indices, RandomState, Runtime
-from .study import Options, Rows, study
+from .start import Options, Rows, start
+from .study import Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,12 +78,15 @@ def select_repeatedly(
 
 def _select(rows: Rows, options: Options, size: Any, seed: int) -> tuple[EliminationPath, int]:
     if isinstance(size, str) and size == "auto":
-        found = study(rows, options, seed)
-        return found.path, found.chosen_size(options.max_drop, options.budget)
+        study = Study(start(rows, options, seed), options)
+        chosen = study.choose_size(options.max_drop)
+        return study.path, chosen
     if options.budget is not None:
         raise ValueError("give n_features_to_select or budget, not both")
-    path = study(rows, options, seed, size).path
-    return path, int(path.sizes[-1])
+    begun = start(rows, options, seed, size)
+    study = Study(begun, options)
+    study.challenge(begun.least)
+    return study.path, begun.least
 
 
 def _splits(rows: Rows, cv: Any) -> list[Any]:

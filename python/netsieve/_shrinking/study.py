@@ -1,215 +1,87 @@
-"""The first half of shrinking: split the rows, get a network, and eliminate its inputs."""
+"""The first half of shrinking: eliminate a network's inputs, and choose how many to keep."""
 
 import math
-import warnings
-from collections import deque
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import check_cv
-from sklearn.utils.validation import check_is_fitted
 
-from .._checks import check_count, check_number
-from .._estimator import prepare
-from .._import import as_network
-from .._mlp import MLPRegressor
-from .._network import Network
+from .. import _core
 from .._relevance.elimination import Elimination
-from .._relevance.inputs import Inputs
-from .._relevance.path import ROUNDING, EliminationPath
-from .._relevance.problem import Problem, encode_validation
+from .._relevance.path import ROUNDING
+from .._relevance.problem import Stage
 from .._relevance.stand_ins import Dependence
-from .._runtime import draw_seed, generator_for, runtime_for
-from .._table import Table
-from .._targets import is_classification
-from .._training import hold_out
-from .._types import Data, Indices, Layer, RandomState
 from .retraining import Retraining
-from .tuning import brief_settings, standardized
+from .rivals import LARGEST_SIZE, Rivals
+from .start import Options, Start
+from .tuning import brief_settings, taught
 
-LEAST_ROWS = 10
-_VALIDATION_SHARE = 0.2
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The arguments that ``shrink`` and ``InputSelector`` share."""
-
-    model: Any
-    task: str
-    max_drop: float
-    cv: Any
-    groups: Any
-    keep: Any
-    costs: Any
-    budget: float | None
-    step: float | str
-    floating: bool
-    n_jobs: int | None
-    verbose: int
+# How much of a loss that only the training rows show is taken to be real.
+_TRAINING_TRUST = 0.3
 
 
-@dataclass(frozen=True)
-class Rows:
-    """The user's rows, as they were given."""
-
-    X: Any
-    y: Any
-    sample_weight: Any = None
-    validation_data: Any = None
-    cv_groups: Any = None
-
-
-@dataclass(frozen=True, eq=False)
 class Study:
-    full_network: Network
-    problem: Problem
-    path: EliminationPath
-    noise: float  # the size of the full network's residuals, relative to the target's
+    """Runs the elimination as it is made. Choosing a size may then improve ``path`` there."""
 
-    def chosen_size(self, max_drop: float, budget: float | None) -> int:
-        """The cheapest size within ``max_drop``, or the best that the budget allows."""
-        path = self.path
-        floor = path.performance(path.sizes[0]) - max_drop - ROUNDING
-        sizes: list[int] = path.sizes.tolist()
-        if budget is not None:
-            floor = min(floor, path.performance(path.best_within(budget)))
-            sizes = [size for size in sizes if path.cost(size) <= budget * (1 + ROUNDING)]
-        return min((size for size in sizes if path.performance(size) >= floor), key=path.cost)
-
-
-def study(rows: Rows, options: Options, random_state: RandomState, size: Any = None) -> Study:
-    """Eliminate down to ``size`` inputs (a count or a share), or all the way."""
-    check_number("max_drop", options.max_drop)
-    table, rng = Table.of(rows.X), generator_for(random_state)
-    if table.n_rows < LEAST_ROWS:
-        raise ValueError(f"X has {table.n_rows} sample(s), but at least {LEAST_ROWS} are needed")
-    is_trained = options.model is not None and _is_fitted(options.model)
-    network = _given_network(table, rows, options) if is_trained else _blank(table, rows, options)
-    # Options are checked before the long work.
-    inputs = Inputs.of(network._encoding, options.groups, options.keep, options.costs)
-    least = 1 if size is None else _checked_size(size, inputs)
-    Elimination.check_options(inputs, options.step, options.floating, options.budget)
-
-    data = network._encode(table, rows.y, rows.sample_weight)
-    if not np.ptp(data.targets, axis=0).any():
-        raise ValueError("y is constant, so there is nothing to learn or to keep")
-    fitted, held = _split(table, data, rows, options, rng)
-
-    def parts(network: Network, data: Data) -> tuple[Data, Data]:
-        if held is None:
-            return data, encode_validation(network, rows.validation_data)
-        return data.rows(fitted), data.rows(held)
-
-    if options.model is None:
-        estimator = MLPRegressor(n_jobs=options.n_jobs, verbose=options.verbose)
-        start = estimator._initial_network(network._encoding, network._target, rng)
-        layers = estimator._train(start, *parts(network, data), rng).layers
-        full = network = Network._assemble(network._encoding, layers, network._target)
-    else:
-        if not is_trained:
-            network = _fitted_clone(options.model, table.take(fitted), rows, fitted, data, rng)
-            data = network._encode(table, rows.y, rows.sample_weight)
-        full, network = network, standardized(network, data)
-        data = network._encode(table, rows.y, rows.sample_weight)
-        inputs = Inputs.of(network._encoding, options.groups, options.keep, options.costs)
-
-    problem = Problem(network, *parts(network, data), runtime_for(options.n_jobs), draw_seed(rng))
-    problem.warn_unless_learned()
-    noise = math.sqrt(np.clip(1 - problem.performance(problem.original), 0, 1))
-    dependence = Dependence.of(problem, inputs)
-    method = Retraining(dependence, brief_settings(len(fitted), 400, 0.005, noise))
-    elimination = Elimination(
-        problem, method, inputs, options.step, options.floating, options.budget
-    )
-    return Study(full, problem, elimination.run(dependence, least, options.verbose), noise)
-
-
-def _is_fitted(model: Any) -> bool:
-    if isinstance(model, BaseEstimator):
-        try:
-            check_is_fitted(model)
-        except NotFittedError:
-            return False
-    return True
-
-
-def _given_network(table: Table, rows: Rows, options: Options) -> Network:
-    network = as_network(options.model)._aligned(table)
-    _check_task(options.task, network.classes is not None)
-    if rows.validation_data is None:
-        warnings.warn(
-            "a fitted model has probably seen every row of X, so performance on rows held out "
-            "from X flatters it; pass validation_data",
-            stacklevel=4,
+    def __init__(self, start: Start, options: Options) -> None:
+        self._given, self._budget = start.problem, options.budget
+        self.problem = problem = taught(start.problem)
+        self.full_performance = problem.performance(problem.original)
+        self._full_fit = self._fit(problem.original)
+        # The size of the residuals, relative to the target's.
+        self.noise = math.sqrt(np.clip(1 - self.full_performance, 0, 1))
+        dependence = Dependence.of(problem, start.inputs)
+        settings = brief_settings(len(problem.train.features), 400, 0.005, self.noise)
+        self._method = Retraining(dependence, settings)
+        elimination = Elimination(
+            problem, self._method, start.inputs, options.step, options.floating, options.budget
         )
-    return network
+        self.path = elimination.run(dependence, start.least, options.verbose)
+        self._rivals = Rivals(problem, start.inputs, self.path.order.tolist())
 
+    def cautious_performance(self, stage: Stage) -> float:
+        """The validation performance, less a part of any further loss on the training rows.
 
-def _blank(table: Table, rows: Rows, options: Options) -> Network:
-    """A network with no weights to speak of, which carries the table's encoding."""
-    if options.model is None:
-        classify = is_classification(rows.y, options.task)
-    else:
-        classify = _check_task(options.task, is_classifier(options.model))
-    _, encoding, target, _ = prepare(table, rows.y, rows.sample_weight, classify=classify)
-    layer = Layer(np.zeros((encoding.width, target.width)), np.zeros(target.width))
-    return Network._assemble(encoding, [layer], target)
+        Of many networks, one passes on few validation rows by luck. The correction stays within
+        two standard errors of the loss, each about 2·noise·√(loss / rows).
+        """
+        performance = self.problem.performance(stage)
+        training_loss = max(self._full_fit - self._fit(stage), 0.0)
+        unseen = max(training_loss - (self.full_performance - performance), 0.0)
+        error = 2 * self.noise * math.sqrt(training_loss / len(self.problem.test.features))
+        return performance - min(_TRAINING_TRUST * unseen, 2 * error)
 
+    def choose_size(self, max_drop: float) -> int:
+        """The cheapest size within ``max_drop``, or the best that the budget allows."""
+        floor, sizes = self.full_performance - max_drop - ROUNDING, self.path.sizes.tolist()
+        if self._budget is not None:
+            sizes = [
+                size for size in sizes if self.path.cost(size) <= self._budget * (1 + ROUNDING)
+            ]
 
-def _check_task(task: str, classifies: bool) -> bool:
-    own = "classification" if classifies else "regression"
-    if task not in ("auto", own):
-        raise ValueError(f"task is {task!r}, but the model is for {own}")
-    return classifies
+        def passes(size: int) -> bool:
+            step = self.path._step(size)
+            return step.performance >= floor and self.cautious_performance(step.stage) >= floor
 
+        # Without a budget, the full size always passes.
+        size: int | None = next(filter(passes, sorted(sizes, key=self.path.cost)), None)
+        if size is None:
+            size = self.path.best_within(self._budget or 0.0)
+            self.challenge(size)
+            return size
+        while size - 1 in sizes and self.challenge(size - 1) and passes(size - 1):
+            size -= 1
+        return size
 
-def _fitted_clone(
-    estimator: Any, part: Table, rows: Rows, fitted: Indices, data: Data, rng: np.random.Generator
-) -> Network:
-    estimator = clone(estimator)
-    unseeded = [
-        name
-        for name, value in estimator.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
-    estimator.set_params(**{name: draw_seed(rng) for name in unseeded})
-    y = rows.y.iloc if hasattr(rows.y, "iloc") else np.asarray(rows.y)
-    weights = {} if data.weights is None else {"sample_weight": data.weights[fitted]}
-    return as_network(estimator.fit(part.source, y[fitted], **weights))._aligned(part)
+    def challenge(self, size: int) -> bool:
+        """Look for a better subset of this size, and tell whether the path now holds one."""
+        if size > LARGEST_SIZE or size == len(self.path.input_names):
+            return False
+        incumbent = self.path._step(size)
+        winner = self._method.contest(self.problem, incumbent, self._rivals.of(incumbent.present))
+        self.path = replace(self.path, _steps=self.path._steps | {size: winner})
+        return winner is not incumbent
 
-
-def _checked_size(size: Any, inputs: Inputs) -> int:
-    name = "n_features_to_select"
-    if isinstance(size, float):
-        size = max(1, round(check_number(name, size, 0, 1, strict=True) * len(inputs)))
-    size = check_count(name, size)
-    if size > len(inputs):
-        raise ValueError(f"{name} is {size}, but X has only {len(inputs)} feature(s)")
-    if size < len(inputs.mandatory):
-        raise ValueError(f"{name} is {size}, but keep holds {len(inputs.mandatory)} inputs")
-    return int(size)
-
-
-def _split(
-    table: Table, data: Data, rows: Rows, options: Options, rng: np.random.Generator
-) -> tuple[Indices, Indices | None]:
-    """The rows to fit, and those held out unless the user gave others."""
-    if rows.validation_data is not None:
-        if options.cv is not None:
-            raise ValueError("give validation_data or cv, not both")
-        return np.arange(table.n_rows), None
-    if options.cv is None:
-        if rows.cv_groups is not None:
-            raise ValueError("cv_groups needs a splitter in cv, such as GroupKFold()")
-        fitted, held = hold_out(data, _VALIDATION_SHARE, rng)
-    else:
-        splitter = check_cv(options.cv, rows.y, classifier=data.link != "identity")
-        # In time order, the last split has the longest past.
-        [(fitted, held)] = deque(splitter.split(table.source, rows.y, rows.cv_groups), maxlen=1)
-    if len(held) < 2 or len(fitted) < 2:
-        raise ValueError("too few rows are left to fit or to validate; give more rows")
-    return np.asarray(fitted), np.asarray(held)
+    def _fit(self, stage: Stage) -> float:
+        """The performance on the training rows, with their own targets."""
+        columns = stage.features.tolist()
+        return _core.performance(stage.layers, self._given.train, columns, self._given.runtime)[0]

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .. import _core
 from .._columns import NumericColumn, standardization
 from .._encoding import Encoding
 from .._network import Network
@@ -22,6 +23,16 @@ def brief_settings(rows: int, steps: int, learning_rate: float, noise: float) ->
     return settings._replace(
         learning_rate=learning_rate, max_iterations=epochs, patience=max(3, epochs // 4)
     )
+
+
+def taught(problem: Problem) -> Problem:
+    """A classifier's problem with its training labels moved halfway to the full network's
+    probabilities. Between them, the many refits that follow would learn the labels by heart."""
+    data = problem.train
+    if data.link == "identity":
+        return problem
+    predicted = _core.predict(problem.network._layers, data.features, data.link, problem.runtime)
+    return replace(problem, train=data._replace(targets=(predicted + data.targets) / 2))
 
 
 def tuned(problem: Problem, stages: Sequence[Stage], settings: Settings) -> list[Stage]:
