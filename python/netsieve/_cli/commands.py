@@ -50,7 +50,7 @@ def rank(**given: Any) -> None:
         _write(given["report"], report.of_selection(found, facts))
     table = summary.as_text(summary.ranking_table(facts), left=(1, -1))
     advice = f"{summary.verdict(facts)} {summary.price(facts, summary.chosen_performance(facts))}"
-    _show(given, facts, table, summary.RANKING_KEY, printable(advice))
+    _show(given, facts, table, summary.ranking_key(facts), printable(advice))
 
 
 @netsieve.command()

@@ -1,5 +1,6 @@
 """Fit, then measure on the test rows. The JSON, the text and the report all show these facts."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from .. import _rbf
 from .._network import Network
+from .._relevance.partial import PartialRetraining
 from .._relevance.path import EliminationPath
 from .._relevance.ranking import Relevance, input_relevance
 from .._shrinking.result import ShrinkResult
@@ -17,6 +19,8 @@ from .messages import said, warn
 Facts = dict[str, Any]
 # A fall this much past --max-drop is more than a test set's usual noise.
 _NOTABLE_DROP = 0.02
+# Without it, a unit that is nearly dead on a few fitted rows can run wild on the test rows.
+_RIDGE = 1e-3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +60,17 @@ def select(data: Dataset, request: Request, wishes: Wishes, verbose: bool) -> Se
         **common,
     )
     relevance = input_relevance(
-        result.full_network, *data.training, validation_data=data.test, **common
+        result.full_network,
+        *data.training,
+        method=PartialRetraining(ridge=_RIDGE),
+        validation_data=data.test,
+        **common,
     )
     path, (X, y) = result.path, data.test
     sizes = [
         {
             "size": size,
+            "inputs": path.names(size),
             "performance": path.network(size).performance(X, y, n_jobs=request.threads),
             "cost": path.cost(size) if wishes.cost else None,
         }
@@ -120,13 +129,13 @@ def _about(data: Dataset, request: Request) -> Facts:
 def _ranked(
     result: ShrinkResult, relevance: Relevance, groups: dict[str, list[str]]
 ) -> list[Facts]:
-    """The last to be dropped comes first. Sorting by relevance would put both of two duplicates
-    at the end."""
+    """The kept inputs first, and then by how long they survive. Sorting by relevance would put
+    both of two duplicates at the end."""
     path: EliminationPath = result.path
-    needed_from = {name: size for size in path.sizes.tolist() for name in path.names(size)}
-    place = {path.input_names[index]: -step for step, index in enumerate(path.order.tolist())}
+    survival = Counter(name for size in path.sizes.tolist() for name in path.names(size))
+    removal = {path.input_names[index]: step for step, index in enumerate(path.order.tolist())}
     stand_ins, errors = result.stand_ins, relevance.stderr
-    entries = []
+    entries: list[Facts] = []
     for index, name in enumerate(relevance.names):
         stand_in = stand_ins.get(name)
         entries.append(
@@ -134,14 +143,18 @@ def _ranked(
                 "name": name,
                 "relevance": float(relevance.scores[index]),
                 "stderr": None if errors is None else float(errors[index]),
-                "size": needed_from[name],
                 "kept": stand_in is None,
                 "columns": groups.get(name, [name]),
                 "stand_ins": list(stand_in.inputs) if stand_in else [],
                 "stand_in_r2": stand_in and stand_in.r2,
             }
         )
-    return sorted(entries, key=lambda e: (e["size"], place.get(str(e["name"]), -np.inf)))
+
+    def need(entry: Facts) -> tuple[float, ...]:
+        name = entry["name"]
+        return entry["kept"], survival[name], removal.get(name, np.inf), entry["relevance"]
+
+    return sorted(entries, key=need, reverse=True)
 
 
 def _measured(network: Network, data: Dataset, threads: int | None) -> Facts:

@@ -44,7 +44,11 @@ def of_selection(found: Selection, facts: Facts) -> str:
             ),
         ),
         Section(
-            "The inputs in order", summary.RANKING_KEY, None, ranking, (1, len(ranking[0]) - 1)
+            "The inputs in order",
+            summary.ranking_key(facts),
+            None,
+            ranking,
+            (1, len(ranking[0]) - 1),
         ),
         Section(
             "What each input adds",

@@ -58,16 +58,18 @@ def chosen_performance(facts: Facts) -> float:
 def ranking_table(facts: Facts) -> Table:
     sizes = {entry["size"]: entry for entry in facts["sizes"]}
     has_costs = facts["sizes"][0]["cost"] is not None
+    exceptions = _exchanges(facts)
     table = [["#", "input", "relevance", "performance", *["cost"] * has_costs, "advice"]]
     for place, entry in enumerate(facts["inputs"], 1):
         error = "" if entry["stderr"] is None else f" ± {entry['stderr']:.3f}"
         size = sizes.get(place)
+        mark = "*" * (place in exceptions)
         table.append(
             [
                 str(place),
                 entry["name"],
                 f"{entry['relevance']:z.3f}{error}",
-                f"{size['performance']:z.3f}" if size else "",
+                f"{mark}{size['performance']:z.3f}" if size else "",
                 *[f"{size['cost']:g}" if size and has_costs else ""] * has_costs,
                 _advice(entry),
             ]
@@ -75,10 +77,13 @@ def ranking_table(facts: Facts) -> Table:
     return table
 
 
-RANKING_KEY = (
-    "Relevance is what the full network loses without that one input, ± a standard error.\n"
-    "A row's performance is that of a network retrained on its input and those above it."
-)
+def ranking_key(facts: Facts) -> str:
+    lines = [
+        "Relevance is what the full network loses without that one input, ± a standard error.",
+        "A row's performance is that of a network retrained on its input and those above it.",
+        *(f"* Row {size}: with {change}." for size, change in _exchanges(facts).items()),
+    ]
+    return "\n".join(map(printable, lines))
 
 
 def networks_table(facts: Facts) -> Table:
@@ -96,6 +101,17 @@ def as_text(table: Table, left: tuple[int, ...]) -> str:
     sides = ["<" if j in left or j - len(widths) in left else ">" for j in range(len(widths))]
     lines = ("  ".join(map("{:{}{}}".format, row, sides, widths)) for row in rows)
     return "\n".join(line.rstrip() for line in lines)
+
+
+def _exchanges(facts: Facts) -> dict[int, str]:
+    """The sizes at which the subset found is not simply the top of the ranking."""
+    ranking, changes = [entry["name"] for entry in facts["inputs"]], {}
+    for entry in facts["sizes"]:
+        top, found = ranking[: entry["size"]], set(entry["inputs"])
+        if absent := [name for name in top if name not in found]:
+            others = [name for name in ranking[len(top) :] if name in found]
+            changes[len(top)] = f"{', '.join(others)} in place of {', '.join(absent)}"
+    return changes
 
 
 def _advice(entry: Facts) -> str:

@@ -1,0 +1,69 @@
+"""A sample table, and ways to run the command on it."""
+
+import csv
+import io
+import json
+from contextlib import redirect_stderr, redirect_stdout
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netsieve._cli import main
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        assert self.status == 0, self.err
+        return list(csv.reader(io.StringIO(self.out)))
+
+    @property
+    def error(self):
+        """The one line that a failure must end in."""
+        assert self.status != 0
+        assert self.out == ""
+        *before, last = self.err.splitlines()
+        assert all(line.startswith(("note: ", "warning: ")) for line in before)
+        assert last.startswith("error: ")
+        return last
+
+
+def run(*arguments):
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err):
+        status = main(list(map(str, arguments)))
+    return Outcome(status, out.buffer.getvalue().decode(), err.getvalue())
+
+
+def sample(rows=300):
+    """y needs temp, price and city, in that order, and not noise."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "temp": rng.normal(0, 10, rows).round(2),
+            "noise": rng.normal(size=rows).round(2),
+            "price": rng.uniform(500, 9000, rows).round(1),
+            "city": rng.choice(["Köln", "New York", "Paris, TX"], rows),
+        }
+    )
+    y = table.temp + table.price / 400 + 7 * (table.city == "Köln") + rng.normal(0, 0.5, rows)
+    table["y"] = y.round(2)
+    table.loc[[5, 40], "noise"] = np.nan
+    return table
+
+
+def write(folder, content, name="table.csv"):
+    path = folder / name
+    content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path

@@ -1,0 +1,241 @@
+"""Files as people save them give the values that were saved, or an error that names the cause."""
+
+import gzip
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cli_support import run, sample, write
+from netsieve._cli import commands
+
+TABLE = sample(160)
+TEXT = TABLE.to_csv(index=False)
+HEADER, *LINES = TEXT.splitlines(keepends=True)
+BODY = "".join(LINES)
+
+
+def saved(table=TABLE, **options):
+    return table.to_csv(index=False, **options)
+
+
+def with_line(line, place=50):
+    return "".join([HEADER, *LINES[:place], line, *LINES[place:]])
+
+
+def with_cell(column, text):
+    table = TABLE.astype(object)
+    table.loc[7, column] = text
+    return saved(table)
+
+
+def formatted(column, form, **options):
+    return saved(TABLE.assign(**{column: TABLE[column].map(form)}), **options)
+
+
+def european(value):
+    return f"{value:,.1f}".translate(str.maketrans(",.", ".,"))
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    """The table that would be fitted, and what was said on the way."""
+    seen = []
+
+    def stop(data, *_):
+        seen.append(pd.concat([data.X, data.y], axis=1))
+        raise ValueError("stopped")
+
+    monkeypatch.setattr(commands, "select", stop)
+
+    def read(content, *options, target="y"):
+        outcome = run("rank", write(tmp_path, content, "a [1]*.csv"), "--target", target, *options)
+        assert outcome.error == "error: stopped"
+        return seen.pop(), outcome.err
+
+    return read
+
+
+def assert_same(found, expected=TABLE):
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_exact=True)
+
+
+SAME = {
+    "plain": [TEXT],
+    "semicolons": [saved(sep=";")],
+    "tabs": [saved(sep="\t")],
+    "bars": [saved(sep="|")],
+    "byte-order mark": ["\ufeff" + TEXT],
+    "crlf": [TEXT.replace("\n", "\r\n")],
+    "mixed line ends": [TEXT.replace("\n", "\r", 9).replace("\n", "\r\n", 9)],
+    "gzip": [gzip.compress(TEXT.encode())],
+    "parquet": [TABLE.to_parquet()],
+    "parquet and a decimal flag": [TABLE.to_parquet(), "--decimal", ","],
+    "all quoted": [saved(quoting=1)],
+    "spaces after separators": [saved(sep="|").replace("|", "| ")],
+    "spaces before quotes": [TEXT.replace(',"', ', "')],
+    "trailing separators": [TEXT.replace("\n", ",\n")],
+    "empty rows": [with_line("\n,,,,\n  \n") + ",,,,\n\n"],
+    "title": ["Readings, May 2024\n\n" + TEXT],
+    "title over semicolons": ["Readings, May 2024\n" + saved(sep=";")],
+    "padded title": ["Readings,,,,\n,,,,\n" + TEXT],
+    "title that names the target": ["Target,y\n" + TEXT],
+    "comments": ["# one\n# two\n" + with_line("# pause\n")],
+    "sep line": ["sep=;\n" + saved(sep=";")],
+    "skipped lines": ['a "b\ny,y,y,y,y\n' + TEXT, "--skip", 2],
+    "units": [HEADER + "°C,-,EUR,,kW\n" + BODY],
+    "totals": [TEXT + "Total,1,2,,3\nSource: us\n"],
+    "joined files": [with_line(HEADER)],
+    "decomposed accents": [unicodedata.normalize("NFD", TEXT)],
+    "cp1252": [TEXT.encode("cp1252"), "--encoding", "cp1252"],
+    "utf-16": [TEXT.encode("utf-16"), "--encoding", "utf-16"],
+    "decimal commas": [saved(sep=";", decimal=","), "--decimal", ","],
+    "quoted decimal commas": [saved(decimal=","), "--decimal", ","],
+    "thousands commas": [formatted("price", "{:,}".format), "--thousands", ","],
+    "thousands points": [formatted("price", european, sep=";", decimal=","), "--thousands", "."],
+    "thousands spaces": [formatted("price", lambda v: f"{v:,}".replace(",", "\xa0"))],
+    "dollars": [formatted("price", "${:,}".format), "--thousands", ","],
+    "exponents": [formatted("price", "{:E}".format)],
+    "typographic minus": [TEXT.replace("-", "−")],
+    "declared gap": [saved(na_rep="-999.0"), "--missing", "-999"],
+    "declared word": [saved(na_rep="k.A."), "--missing", "k.A."],
+    **{f"gap {gap}": [saved(na_rep=gap)] for gap in ("NA", "?", "null", "#N/A", "-", "None")},
+}
+
+
+@pytest.mark.parametrize("case", SAME)
+def test_other_ways_to_save_a_table_give_the_same_values(read, case):
+    assert_same(read(*SAME[case])[0])
+
+
+@pytest.mark.parametrize("case", ["title", "comments", "units", "totals", "joined files"])
+def test_skipped_rows_are_announced(read, case):
+    assert "note: skipped row" in read(*SAME[case])[1]
+
+
+REFUSED = {
+    "decimal commas": (formatted("price", european, sep=";"), "'price'", "--decimal ','"),
+    "commas either way": (formatted("price", "{:,.0f}".format), "--decimal", "--thousands"),
+    "points either way": ("a;y\n" + "1.234;7\n2.500;8\n" * 20, "'a'", "--decimal", "--thousands"),
+    "cp1252": (TEXT.encode("cp1252"), "--encoding"),
+    "utf-16 with no mark": ("a,y\n1,2\n".encode("utf-16-le"), "--encoding"),
+    "a word among numbers": (with_cell("temp", "about 3"), "'temp'", "row 9", "--missing"),
+    "a word in the target": (with_cell("y", "broken"), "'y'", "row 9"),
+    "infinity": (with_cell("temp", "inf"), "'temp'", "row 9"),
+    "overflow": (with_cell("temp", "1e999"), "'temp'", "row 9"),
+    "units in cells": (formatted("price", "{} kg".format), "'price'", "kg"),
+    "two currencies": (formatted("price", lambda v: f"{'$€'[v > 4000]}{v}"), "'price'"),
+    "one percent sign": (with_cell("temp", "5%"), "'temp'", "row 9"),
+    "short row": (with_line("\n1,2,3\n"), "row 53", "3 fields"),
+    "long row": (with_line("1,2,3,a,5,6\n"), "row 52", "6 fields"),
+    "late long row": (TEXT + BODY * 2 + "1,2,3,a,5,6,7\n", "row 482", "more fields"),
+    "open quote": (with_line('1,2,3,"a,5\n'), "quote"),
+    "unlabelled totals": (TEXT + "{},{},{},,{}\n".format(*TABLE.sum(numeric_only=True)), "sums"),
+    "spaces": (saved(TABLE.drop(columns="city"), sep=" "), "--delimiter"),
+    "no header": (BODY, "no header"),
+    "empty": ("", "empty"),
+    "only a header": (HEADER, "no rows"),
+    "few rows": (saved(TABLE.head(9)), "only 9"),
+    "cut gzip": (gzip.compress(TEXT.encode())[:300], "gzip"),
+    "cut parquet": (TABLE.to_parquet()[:300], "Parquet"),
+    "workbook": (b"PK\x03\x04", "Excel"),
+    "json": (TABLE.to_json(orient="records"), "JSON"),
+    "constant target": (saved(TABLE.assign(y=1)), "same in every row"),
+    "only a target": (saved(TABLE[["y"]]), "no column"),
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_a_doubtful_file_is_refused_by_its_cause(tmp_path, case):
+    content, *words = REFUSED[case]
+    error = run("rank", write(tmp_path, content), "--target", "y").error
+    assert all(word in error for word in words), error
+
+
+@pytest.mark.parametrize("target", ["5", "-1", "column5"])
+def test_without_a_header_columns_go_by_number(read, target):
+    found, said = read(BODY, target=target)
+    assert_same(found, TABLE.set_axis([f"column {j} of 5" for j in range(1, 6)], axis=1))
+    assert "--header" in said
+
+
+def test_a_headerless_file_of_text_keeps_its_first_row(read):
+    text = "a,p,e\nb,q,f\na,q,f\nb,p,e\n" * 10
+    assert len(read(text, target="3")[0]) == 40
+    assert len(read("u,v,w\n" + text, target="3")[0]) == 40
+
+
+def test_a_first_row_of_names_and_numbers_needs_a_flag_or_a_named_target(read, tmp_path):
+    text = "850,852,854,city,y\n" + BODY
+    assert "--no-header" in run("rank", write(tmp_path, text), "--target", 5).error
+    for found, _ in (read(text), read(text, "--header", target="5")):
+        assert_same(found, TABLE.set_axis(["850", "852", "854", "city", "y"], axis=1))
+
+
+def test_a_cell_that_spells_the_target_is_not_taken_for_the_header(read):
+    table = TABLE.assign(city=np.where(TABLE.temp > 0, "y", "n"))
+    assert_same(read(table.to_csv())[0], table)
+
+
+def test_columns_may_be_lined_up_with_spaces(read):
+    table = TABLE.drop(columns="city")
+    assert_same(read(table.to_string(index=False), "--delimiter", "space")[0], table)
+
+
+def test_percentages_are_fractions_and_truth_values_are_numbers(read):
+    table = TABLE.assign(temp=TABLE.temp.map("{}%".format), city=TABLE.temp > 0)
+    assert_same(read(saved(table))[0], table.assign(temp=TABLE.temp / 100, city=table.city * 1.0))
+
+
+def test_repeated_names_are_told_apart(read):
+    found, said = read("temp,temp,price,city,y\n" + BODY)
+    assert_same(found, TABLE.rename(columns={"noise": "temp (2)"}))
+    assert "'temp (2)'" in said
+
+
+def test_what_is_left_out_is_said(read):
+    days = pd.date_range("2024-01-01", periods=len(TABLE), freq="3D")
+    extra = {
+        "n": (np.arange(len(TABLE)), "row numbers"),
+        "userId": (np.arange(len(TABLE)) % 9, "ids that repeat"),
+        "when": (days.strftime("%d.%m.%Y"), "dates"),
+        "order date": (days.strftime("%Y%m%d"), "dates written as numbers"),
+        "remark": ([f"case {i}" for i in range(len(TABLE))], "free text"),
+        "blank": (None, "no values"),
+        "site": ("north", "the same value"),
+    }
+    table = TABLE.assign(**{name: values for name, (values, _) in extra.items()})
+    table.loc[[3, 4], "y"] = np.nan
+    found, said = read(saved(table))
+    assert_same(found, TABLE.drop([3, 4]).reset_index(drop=True))
+    assert "2 row(s) with no target: rows 5, 6" in said
+    for name, (_, reason) in extra.items():
+        assert f"left out {name!r}: {reason}" in said
+    found, _ = read(saved(table), "--keep", "n", "--categorical", "userId")
+    assert found.n.max() == len(TABLE) - 1
+    assert found.userId.dtype == "category"
+
+
+def test_a_likely_code_for_gaps_is_pointed_out(read):
+    assert "--missing -999" in read(saved(na_rep="-999"))[1]
+
+
+LEAKS = {
+    "sum": (TABLE.assign(rest=TABLE.y - TABLE.temp), "from 'temp', 'rest';"),
+    "other scale": (TABLE.assign(rest=np.exp(-TABLE.y / 9)), "from 'rest';"),
+    "threshold": (TABLE.assign(y=np.where(TABLE.price > 3000, "dear", "cheap")), "from 'price';"),
+    "category": (TABLE.assign(y=TABLE.city == "Köln"), "from 'city';"),
+    "copied rows": (pd.concat([TABLE, TABLE]), "exact copy"),
+}
+
+
+@pytest.mark.parametrize("case", LEAKS)
+def test_what_gives_the_target_away_is_warned_of(read, case):
+    table, words = LEAKS[case]
+    assert words in read(saved(table))[1]
+
+
+def test_an_ordinary_table_gets_no_warning(read):
+    assert "warning" not in read(TEXT)[1]
+    assert "warning" not in read(saved(TABLE.assign(y=TABLE.y > 12)))[1]
