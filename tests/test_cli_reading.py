@@ -122,6 +122,7 @@ REFUSED = {
     "utf-16 with no mark": ("a,y\n1,2\n".encode("utf-16-le"), "--encoding"),
     "a word among numbers": (with_cell("temp", "about 3"), "'temp'", "row 9", "--missing"),
     "a word in the target": (with_cell("y", "broken"), "'y'", "row 9"),
+    "mostly a word": (formatted("temp", lambda v: v if v > 15 else "low"), "'temp'", "--missing"),
     "infinity": (with_cell("temp", "inf"), "'temp'", "row 9"),
     "overflow": (with_cell("temp", "1e999"), "'temp'", "row 9"),
     "units in cells": (formatted("price", "{} kg".format), "'price'", "kg"),
@@ -176,6 +177,18 @@ def test_a_first_row_of_names_and_numbers_needs_a_flag_or_a_named_target(read, t
 def test_a_cell_that_spells_the_target_is_not_taken_for_the_header(read):
     table = TABLE.assign(city=np.where(TABLE.temp > 0, "y", "n"))
     assert_same(read(table.to_csv())[0], table)
+
+
+def test_a_semicolon_in_every_row_need_not_be_the_separator(read):
+    table = TABLE.assign(city=TABLE.city + ";EU")
+    assert_same(read(saved(table))[0], table)
+
+
+def test_a_wide_table_with_a_long_header(read):
+    values = np.random.default_rng(0).normal(size=(30, 130)).round(3)
+    values[values > 2] = np.nan
+    table = pd.DataFrame(values).add_prefix("n" * 1100).assign(y=TABLE.y)
+    assert_same(read(saved(table, na_rep="?"))[0], table)
 
 
 def test_columns_may_be_lined_up_with_spaces(read):

@@ -60,6 +60,9 @@ def read_input(sheet: Sheet, name: str, *, categorical: bool, kept: bool) -> Any
 def read_target(sheet: Sheet, name: str, task: str) -> Any:
     """A Series of numbers or labels, with gaps where a row has no target."""
     numbers = sheet.try_numbers(name)
+    is_binary = np.isin(numbers.values[~np.isnan(numbers.values)], (0, 1)).all()
+    if task != "classification" and not numbers.odd.any() and not is_binary:
+        return pd.Series(sheet.accept(name, numbers))
     texts = sheet.texts(name)
     counts = Counter(texts.tolist())
     if _share(counts, DATE) > 0.5:
@@ -96,7 +99,7 @@ def _share(counts: Counter[str | None], pattern: re.Pattern[str]) -> float:
 def _is_numeric(counts: Counter[str | None]) -> bool:
     """Whether the column was meant to hold numbers, though some cells are not."""
     numbers = sum(1 for text in counts if text is not None and NUMBER_LIKE.fullmatch(text))
-    if _share(counts, NUMBER_LIKE) >= 0.5 or numbers > max(_MOST_CODES, len(counts) / 2):
+    if _share(counts, NUMBER_LIKE) >= 0.5 or numbers > max(2, 0.6 * len(counts)):
         return True
     return len(counts) > _MOST_CODES and _share(counts, WITH_UNIT) > 0.9
 

@@ -110,8 +110,8 @@ def _is_word(cell: str) -> bool:
 
 
 def _numeric_columns(sample: list[Row]) -> list[int]:
-    """Those that hold mostly numbers or dates in the sample's later half."""
-    columns = enumerate(zip(*sample[len(sample) // 2 :], strict=True))
+    """Those that hold mostly numbers or dates towards the sample's end."""
+    columns = enumerate(zip(*sample[len(sample) // 2 :][-_MANY_ROWS:], strict=True))
     return [j for j, cells in columns if sum(map(_is_value, cells)) > sum(map(_is_word, cells))]
 
 

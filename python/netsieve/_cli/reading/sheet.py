@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn
 
@@ -19,6 +19,13 @@ from .spelling import folded, listed, number_pattern, tidy
 
 _PLAIN = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?")
 _SENTINELS = (-999, -999.9, -999.25, -9999, -99999, 9999, 99999, 999999)
+_MOST_QUERIES = 50
+# The first branch is only a shortcut. A bare cast would also take "1_000" and "nan".
+_AS_NUMBER = r"""coalesce(CASE
+    WHEN regexp_full_match({cell}, $plain) THEN try_cast({cell} AS DOUBLE)
+    WHEN regexp_full_match(regexp_replace({cell}, '[\s\p{Z}]', ' ', 'g'), $pattern)
+    THEN try_cast(translate(regexp_replace({cell}, $spacers, '', 'g'), $old, '.-') AS DOUBLE)
+END, 'nan'::DOUBLE)"""
 
 
 class Numbers(NamedTuple):
@@ -34,6 +41,7 @@ class Sheet:
     columns: dict[str, int]  # each name's place in the file
     rows: Indices  # the file's rows that hold data, from 0
     has_header: bool
+    _fetched: dict[tuple[str, ...], dict[str, Any]] = field(default_factory=dict)
 
     def take(self, chosen: NDArray[Any]) -> "Sheet":
         return replace(self, rows=self.rows[chosen])
@@ -66,7 +74,7 @@ class Sheet:
 
     def written(self, name: str) -> NDArray[Any]:
         """The cells just as they stand in the file."""
-        return self._select(name, "cell")["cell"]
+        return self._select(name, "{cell}")
 
     def texts(self, name: str) -> NDArray[Any]:
         """Text, with None at a gap."""
@@ -90,19 +98,16 @@ class Sheet:
         is_typed = self.columns[name] in self.cells.typed
         decimal = "." if is_typed else self.dialect.decimal or "."
         thousands = None if is_typed else self.dialect.thousands
-        found = self._select(
+        values: Floats = self._select(
             name,
-            r"""coalesce(CASE WHEN regexp_full_match(cell, $plain) THEN try_cast(cell AS DOUBLE)
-                WHEN regexp_full_match(regexp_replace(cell, '[\s\p{Z}]', ' ', 'g'), $pattern)
-                THEN try_cast(translate(regexp_replace(cell, $spacers, '', 'g'), $old, '.-')
-                    AS DOUBLE) END, 'nan'::DOUBLE) AS value""",
+            _AS_NUMBER.replace("{cell}", f"replace({{cell}}, '{sign}', '')")
+            if sign
+            else _AS_NUMBER,
             plain=r"-?[0-9]+(\.[0-9]+)?" if decimal == "." else "-?[0-9]+",
             pattern=f" *{number_pattern(decimal, thousands)} *",
             spacers=rf"[\s\p{{Z}}'’{thousands or ''}]",
             old=f"{decimal}−",
-            without=sign,
         )
-        values: Floats = found["value"]
         odd = np.abs(values) > LARGEST_VALUE
         if (unread := np.flatnonzero(np.isnan(values))).size:
             texts = [(text or "").lower() for text in self.take(unread).texts(name)]
@@ -145,14 +150,19 @@ class Sheet:
             f"{texts[0][:40]!r}; {remedy}{other_remedy}"
         )
 
-    def _select(
-        self, name: str, expression: str, without: str = "", **values: str
-    ) -> dict[str, NDArray[Any]]:
-        cell = f"coalesce(c{self.columns[name]}, '')"
-        cell = f"replace({cell}, '{without}', '')" if without else cell
-        query = f"SELECT {expression} FROM (SELECT {cell} AS cell FROM cells)"
-        found = self.cells.database.execute(query, values)
-        return {key: np.asarray(array)[self.rows] for key, array in found.fetchnumpy().items()}
+    def _select(self, name: str, expression: str, **values: str) -> NDArray[Any]:
+        """The expression for each ``{cell}`` of a column. A query takes time in proportion to the
+        table's width, so those of a wide table serve a run of columns."""
+        place, run = self.columns[name], 1 + self.cells.width // _MOST_QUERIES
+        key = (expression, *values.values())
+        if f"c{place}" not in self._fetched.get(key, {}):
+            cells = range(place, min(place + run, self.cells.width))
+            parts = (
+                expression.replace("{cell}", f"coalesce(c{j}, '')") + f" AS c{j}" for j in cells
+            )
+            query = f"SELECT {', '.join(parts)} FROM cells"
+            self._fetched[key] = self.cells.database.execute(query, values).fetchnumpy()
+        return np.asarray(self._fetched[key][f"c{place}"])[self.rows]
 
     @cached_property
     def _declared_gaps(self) -> set[str]:

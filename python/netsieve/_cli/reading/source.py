@@ -17,7 +17,7 @@ from typing import NamedTuple
 import duckdb
 
 MOST_COLUMNS = 10_000
-# In order of preference: text and numbers often hold commas, but seldom the others.
+# The first wins a tie: text and numbers often hold commas, but seldom the others.
 _DELIMITERS = "\t;|,"
 _SAMPLED_LINES = 300
 _NOT_TEXT = {
@@ -152,12 +152,12 @@ def _delimiter(lines: list[str]) -> str:
         counts = Counter(count for count in _field_counts(lines, delimiter) if count > 1)
         return max(counts.values(), default=0)
 
-    scores = {delimiter: agreement(delimiter) for delimiter in _DELIMITERS}
-    best = max(scores.values())
-    return next(mark for mark, score in scores.items() if score >= 0.9 * best) if best else ","
+    best = max(_DELIMITERS, key=agreement)
+    return best if agreement(best) else ","
 
 
 def _field_counts(lines: list[str], delimiter: str) -> list[int]:
+    csv.field_size_limit(2**31 - 1)  # by a wrong delimiter, a whole line is one field
     return [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
 
 
