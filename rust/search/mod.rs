@@ -11,12 +11,14 @@ mod explicit;
 mod path;
 pub mod radial;
 mod ridge;
+pub mod saocif;
 mod source;
 mod state;
 mod strategy;
 mod swap;
 #[cfg(test)]
 mod tests;
+mod units;
 mod vector;
 
 use ndarray::Array2;
@@ -26,6 +28,7 @@ pub use design::Design;
 pub use path::{Path, Record};
 pub use source::{Columns, Gram, Rows, Summary};
 pub use strategy::Strategy;
+pub use units::select_units;
 
 use crate::numerics::{Job, LinearFit};
 use crate::{Error, Result};
@@ -84,17 +87,21 @@ pub fn search_and_fit(source: &dyn Columns, options: &Options, job: &Job) -> Res
 }
 
 fn walk<'a>(source: &'a dyn Columns, options: &Options, job: &'a Job) -> Result<Walk<'a>> {
-    let summary = source.summary();
-    if !summary.is_finite() {
+    options.strategy.check()?;
+    let mut walk = Walk::new(start(source, options, job)?, true);
+    walk.follow(options)?;
+    Ok(walk)
+}
+
+/// An empty subset, with its ridge chosen.
+fn start<'a>(source: &'a dyn Columns, options: &Options, job: &'a Job) -> Result<State<'a>> {
+    if !source.summary().is_finite() {
         return Err(Error::Numerical("the columns or targets overflow; scale them down".into()));
     }
-    options.strategy.check()?;
     let mut state = State::new(source, options, job)?;
     if options.ridge.is_none() {
         state = ridge::tune(state, options)?;
     }
     state.restart(state.ridge, options.criterion)?;
-    let mut walk = Walk::new(state, true);
-    walk.follow(options)?;
-    Ok(walk)
+    Ok(state)
 }

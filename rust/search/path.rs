@@ -28,6 +28,9 @@ pub struct Path {
     pub removals: usize,
     /// The ridge α that was used.
     pub ridge: f64,
+    /// By size: the score that SFFS's last removal promised. The next must beat it too, or
+    /// rounding could make a cycle.
+    pub(super) promised: BTreeMap<usize, f64>,
 }
 
 impl Path {

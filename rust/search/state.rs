@@ -327,6 +327,20 @@ impl<'a> State<'a> {
         Ok(())
     }
 
+    /// Selects the first `count` columns, which are independent, in a form that can bear them.
+    pub fn take_first(&mut self, count: usize) -> Result<()> {
+        self.scores[..count].fill(0.0);
+        (0..count).try_for_each(|column| self.add_known(column))
+    }
+
+    /// Adds a column that no scoring has vetted for this subset.
+    fn add_known(&mut self, column: usize) -> Result<()> {
+        if self.can_stabilize() && !Self::gram_form_bears(self.magnification(column)) {
+            self.stabilize()?;
+        }
+        self.add(column)
+    }
+
     /// Moves to an ascending subset that the search has been at.
     pub fn move_to(&mut self, subset: &[usize]) -> Result<()> {
         for position in (0..self.size()).rev() {
@@ -336,7 +350,7 @@ impl<'a> State<'a> {
         }
         let held = self.subset();
         let mut missing = subset.iter().filter(|column| held.binary_search(column).is_err());
-        missing.try_for_each(|&column| self.add(column))
+        missing.try_for_each(|&column| self.add_known(column))
     }
 
     /// The fit on the ascending subset, and the factor of its covariance.

@@ -50,38 +50,60 @@ pub(super) struct Walk<'a> {
     pub path: Path,
     /// Whether each new size counts as a step of the job.
     reports: bool,
+    /// The ascending numbers by which the path knows the columns, unless by their positions.
+    numbers: Option<Vec<usize>>,
 }
 
 impl<'a> Walk<'a> {
     pub fn new(state: State<'a>, reports: bool) -> Self {
-        Self { path: Path { ridge: state.ridge, ..Path::default() }, state, reports }
+        let path = Path { ridge: state.ridge, ..Path::default() };
+        Self { path, state, reports, numbers: None }
+    }
+
+    /// Goes on with a `path` that began among other candidates.
+    pub fn resume(state: State<'a>, path: Path, numbers: Vec<usize>) -> Self {
+        Self { path, numbers: Some(numbers), ..Self::new(state, true) }
+    }
+
+    /// The subset, as the path knows it.
+    pub fn subset(&self) -> Vec<usize> {
+        let number = |column: usize| self.numbers.as_ref().map_or(column, |all| all[column]);
+        self.state.subset().into_iter().map(number).collect()
+    }
+
+    /// Moves to the best subset of this size.
+    pub fn return_to(&mut self, size: usize) -> Result<()> {
+        let column = |&number: &usize| match &self.numbers {
+            Some(all) => all.binary_search(&number).expect("a current candidate"),
+            None => number,
+        };
+        let subset: Vec<usize> = self.path.records[&size].subset.iter().map(column).collect();
+        self.state.move_to(&subset)
     }
 
     pub fn follow(&mut self, options: &Options) -> Result<()> {
         match options.strategy {
-            Strategy::Pta { add, remove } if add > remove => self.grow(add, remove, options.size),
-            Strategy::Pta { add, remove } => {
-                self.prune(add, remove, if options.free_size { 1 } else { options.size })
+            Strategy::Pta { add, remove } if add < remove => {
+                return self.prune(add, remove, if options.free_size { 1 } else { options.size });
             }
-            Strategy::Sffs => self.float(),
-            Strategy::Swap { effort, seed } => {
-                self.float()?;
-                self.swap(options, effort, seed)
-            }
+            _ => while self.step(options)? {},
+        }
+        match options.strategy {
+            Strategy::Swap { effort, seed } => self.swap(options, effort, seed),
+            _ => Ok(()),
         }
     }
 
-    fn grow(&mut self, add: usize, remove: usize, size: usize) -> Result<()> {
-        loop {
-            for _ in 0..add {
-                if self.state.size() == size || !self.add_best(&[])? {
-                    return Ok(());
-                }
-            }
-            for _ in 0..remove {
-                self.remove_best()?;
+    /// One round of a growing strategy's additions and removals; `false` once it has ended.
+    pub fn step(&mut self, options: &Options) -> Result<bool> {
+        let Strategy::Pta { add, remove } = options.strategy else { return self.float() };
+        for _ in 0..add {
+            if !self.add_best(&[])? {
+                return Ok(false);
             }
         }
+        (0..remove).try_for_each(|_| self.remove_best())?;
+        Ok(true)
     }
 
     fn prune(&mut self, add: usize, remove: usize, size: usize) -> Result<()> {
@@ -102,22 +124,21 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn float(&mut self) -> Result<()> {
-        // A removal must also beat what earlier ones promised, or rounding could make a cycle.
-        let mut promised = vec![f64::INFINITY; self.state.capacity()];
-        while self.add_best(&[])? {
-            while let Some(smaller) = self.path.records.get(&(self.state.size() - 1)) {
-                let size = smaller.subset.len();
-                let bar = smaller.score.min(promised[size]);
-                let Some((position, score)) = self.state.best_removal()? else { break };
-                if score >= bar - self.state.margin(bar) || score.is_nan() {
-                    break;
-                }
-                promised[size] = score;
-                self.remove(position)?;
-            }
+    fn float(&mut self) -> Result<bool> {
+        if !self.add_best(&[])? {
+            return Ok(false);
         }
-        Ok(())
+        while let Some(smaller) = self.path.records.get(&(self.state.size() - 1)) {
+            let size = smaller.subset.len();
+            let bar = smaller.score.min(*self.path.promised.get(&size).unwrap_or(&f64::INFINITY));
+            let Some((position, score)) = self.state.best_removal()? else { break };
+            if score >= bar - self.state.margin(bar) || score.is_nan() {
+                break;
+            }
+            self.path.promised.insert(size, score);
+            self.remove(position)?;
+        }
+        Ok(true)
     }
 
     /// Adds the best column that is not `barred`, if there is one.
@@ -153,7 +174,7 @@ impl<'a> Walk<'a> {
                 self.path.additions + self.path.removals
             }
         };
-        let record = Record { subset: state.subset(), sse: state.error(), score, moves };
+        let record = Record { subset: self.subset(), sse: state.error(), score, moves };
         self.path.records.insert(state.size(), record);
     }
 }

@@ -20,7 +20,7 @@ impl Walk<'_> {
         let Some(answer) = self.path.answer(options) else { return Ok(()) };
         let (size, mut rng) = (answer.subset.len(), rand_pcg::Pcg64Mcg::seed_from_u64(seed));
         for round in 0..=effort {
-            self.state.move_to(&self.path.records[&size].subset)?;
+            self.return_to(size)?;
             let count = if round == 0 { 0 } else { rng.random_range(2..=MOST_REPLACED).min(size) };
             let mut removed = Vec::new();
             for _ in 0..count {

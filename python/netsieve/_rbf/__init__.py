@@ -1,6 +1,6 @@
 """Radial basis function networks."""
 
-from .estimators import RBFRegressor
+from .estimators import RBFClassifier, RBFRegressor
 from .network import RBFNetwork
 
-__all__ = ["RBFNetwork", "RBFRegressor"]
+__all__ = ["RBFClassifier", "RBFNetwork", "RBFRegressor"]

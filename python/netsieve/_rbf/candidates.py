@@ -7,42 +7,35 @@ import numpy as np
 from .. import _core
 from .._checks import check_choice
 from .._encoding import Encoding
+from .._search.units import sample, sample_rows
 from .._table import Table
-from .._types import Data, Floats, Indices, Runtime
+from .._types import Data, Floats, Indices
+from .shape import Fitting
 
 # k-means sees at most this many rows for each centre.
 _ROWS_PER_MEAN = 20
-_FEWEST_ROWS_PER_MEAN = 2
 
 
 def candidate_centers(
-    source: Any,
-    most: int,
-    encoding: Encoding,
-    data: Data,
-    reach: Floats,
-    rng: np.random.Generator,
-    runtime: Runtime,
-) -> Floats:
-    """(candidates, features). Distances multiply each feature by its ``reach``."""
+    source: Any, most: int, encoding: Encoding, data: Data, reach: Floats, fitting: Fitting
+) -> tuple[Floats, Indices | None]:
+    """(candidates, features), and which rows they are, if they are rows. Distances multiply each
+    feature by its ``reach``."""
+    rng = fitting.rng
     if not isinstance(source, str):
-        return encoding.transform(Table.of(source, "candidates"))
+        return encoding.transform(Table.of(source, "candidates")), None
     if check_choice("candidates", source, ("rows", "kmeans", "random")) == "rows":
-        return data.features[sample_rows(data, most, rng)]
+        rows = sample_rows(data, most, rng)
+        return data.features[rows], rows
     if source == "random":
-        return rng.uniform(*extent(data), (most, data.features.shape[1]))
-    sample = data.rows(sample_rows(data, _ROWS_PER_MEAN * most, rng))
-    points = sample.features * reach
+        return rng.uniform(*extent(data), (most, len(reach))), None
+    data = sample(data, _ROWS_PER_MEAN * most, rng)
+    points = data.features * reach
     distinct = np.unique(points, axis=0)
-    count = min(most, -(-len(distinct) // _FEWEST_ROWS_PER_MEAN))
+    count = min(most, len(distinct), max(len(distinct) // 2, fitting.request.size))
     start = distinct[rng.choice(len(distinct), count, replace=False)]
-    return _core.kmeans(points, sample.weights, start, runtime) / np.where(reach > 0, reach, 1.0)
-
-
-def sample_rows(data: Data, most: int, rng: np.random.Generator) -> Indices:
-    """The rows that have weight, in order; a random ``most`` of them if there are more."""
-    rows = np.arange(len(data.targets)) if data.weights is None else np.flatnonzero(data.weights)
-    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+    means = _core.kmeans(points, data.weights, start, fitting.runtime)
+    return means / np.where(reach > 0, reach, 1.0), None
 
 
 def extent(data: Data) -> tuple[Floats, Floats]:

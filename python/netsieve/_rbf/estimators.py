@@ -1,25 +1,91 @@
 """Radial basis function networks, with their neurons chosen by the search."""
 
+from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
-from .. import _core
-from .._checks import check_choice, check_count, check_number
-from .._columns import NumericColumn
-from .._estimator import NetworkRegressor, set_fitted
+from .._checks import check_choice, check_count, check_flag
+from .._estimator import NetworkClassifier, NetworkRegressor, Prepared, set_fitted
 from .._runtime import generator_for, progress, runtime_for
-from .._search.path import as_path
-from .._search.request import Request, is_auto
+from .._search.path import SearchPath
+from .._search.request import is_auto
 from .._search.strategies import Strategy
-from .._targets import Values
-from .._types import Layer, RandomState
-from .candidates import candidate_centers, extent
-from .network import Posterior, RBFNetwork
+from .._search.units import (
+    Selection,
+    encode_held_out,
+    path_in_raw_units,
+    request_of,
+    search_rows,
+    uncentered,
+)
+from .._types import Data, Floats, RandomState
+from .candidates import candidate_centers
+from .finish import Freedom, finish
+from .network import RBFNetwork
+from .shape import Fitting, Shape
+from .widths import Scaling, given_reach, learned_reach
+
+_MOST_FEATURES = 4096
+# The criteria that need every candidate's value on every row get rows for this many values.
+_MOST_STORED = 2**24
+_PARAMETERS = """
+
+    A neuron gives ``exp(-Σ gamma·(x - center)²)``. By default the fit learns a gamma for each
+    input, searches the training rows for the best centres, and then moves centres and widths by
+    gradient as far as held-out rows bear out. All outputs share the neurons.
+
+    Parameters
+    ----------
+    n_neurons : int or "auto"
+        "auto" lets the criterion choose, up to ``max_neurons``. A search stops short of the
+        number at the candidates' numerical rank.
+    max_neurons : int
+    strategy : {"forward", "backward", "sffs", "swap"}, PTA or Swap
+    criterion : {"evidence", "loo", "validation", "sse"}
+        What the search minimises; see ``select_columns``.
+    gamma : "auto", "shared", float or array of shape (columns,)
+        "auto" learns one value for each input, and "shared" one for all.
+    alpha : float or "auto"
+        The ridge on the output weights; see ``select_columns``.
+    candidates : {"rows", "kmeans", "random"} or table
+        The centres to choose from: training rows, k-means centres, uniform points within the
+        inputs' ranges, or the rows of a table with X's columns.
+    max_candidates : int
+        The most candidates that are drawn; a table is taken whole.
+    scaling : {"standard", "range"} or None
+        The inputs that gamma acts on: standardised, mapped to [-1, 1], or as they are.
+    fit_intercept : bool
+    refine : bool or "auto"
+        Whether centres and widths move after the search ("shared" widths never do). "auto"
+        moves them unless ``gamma`` is numeric or ``candidates`` is a table.
+    max_iter : int
+        The most L-BFGS iterations of each refinement.
+    validation_fraction : float
+        The share of rows that ``criterion="validation"`` holds out, unless ``fit`` is given
+        ``validation_data``.
+    random_state, n_jobs, verbose
+        As in scikit-learn, but ``n_jobs=None`` uses every core.
+
+    Attributes
+    ----------
+    network_ : RBFNetwork
+    n_neurons_ : int
+    centers_ : ndarray of shape (neurons, features)
+        In X's units. Each category of a column is a feature, as is the flag for a column's gaps.
+    gamma_ : ndarray of shape (features,)
+        For the inputs after ``scaling``.
+    alpha_ : float
+    path_ : SearchPath
+        The search, before any refinement. Its subsets number the candidates, and with
+        ``candidates="rows"`` X's rows.
+    n_iter_ : int
+        The iterations of the last refinement.
+    """
 
 
-class RBFRegressor(NetworkRegressor):
-    """A network of Gaussian neurons ``exp(-gamma·‖x - c‖²)``."""
+class _RBF:
+    network_: RBFNetwork
 
     def __init__(
         self,
@@ -35,6 +101,8 @@ class RBFRegressor(NetworkRegressor):
         scaling: str | None = "standard",
         fit_intercept: bool = True,
         refine: bool | str = "auto",
+        max_iter: int = 100,
+        validation_fraction: float = 0.2,
         random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -50,47 +118,107 @@ class RBFRegressor(NetworkRegressor):
         self.scaling = scaling
         self.fit_intercept = fit_intercept
         self.refine = refine
+        self.max_iter = max_iter
+        self.validation_fraction = validation_fraction
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Choose the neurons for an array or a DataFrame."""
-        table, encoding, target, data = self._prepare(X, y, sample_weight)
-        assert isinstance(target, Values)
-        rng, runtime = generator_for(self.random_state), runtime_for(self.n_jobs)
-        free = is_auto(self.n_neurons)
-        size = check_count("n_neurons", self.max_neurons if free else self.n_neurons)
-        options = self.strategy, self.criterion, self.alpha, self.fit_intercept
-        request = Request.of(size, *options, rng)._replace(free_size=free)
-        if not request.intercept:
-            target = Values(np.zeros(target.width), target.scale, target.names)
-            data = data._replace(targets=target.encode(y))
-        offsets, scales = np.zeros(encoding.width), np.ones(encoding.width)
-        for column, start in zip(encoding.columns, encoding.starts, strict=False):
-            if isinstance(column, NumericColumn):
-                offsets[start], scales[start] = column.offset, column.scale
-        reach = scales
-        if self.scaling is not None:
-            check_choice("scaling", self.scaling, ("standard", "range"))
-            spans = np.ptp(extent(data), axis=0)
-            reach = 2 / np.where(spans > 0, spans, 2) if self.scaling == "range" else scales**0
-        gamma = 0.2 / encoding.width if is_auto(self.gamma) else check_number("gamma", self.gamma)
-        reach = reach * np.sqrt(gamma)
-        most = check_count("max_candidates", self.max_candidates)
-        centers = candidate_centers(self.candidates, most, encoding, data, reach, rng, runtime)
-        layer = Layer(np.diag(reach), np.zeros(len(reach)), "identity", centers * reach)
-        with progress(runtime, self.verbose, "searching", request.steps, "step") as bar:
-            path, subset, weights, bias, *posterior = _core.select_units(
-                layer, data, None, request, bar
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, validation_data: Any = None
+    ) -> Self:
+        """Fit to an array or a DataFrame. ``validation_data``, an (X, y) or
+        (X, y, sample_weight), takes the place of all held-out rows."""
+        rng = generator_for(self.random_state)
+        fitting = Fitting(request_of(self, rng), rng, runtime_for(self.n_jobs))
+        freedom = self._freedom()
+        prepared: Prepared = self._prepare(X, y, sample_weight)  # type: ignore[attr-defined]
+        if prepared.encoding.width > _MOST_FEATURES:
+            raise ValueError(
+                f"X gives {prepared.encoding.width} features, and an RBF network's limit is "
+                f"{_MOST_FEATURES}; select inputs first"
             )
-        layers = layer._replace(centers=centers[subset] * reach), Layer(weights, bias)
+        if not fitting.request.intercept:
+            prepared = uncentered(prepared, y)
+        held = encode_held_out(prepared, validation_data)
+        scaling = Scaling.of(self.scaling, prepared.encoding, prepared.data)
+        with progress(fitting.runtime, self.verbose, "fitting", None, "step") as runtime:
+            fitting = replace(fitting, runtime=runtime)
+            reach = self._reach(prepared, scaling, fitting)
+            shape, complete, path = self._search(prepared, held, reach, fitting)
+            done = finish(shape, complete, prepared.data, held, freedom, fitting)
+        layers = done.shape.layer, done.output
         set_fitted(
             self,
-            table,
-            network_=RBFNetwork._assemble(encoding, layers, target, Posterior(*posterior)),
-            n_neurons_=len(subset),
-            centers_=centers[subset] * scales + offsets,
-            path_=as_path(path, request, float(np.mean(target.scale**2)), data.targets.size),
+            prepared.table,
+            network_=RBFNetwork._assemble(
+                prepared.encoding, layers, prepared.target, done.posterior
+            ),
+            n_neurons_=len(done.shape.centers),
+            centers_=done.shape.centers * scaling.scales + scaling.offsets,
+            gamma_=(done.shape.reach / scaling.units) ** 2,
+            alpha_=done.shape.ridge,
+            path_=path,
+            n_iter_=done.iterations,
         )
         return self
+
+    def _freedom(self) -> Freedom:
+        learned = isinstance(self.gamma, str)
+        if learned:
+            check_choice("gamma", self.gamma, ("auto", "shared"))
+        auto = learned and isinstance(self.candidates, str)
+        centers = auto if is_auto(self.refine) else check_flag("refine", self.refine)
+        widths = centers and not (learned and self.gamma == "shared")
+        return Freedom(widths, centers, check_count("max_iter", self.max_iter))
+
+    def _reach(self, prepared: Prepared, scaling: Scaling, fitting: Fitting) -> Floats:
+        if isinstance(self.gamma, str):
+            return learned_reach(prepared.data, scaling, fitting, shared=self.gamma == "shared")
+        return given_reach(self.gamma, prepared.encoding, scaling)
+
+    def _search(
+        self, prepared: Prepared, held: Data | None, reach: Floats, fitting: Fitting
+    ) -> tuple[Shape, Selection | None, SearchPath]:
+        """The chosen neurons, their fit if it saw every row, and the path."""
+        request, data = fitting.request, prepared.data
+        most = check_count("max_candidates", self.max_candidates)
+        centers, numbers = candidate_centers(
+            self.candidates, most, prepared.encoding, data, reach, fitting
+        )
+        if not request.free_size and request.size > len(centers):
+            raise ValueError(
+                f"n_neurons is {request.size}, but there are only {len(centers)} candidates "
+                f"(n_samples = {len(data.targets)}); lower it, or raise max_candidates"
+            )
+        stores = request.criterion in ("loo", "validation")
+        rows = max(_MOST_STORED // len(centers), len(centers)) if stores else len(data.targets)
+        fitted, held = search_rows(data, held, request, self.validation_fraction, rows, fitting.rng)
+        shape, found = fitting.select(Shape(reach, centers), fitted, request, held)
+        path = path_in_raw_units(found.path, request, prepared, fitted, numbers)
+        return shape, found if fitted is data else None, path
+
+    def input_gradients(self, X: Any) -> Floats:
+        """The predictions' slopes in X's columns; see ``RBFNetwork.input_gradients``."""
+        check_is_fitted(self)
+        return self.network_.input_gradients(X, n_jobs=self.n_jobs)
+
+
+class RBFRegressor(_RBF, NetworkRegressor):
+    __doc__ = "A small network of Gaussian neurons for one or several targets." + _PARAMETERS
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Values of shape (rows,) or (rows, outputs). With ``return_std``, also the standard
+        deviation of a new observation about each."""
+        check_is_fitted(self)
+        return self.network_.predict(X, return_std=return_std, n_jobs=self.n_jobs)
+
+
+class RBFClassifier(_RBF, NetworkClassifier):
+    __doc__ = (
+        """A small network of Gaussian neurons for two or more classes.
+
+    The neurons are fitted to the classes' indicators by least squares. The output layer is a
+    logistic regression, with the ridge that gives held-out rows the best probabilities."""
+        + _PARAMETERS
+    )

@@ -1,0 +1,120 @@
+//! A classifier's output layer: logistic regression on the neurons, along a path of ridges.
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+
+use crate::network::{Dataset, Layer, Loss};
+use crate::numerics::{
+    BLOCK_ROWS, Cholesky, Job, LinearFit, Start, blocks, combine, dots, matmul, panel,
+};
+use crate::search::units::activations;
+use crate::train::lbfgs::minimize;
+use crate::{Error, Result};
+
+/// A weak penalty on the mean logits, which a class without rows would send to minus infinity.
+const BIAS_RIDGE: f64 = 1e-2;
+/// A typical row's `p·(1 − p)`. It only shapes the optimiser's coordinates.
+const CURVATURE: f64 = 0.05;
+const MOST_ITERATIONS: usize = 150;
+/// An iteration that gains less than this share of the objective is the last.
+const TOLERANCE: f64 = 1e-7;
+
+/// Minimises the summed log-loss plus `½·ridge·‖W‖²` for each of `ridges` in turn, starting from
+/// the fit before. Returns the last fit, and each one's summed log-loss on `validation`.
+pub fn fit_logits(
+    layer: &Layer,
+    training: &Dataset,
+    validation: Option<&Dataset>,
+    ridges: &[f64],
+    intercept: bool,
+    job: &Job,
+) -> Result<(LinearFit, Vec<f64>)> {
+    let (units, outputs) = (layer.units(), training.targets.ncols());
+    let values = activations(layer, &training.inputs, job)?;
+    let weights = Array1::from_shape_fn(training.rows(), |i| training.weight(i));
+    let means = values.dot(&weights) * if intercept { weights.sum().recip() } else { 0.0 };
+    let rows = Rows::new(values, training, &means, intercept);
+    let held = validation.map(|data| {
+        activations(layer, &data.inputs, job).map(|all| Rows::new(all, data, &means, intercept))
+    });
+    let held = held.transpose()?;
+    let gram = matmul(&(&rows.features * &weights), &rows.features.t(), job)? * CURVATURE;
+    let (mut fit, mut losses) = (Array2::zeros((units + 1, outputs)), Vec::new());
+    for &ridge in ridges {
+        let mut penalties = Array2::from_elem((units + 1, 1), ridge);
+        penalties[[units, 0]] = BIAS_RIDGE;
+        // Overlapping neurons make the problem ill-conditioned, so it is solved in V = LᵀW.
+        let diagonal = &penalties.column(0) + &gram.diag() * 1e-12;
+        let factor = Cholesky::new(&gram + Array2::from_diag(&diagonal), job)?
+            .ok_or_else(|| Error::Numerical("the sample weights overflow".into()))?;
+        let mut whiten = Array2::eye(units + 1);
+        factor.solve_lower(&mut whiten);
+        let weights_at = |at: &[f64]| {
+            whiten.t().dot(&ArrayView2::from_shape((units + 1, outputs), at).expect("its shape"))
+        };
+        let objective = |at: &[f64], slopes: &mut [f64]| {
+            let weights = weights_at(at);
+            let ((loss, plain), pull) = (rows.loss(&weights, job)?, &weights * &penalties);
+            let whitened = whiten.dot(&(plain + &pull));
+            slopes.iter_mut().zip(&whitened).for_each(|(out, slope)| *out = *slope);
+            Ok(loss + 0.5 * (pull * weights).sum())
+        };
+        let mut at: Vec<f64> = factor.lower().t().dot(&fit).iter().copied().collect();
+        let mut last = f64::INFINITY;
+        minimize(&mut at, MOST_ITERATIONS, objective, |_, value| {
+            Ok(std::mem::replace(&mut last, value) - value > TOLERANCE * value)
+        })?;
+        fit = weights_at(&at);
+        if let Some(held) = &held {
+            losses.push(held.loss(&fit, job)?.0);
+        }
+        job.advance();
+    }
+    let weights = fit.slice(s![..units, ..]).to_owned();
+    let bias = &fit.row(units) * f64::from(intercept) - means.dot(&weights);
+    Ok((LinearFit { weights, bias }, losses))
+}
+
+struct Rows {
+    /// (units + 1, rows): centred activations, then the intercept's ones.
+    features: Array2<f64>,
+    /// (outputs, rows).
+    targets: Array2<f64>,
+    weights: Array1<f64>,
+    loss: Loss,
+}
+
+impl Rows {
+    fn new(values: Array2<f64>, data: &Dataset, means: &Array1<f64>, intercept: bool) -> Self {
+        let mut features = panel(values.nrows() + 1, values.ncols());
+        features.slice_mut(s![..-1, ..]).assign(&(values - means.view().insert_axis(Axis(1))));
+        features.slice_mut(s![-1, ..]).fill(f64::from(intercept));
+        let targets = data.targets.t().as_standard_layout().into_owned();
+        let weights = Array1::from_shape_fn(data.rows(), |i| data.weight(i));
+        Self { features, targets, weights, loss: data.loss }
+    }
+
+    /// The summed log-loss of (units + 1, outputs) weights, and its slopes.
+    fn loss(&self, fit: &Array2<f64>, job: &Job) -> Result<(f64, Array2<f64>)> {
+        let gather = |piece| {
+            let (mut total, mut slopes) = (0.0, Array2::zeros(fit.dim()));
+            for rows in blocks(piece, BLOCK_ROWS) {
+                let (part, weights) = (s![.., rows.clone()], self.weights.slice(s![rows.clone()]));
+                let (features, targets) = (self.features.slice(part), self.targets.slice(part));
+                let (mut logits, mut errors) = (panel(fit.ncols(), rows.len()), vec![0.0; rows.len()]);
+                combine(&mut logits, Start::Zero, &fit.t(), &features);
+                self.loss.row_errors(&logits, &targets, &[1.0], &mut errors);
+                total += weights.dot(&Array1::from(errors));
+                self.loss.link(&mut logits);
+                logits -= &targets;
+                logits *= &weights;
+                dots(&mut slopes, &features, &logits);
+            }
+            Ok((total, slopes))
+        };
+        let merge = |sums: &mut (f64, Array2<f64>), (total, slopes): (f64, Array2<f64>)| {
+            sums.0 += total;
+            sums.1 += &slopes;
+        };
+        job.reduce(0..self.weights.len(), 8 * BLOCK_ROWS, &gather, &merge)
+    }
+}
