@@ -100,7 +100,14 @@ fn select_units<'py>(
     let (layer, training, options) = (layer_in(&layer)?, training.view()?, request.options()?);
     let validation = optional(&validation)?;
     let fitted = runtime.run(py, |job| {
-        crate::search::select_units(&layer, training, validation, request.intercept(), &options, job)
+        crate::search::select_units(
+            &layer,
+            training,
+            validation,
+            request.intercept(),
+            &options,
+            job,
+        )
     })?;
     Ok(fitted_out(py, fitted))
 }

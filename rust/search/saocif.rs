@@ -102,7 +102,8 @@ pub fn grow(
             Ok(())
         })?;
     }
-    if let (Strategy::Swap { effort, seed }, Some(answer)) = (options.strategy, path.answer(&options))
+    if let (Strategy::Swap { effort, seed }, Some(answer)) =
+        (options.strategy, path.answer(&options))
     {
         let (held, fresh) = (answer.subset.clone(), fresh.end..fresh.end + 4 * supply.count);
         on_pool(&held, fresh, &options, &mut |state, numbers| {

@@ -85,7 +85,7 @@ _PARAMETERS = """
 
 
 class _RBF:
-    network_: RBFNetwork
+    network_: Any
 
     def __init__(
         self,

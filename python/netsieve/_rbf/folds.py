@@ -62,7 +62,9 @@ def choose_center_prior(
     for prior in _CENTER_PRIORS:
         outcomes = fitting.refine(list(folds), width_prior, prior, iterations)
         errors = np.sum([one.errors for one in outcomes], axis=0)
-        refined = [fold._replace(shape=one.shape) for fold, one in zip(folds, outcomes, strict=True)]
+        refined = [
+            fold._replace(shape=one.shape) for fold, one in zip(folds, outcomes, strict=True)
+        ]
         trials.append((prior, refined, errors / sum(total_weight(fold.held) for fold in folds)))
         best = min(trials, key=lambda trial: trial[2].sum())
         if len(trials) > 2 and best is trials[-3]:

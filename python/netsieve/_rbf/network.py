@@ -74,7 +74,9 @@ class RBFNetwork(Network):
         parts = self._combinations(self._encoding.transform(X), factor[:-1], factor[-1], n_jobs)
         doubt = np.concatenate([np.einsum("ij,ij->i", part, part) for _, part in parts])
         deviations = np.sqrt(np.outer(1 + doubt, noise)) * self._target.scale
-        return super().predict(X, n_jobs=n_jobs), deviations[:, 0] if len(noise) == 1 else deviations
+        return super().predict(X, n_jobs=n_jobs), deviations[:, 0] if len(
+            noise
+        ) == 1 else deviations
 
     def input_gradients(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """The slopes of the predictions, or of a classifier's probabilities, in raw units.

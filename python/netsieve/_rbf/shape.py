@@ -65,7 +65,9 @@ class Fitting:
         free_ridge, intercept = self.request.ridge is None, self.request.intercept
         settings = Refinement(width_prior, center_prior, free_ridge, intercept, iterations)
         outcomes = _core.refine(tasks, settings, self.runtime)
-        return [Refined(Shape(*shape), np.array(errors), count) for shape, errors, count in outcomes]
+        return [
+            Refined(Shape(*shape), np.array(errors), count) for shape, errors, count in outcomes
+        ]
 
 
 def total_weight(data: Data) -> float:

@@ -54,7 +54,9 @@ def given_reach(gamma: Any, encoding: Encoding, scaling: Scaling) -> Floats:
     else:
         gammas, columns = as_floats("gamma", gamma), len(encoding.columns)
         if gammas.shape not in ((columns,), (encoding.width,)) or gammas.min() < 0:
-            raise ValueError(f"gamma must hold {columns} values, one for each column, none negative")
+            raise ValueError(
+                f"gamma must hold {columns} values, one for each column, none negative"
+            )
         if len(gammas) == columns:
             gammas = np.repeat(gammas, np.diff(encoding.starts))
     reach: Floats = np.sqrt(gammas) * scaling.units * scaling.varies

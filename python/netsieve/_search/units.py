@@ -114,7 +114,11 @@ def search_rows(
 
 
 def path_in_raw_units(
-    raw: RawPath, request: Request, prepared: Prepared, searched: Data, numbers: Indices | None = None
+    raw: RawPath,
+    request: Request,
+    prepared: Prepared,
+    searched: Data,
+    numbers: Indices | None = None,
 ) -> SearchPath:
     """Several outputs count equally, each scaled to their mean variance. The path knows
     the candidates by their ascending ``numbers``, if any are given."""

@@ -98,7 +98,12 @@ impl Sample {
             for Block { inputs, values } in blocks {
                 job.check()?;
                 let (mut activations, rest) = values.view_mut().split_at(Axis(0), neurons);
-                combine(&mut activations, Start::Bias(&offsets), &pulls, &inputs.slice(s![..-1, ..]));
+                combine(
+                    &mut activations,
+                    Start::Bias(&offsets),
+                    &pulls,
+                    &inputs.slice(s![..-1, ..]),
+                );
                 let (mut norms, roots) = (vec![0.0; inputs.ncols()], row(&rest, rest.nrows() - 1));
                 vectorized(
                     #[inline(always)]
@@ -172,13 +177,16 @@ impl Sample {
                 job.check()?;
                 let mut slopes = slopes.slice_mut(s![.., ..block.values.ncols()]);
                 combine(&mut slopes, Start::Zero, &mix, &block.values);
-                let (mut totals, mut terms) = (vec![0.0; slopes.ncols()], vec![0.0; slopes.ncols()]);
+                let (mut totals, mut terms) =
+                    (vec![0.0; slopes.ncols()], vec![0.0; slopes.ncols()]);
                 vectorized(
                     #[inline(always)]
                     |_| {
                         for neuron in 0..neurons {
                             let line = row_mut(&mut slopes, neuron);
-                            line.iter_mut().zip(row(&block.values, neuron)).for_each(|(b, v)| *b *= v);
+                            line.iter_mut()
+                                .zip(row(&block.values, neuron))
+                                .for_each(|(b, v)| *b *= v);
                             add_scaled(&mut totals, 1.0, line);
                         }
                         for input in 0..inputs {

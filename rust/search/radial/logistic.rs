@@ -100,7 +100,8 @@ impl Rows {
             for rows in blocks(piece, BLOCK_ROWS) {
                 let (part, weights) = (s![.., rows.clone()], self.weights.slice(s![rows.clone()]));
                 let (features, targets) = (self.features.slice(part), self.targets.slice(part));
-                let (mut logits, mut errors) = (panel(fit.ncols(), rows.len()), vec![0.0; rows.len()]);
+                let (mut logits, mut errors) =
+                    (panel(fit.ncols(), rows.len()), vec![0.0; rows.len()]);
                 combine(&mut logits, Start::Zero, &fit.t(), &features);
                 self.loss.row_errors(&logits, &targets, &[1.0], &mut errors);
                 total += weights.dot(&Array1::from(errors));

@@ -112,7 +112,8 @@ impl<'a> Objective<'a> {
         }
         let Some(solution) = self.sample.solve(&shape, job)? else { return Ok(f64::INFINITY) };
         let plain = self.sample.slopes(&shape, &solution, job)?;
-        slopes[0] = if settings.free_ridge { plain.ridge * (shape.ridge - self.floor) } else { 0.0 };
+        slopes[0] =
+            if settings.free_ridge { plain.ridge * (shape.ridge - self.floor) } else { 0.0 };
         let widths = plain.reach.iter().map(|slope| (slope, settings.width_prior));
         let centers = plain.centers.iter().map(|slope| (slope, settings.center_prior));
         let (mut value, parameters) = (solution.value, slopes.iter_mut().zip(at).skip(1));
@@ -141,7 +142,8 @@ mod tests {
         let weights: Vec<f64> = random(300, 1, 2).iter().map(|w| w + 1.0).collect();
         let (inputs, targets, job) = (inputs.view(), targets.view(), Job::default());
         let data = Dataset { inputs, targets, weights: Some(&weights), loss: Loss::Squared };
-        let start = Shape { reach: Array1::from_elem(3, 0.8), centers: random(6, 3, 3), ridge: 0.1 };
+        let start =
+            Shape { reach: Array1::from_elem(3, 0.8), centers: random(6, 3, 3), ridge: 0.1 };
         for intercept in [false, true] {
             let (width_prior, center_prior, free_ridge) = (1.5, 0.7, true);
             let settings =
