@@ -105,12 +105,13 @@ fn gelu_gate<T: Real>(h: T, fused: bool) -> T {
 fn update<T: Real>(
     out: &mut ArrayRef2<T>,
     [first, second]: [&ArrayRef2<T>; 2],
-    rule: impl Fn(T, T, T, bool) -> T,
+    rule: impl Fn(T, T, T, bool) -> T + Copy,
 ) {
     assert!(out.dim() == first.dim() && out.dim() == second.dim());
     vectorized(
         #[inline(always)]
         |fused| {
+            let rule = { rule };
             for index in 0..out.nrows() {
                 let sources = row(first, index).iter().zip(row(second, index));
                 for (out, (&first, &second)) in row_mut(out, index).iter_mut().zip(sources) {
@@ -121,27 +122,65 @@ fn update<T: Real>(
     );
 }
 
+/// `out[j, i] = f(activity[j, i] − weights[j]·residual[i])`; without a change, of the activity.
+#[inline(always)]
+fn transfer<T: Real>(
+    (activity, change, out): (&ArrayRef2<T>, Option<[&[T]; 2]>, &mut ArrayRef2<T>),
+    f: impl Fn(T, bool) -> T + Copy,
+) {
+    assert_eq!(out.dim(), activity.dim());
+    vectorized(
+        #[inline(always)]
+        |fused| {
+            let f = { f };
+            for unit in 0..out.nrows() {
+                let pairs = row_mut(out, unit).iter_mut().zip(row(activity, unit));
+                if let Some([weights, residual]) = change {
+                    let weight = weights[unit];
+                    for ((out, &h), &r) in pairs.zip(residual) {
+                        *out = f(h - weight * r, fused);
+                    }
+                } else {
+                    for (out, &h) in pairs {
+                        *out = f(h, fused);
+                    }
+                }
+            }
+        },
+    );
+}
+
 impl Activation {
     /// `out = f(activity)`. NaN passes through every function.
-    #[rustfmt::skip]
     pub fn apply<T: Real>(self, activity: &ArrayRef2<T>, out: &mut ArrayRef2<T>) {
-        let (zero, from) = (T::zero(), [activity, activity]);
+        self.apply_changed(activity, None, out);
+    }
+
+    /// `out = f(activity − weights ⊗ residual)` for the rank-one change `[weights, residual]`.
+    #[rustfmt::skip]
+    pub fn apply_changed<T: Real>(
+        self,
+        activity: &ArrayRef2<T>,
+        change: Option<[&[T]; 2]>,
+        out: &mut ArrayRef2<T>,
+    ) {
+        let panels = (activity, change, out);
         match self {
-            Self::Identity => update(out, from, #[inline(always)] |_, h, _, _| h),
-            Self::Tanh => update(out, from, #[inline(always)] |_, h, _, fused| h.fast_tanh(fused)),
-            Self::Relu => update(out, from, #[inline(always)] |_, h, _, _| if h < zero { zero } else { h }),
-            Self::Logistic => update(out, from, #[inline(always)] |_, h, _, fused| logistic(h, fused)),
-            Self::LeakyRelu(slope) => update(out, from, #[inline(always)] |_, h, _, _| {
-                if h < zero { T::of(slope) * h } else { h }
+            Self::Identity => transfer(panels, #[inline(always)] |h, _| h),
+            Self::Tanh => transfer(panels, #[inline(always)] |h, fused| h.fast_tanh(fused)),
+            Self::Relu => transfer(panels, #[inline(always)] |h, _| if h < T::zero() { T::zero() } else { h }),
+            Self::Logistic => transfer(panels, #[inline(always)] |h, fused| logistic(h, fused)),
+            Self::LeakyRelu(slope) => transfer(panels, #[inline(always)] move |h, _| {
+                if h < T::zero() { T::of(slope) * h } else { h }
             }),
-            Self::Elu(alpha) => update(out, from, #[inline(always)] |_, h, _, fused| {
-                if h < zero { T::of(alpha) * h.fast_exp_m1(fused) } else { h }
+            Self::Elu(alpha) => transfer(panels, #[inline(always)] move |h, fused| {
+                if h < T::zero() { T::of(alpha) * h.fast_exp_m1(fused) } else { h }
             }),
-            Self::Gelu => update(out, from, |_, h, _, _| h * normal_distribution(h)),
-            Self::GeluTanh => update(out, from, #[inline(always)] |_, h, _, fused| h * gelu_gate(h, fused)),
-            Self::Silu => update(out, from, #[inline(always)] |_, h, _, fused| h * logistic(h, fused)),
-            Self::Softplus => update(out, from, |_, h, _, _| softplus(h)),
-            Self::Sine => update(out, from, |_, h, _, _| h.sin()),
+            Self::Gelu => transfer(panels, |h, _| h * normal_distribution(h)),
+            Self::GeluTanh => transfer(panels, #[inline(always)] |h, fused| h * gelu_gate(h, fused)),
+            Self::Silu => transfer(panels, #[inline(always)] |h, fused| h * logistic(h, fused)),
+            Self::Softplus => transfer(panels, |h, _| softplus(h)),
+            Self::Sine => transfer(panels, |h, _| h.sin()),
         }
     }
 
@@ -153,17 +192,17 @@ impl Activation {
         activation: &ArrayRef2<T>,
         delta: &mut ArrayRef2<T>,
     ) {
-        let (zero, one, from) = (T::zero(), T::one(), [activity, activation]);
+        let from = [activity, activation];
         match self {
             Self::Identity => {}
-            Self::Tanh => update(delta, from, #[inline(always)] |d, _, f, _| d * (one - f * f)),
-            Self::Relu => update(delta, from, #[inline(always)] |d, _, f, _| if f > zero { d } else { zero }),
-            Self::Logistic => update(delta, from, #[inline(always)] |d, _, f, _| d * f * (one - f)),
-            Self::LeakyRelu(slope) => update(delta, from, #[inline(always)] |d, h, _, _| {
-                if h > zero { d } else { T::of(slope) * d }
+            Self::Tanh => update(delta, from, #[inline(always)] |d, _, f, _| d * (T::one() - f * f)),
+            Self::Relu => update(delta, from, #[inline(always)] |d, _, f, _| if f > T::zero() { d } else { T::zero() }),
+            Self::Logistic => update(delta, from, #[inline(always)] |d, _, f, _| d * f * (T::one() - f)),
+            Self::LeakyRelu(slope) => update(delta, from, #[inline(always)] move |d, h, _, _| {
+                if h > T::zero() { d } else { T::of(slope) * d }
             }),
-            Self::Elu(alpha) => update(delta, from, #[inline(always)] |d, h, f, _| {
-                if h > zero { d } else { d * (f + T::of(alpha)) }
+            Self::Elu(alpha) => update(delta, from, #[inline(always)] move |d, h, f, _| {
+                if h > T::zero() { d } else { d * (f + T::of(alpha)) }
             }),
             Self::Gelu => update(delta, from, |d, h, _, _| {
                 let density = T::of(0.5 * GELU_SCALE) * (T::of(-0.5) * h * h).exp();
@@ -171,11 +210,11 @@ impl Activation {
             }),
             Self::GeluTanh => update(delta, from, #[inline(always)] |d, h, f, fused| {
                 let gate = gelu_gate(h, fused);
-                let inner = T::of(2.0 * GELU_SCALE) * (one + T::of(3.0 * GELU_CUBIC) * h * h);
-                d * (gate + f * (one - gate) * inner)
+                let inner = T::of(2.0 * GELU_SCALE) * (T::one() + T::of(3.0 * GELU_CUBIC) * h * h);
+                d * (gate + f * (T::one() - gate) * inner)
             }),
             Self::Silu => update(delta, from, #[inline(always)] |d, h, f, fused| {
-                d * (f + logistic(h, fused) * (one - f))
+                d * (f + logistic(h, fused) * (T::one() - f))
             }),
             Self::Softplus => update(delta, from, #[inline(always)] |d, h, _, fused| d * logistic(h, fused)),
             Self::Sine => update(delta, from, |d, h, _, _| d * h.cos()),

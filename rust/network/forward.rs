@@ -79,11 +79,22 @@ impl Pass {
     /// Goes on from the first layer's activity, through its transfer and the `later` layers.
     pub fn resume(&mut self, first: &Layer, later: &[Layer]) {
         let used = s![.., ..self.rows];
-        for (index, layer) in std::iter::once(first).chain(later).enumerate() {
+        first.transfer(&self.activities[0].slice(used), &mut self.activations[0].slice_mut(used));
+        self.run_later(later);
+    }
+
+    /// The first layer's activation for `rows` rows, to be filled before [`Self::run_later`].
+    pub fn first_activation(&mut self, rows: usize) -> ArrayViewMut2<'_, f64> {
+        self.rows = rows;
+        self.activation_mut(0)
+    }
+
+    /// Goes on from the first layer's activation.
+    pub fn run_later(&mut self, later: &[Layer]) {
+        let used = s![.., ..self.rows];
+        for (index, layer) in (1..).zip(later) {
             let mut activity = self.activities[index].slice_mut(used);
-            if index > 0 {
-                layer.activity(&self.activations[index - 1].slice(used), &mut activity);
-            }
+            layer.activity(&self.activations[index - 1].slice(used), &mut activity);
             layer.transfer(&activity, &mut self.activations[index].slice_mut(used));
         }
     }

@@ -1,10 +1,11 @@
 //! Buffers: fallible ones for what grows with the request, aligned ones for panels.
 
+use std::array::from_fn;
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayRef2, s};
 
-use super::{Real, row};
+use super::{Real, row, vectorized};
 use crate::{Error, Result};
 
 /// Table rows in a panel: a multiple of every kernel's tile, and no power of two, at which a
@@ -57,11 +58,31 @@ pub fn load_rows<T: Real>(
 ) {
     let width = columns.map_or(table.ncols(), <[usize]>::len);
     assert_eq!(panel.dim(), (width, rows.len()));
-    for (mut destination, index) in panel.columns_mut().into_iter().zip(rows) {
-        let source = row(table, index);
-        match columns {
-            Some(columns) => (0..width).for_each(|j| destination[j] = T::of(source[columns[j]])),
-            None => (0..width).for_each(|j| destination[j] = T::of(source[j])),
+    let (count, mut rows) = (rows.len(), rows);
+    assert!(count <= 1 || width == 0 || panel.strides()[1] == 1);
+    let (corner, stride) = (panel.as_mut_ptr(), panel.strides()[0]);
+    vectorized(
+        #[inline(always)]
+        |_| {
+            // Eight rows at a time make each store a whole vector, and overlap their cache misses.
+            for start in (0..count - count % 8).step_by(8) {
+                let sources: [&[f64]; 8] =
+                    from_fn(|_| &row(table, rows.next().expect("its length"))[..table.ncols()]);
+                for j in 0..width {
+                    let column = columns.map_or(j, |columns| columns[j]);
+                    let values: [T; 8] = from_fn(|i| T::of(sources[i][column]));
+                    // SAFETY: by the assertions, row j is contiguous and holds these eight values.
+                    unsafe {
+                        corner.offset(j as isize * stride).add(start).cast::<[T; 8]>().write(values)
+                    };
+                }
+            }
+        },
+    );
+    for (index, source) in (count - count % 8..).zip(rows) {
+        let source = row(table, source);
+        for (j, value) in panel.column_mut(index).into_iter().enumerate() {
+            *value = T::of(source[columns.map_or(j, |columns| columns[j])]);
         }
     }
 }

@@ -7,6 +7,7 @@
 mod cholesky;
 mod elementary;
 mod job;
+mod lanes;
 mod least_squares;
 mod memory;
 mod panel;

@@ -8,7 +8,7 @@ use std::array::from_fn;
 use ndarray::{ArrayRef2, s};
 use pulp::{Simd, WithSimd};
 
-use super::{Real, blocks, simd::arch};
+use super::{Real, blocks, lanes::sum_each, simd::arch};
 
 /// Terms of a sum that one sweep takes, so that its operands stay in the first-level cache.
 const COMBINE_DEPTH: usize = 128;
@@ -226,29 +226,35 @@ impl<T: Real> WithSimd for Dots<'_, T> {
                 b: &self.b.slice(s![.., terms]),
                 lower: self.lower,
             };
-            for rows in blocks(0..self.a.nrows(), 4) {
-                match rows.len() {
-                    4 => sweep.band::<S, 4>(simd, rows.start),
-                    3 => sweep.band::<S, 3>(simd, rows.start),
-                    2 => sweep.band::<S, 2>(simd, rows.start),
-                    _ => sweep.band::<S, 1>(simd, rows.start),
-                }
+            // AVX-512 has 32 registers, and the others 16.
+            let wide = size_of::<T::Vector<S>>() == 64;
+            let mut i = 0;
+            while i < self.a.nrows() {
+                i += match self.a.nrows() - i {
+                    6.. if wide => sweep.band::<S, 6>(simd, i),
+                    1 => sweep.band::<S, 1>(simd, i),
+                    2 | 4 => sweep.band::<S, 2>(simd, i),
+                    _ => sweep.band::<S, 3>(simd, i),
+                };
             }
         }
     }
 }
 
 impl<T: Real> Dots<'_, T> {
+    /// Fills `M` rows from `i` on, and returns `M`.
     #[inline(always)]
-    fn band<S: Simd, const M: usize>(&mut self, simd: S, i: usize) {
+    fn band<S: Simd, const M: usize>(&mut self, simd: S, i: usize) -> usize {
         let end = if self.lower { i + M } else { self.b.nrows() };
-        for columns in blocks(0..end, 3) {
+        for columns in blocks(0..end, 4) {
             match columns.len() {
+                4 => self.tile::<S, M, 4>(simd, i, columns.start),
                 3 => self.tile::<S, M, 3>(simd, i, columns.start),
                 2 => self.tile::<S, M, 2>(simd, i, columns.start),
                 _ => self.tile::<S, M, 1>(simd, i, columns.start),
             }
         }
+        M
     }
 
     #[inline(always)]
@@ -257,7 +263,11 @@ impl<T: Real> Dots<'_, T> {
         let a: [*const T; M] = from_fn(|m| address(self.a, i + m, 0));
         let b: [*const T; N] = from_fn(|n| address(self.b, j + n, 0));
         let (length, lanes) = (self.a.ncols(), lanes::<T, S>());
-        let whole = length / lanes;
+        let (whole, strides) = (length / lanes, [self.out.strides()[0], self.out.strides()[1]]);
+        let corner = self
+            .out
+            .as_mut_ptr()
+            .wrapping_offset(i as isize * strides[0] + j as isize * strides[1]);
         let mut sums = [[T::splat(simd, T::zero()); N]; M];
         // SAFETY: `dispatch_dots` checked the shapes and that rows are contiguous, the assertion
         // above keeps this tile inside them, and each step ends within the rows' length.
@@ -269,8 +279,14 @@ impl<T: Real> Dots<'_, T> {
                 dot_step::<T, S, M, N, true>(simd, &mut sums, a, b, whole * lanes, length % lanes);
             }
             for (m, sums) in sums.into_iter().enumerate() {
-                for (n, sum) in sums.into_iter().enumerate() {
-                    *self.out.uget_mut([i + m, j + n]) += T::sum_lanes(simd, sum);
+                let totals = sum_each::<T, S>(simd, from_fn(|n| sums[n % N]));
+                let (out, stride) = (corner.offset(m as isize * strides[0]), strides[1]);
+                if stride == 1 {
+                    let out = out.cast::<[T; N]>();
+                    let before = out.read();
+                    out.write(from_fn(|n| before[n] + totals[n]));
+                } else {
+                    (0..N).for_each(|n| *out.offset(n as isize * stride) += totals[n]);
                 }
             }
         }
@@ -288,14 +304,14 @@ unsafe fn dot_step<T: Real, S: Simd, const M: usize, const N: usize, const PART:
     offset: usize,
     count: usize,
 ) {
-    let mut right = [T::splat(simd, T::zero()); N];
-    for (value, source) in right.iter_mut().zip(b) {
+    let mut left = [T::splat(simd, T::zero()); M];
+    for (value, source) in left.iter_mut().zip(a) {
         *value = unsafe { load::<T, S, PART>(simd, source.add(offset), count) };
     }
-    for (sums, source) in sums.iter_mut().zip(a) {
-        let left = unsafe { load::<T, S, PART>(simd, source.add(offset), count) };
-        for (sum, right) in sums.iter_mut().zip(right) {
-            *sum = T::multiply_add(simd, [left, right, *sum]);
+    for (n, source) in b.into_iter().enumerate() {
+        let right = unsafe { load::<T, S, PART>(simd, source.add(offset), count) };
+        for (sums, left) in sums.iter_mut().zip(left) {
+            sums[n] = T::multiply_add(simd, [left, right, sums[n]]);
         }
     }
 }

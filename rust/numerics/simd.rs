@@ -44,7 +44,8 @@ pub(super) fn arch() -> Arch {
 /// Compiles `body` once for each instruction set and runs the chosen one.
 ///
 /// Mark the closure `#[inline(always)]`, and keep its loops over plain slices. Its argument is
-/// a constant that tells whether the processor has a fused multiply-add.
+/// a constant that tells whether the processor has a fused multiply-add. Copy captured numbers
+/// to locals before a loop: one that is read through a reference may keep the loop scalar.
 #[inline]
 pub fn vectorized<R>(body: impl FnOnce(bool) -> R) -> R {
     struct Body<F>(F);

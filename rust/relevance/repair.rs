@@ -3,13 +3,12 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, Axis, s};
 
 use crate::Result;
 use crate::network::{Activation, Comparison, Dataset, Layer, Loss, Network, Pass, Scale};
 use crate::numerics::{
     BLOCK_ROWS, Job, NormalEquations, Start, Targets, blocks, combine, load_rows, panel, row,
-    row_mut, vectorized,
 };
 
 /// One way to go without some inputs or units.
@@ -204,34 +203,22 @@ impl<'a> Block<'a> {
     fn run(&mut self, variant: &Variant, layers: usize) -> &mut Pass {
         let shared = self.activity.slice(s![.., ..self.rows]);
         let residuals = self.residuals.slice(s![variant.residuals.clone(), ..self.rows]);
-        let mut activity = self.pass.first_activity(self.rows);
-        if residuals.nrows() == 1 {
-            rank_one_update(shared, row(&variant.weights, 0), row(&residuals, 0), &mut activity);
+        let (first, later) = (self.family.first, &variant.later[..layers - 1]);
+        if residuals.nrows() <= 1 && first.centers.is_none() {
+            let change =
+                (residuals.nrows() == 1).then(|| [row(&variant.weights, 0), row(&residuals, 0)]);
+            first.activation.apply_changed(
+                &shared,
+                change,
+                &mut self.pass.first_activation(self.rows),
+            );
+            self.pass.run_later(later);
         } else {
+            let mut activity = self.pass.first_activity(self.rows);
             activity.assign(&shared);
             combine(&mut activity, Start::Current, &-&variant.weights.t(), &residuals);
+            self.pass.resume(first, later);
         }
-        self.pass.resume(self.family.first, &variant.later[..layers - 1]);
         &mut self.pass
     }
-}
-
-/// `out = activity − weights ⊗ residual`.
-fn rank_one_update(
-    activity: ArrayView2<f64>,
-    weights: &[f64],
-    residual: &[f64],
-    out: &mut ndarray::ArrayRef2<f64>,
-) {
-    vectorized(
-        #[inline(always)]
-        |_| {
-            for (unit, weight) in weights.iter().enumerate() {
-                let terms = row(&activity, unit).iter().zip(residual);
-                for (out, (activity, residual)) in row_mut(out, unit).iter_mut().zip(terms) {
-                    *out = activity - weight * residual;
-                }
-            }
-        },
-    );
 }
