@@ -81,6 +81,13 @@ def backward_elimination(
     return elimination.run(Dependence.of(problem, inputs), verbose=verbose)
 
 
+def stride(step: float | str, floating: bool, size: int) -> int:
+    """How many of ``size`` inputs leave next."""
+    if isinstance(step, str):
+        return 1 if floating else max(1, min(size // 10, size - _FEW_INPUTS))
+    return int(step) if step >= 1 else max(1, math.floor(step * size))
+
+
 @dataclass
 class Elimination:
     problem: Problem
@@ -117,7 +124,9 @@ class Elimination:
         total = len(everything) - least
         with progress(self.problem.runtime, verbose, "removing", total, "input") as bar:
             while (size := len(current.present)) > least:
-                current = self.remove(current, min(self.stride(size), size - least))
+                current = self.remove(
+                    current, min(stride(self.step, self.floating, size), size - least)
+                )
                 while self.floating and (better := self.best_return(current)):
                     current = self.record(better)
                 if bar.advance:
@@ -135,11 +144,6 @@ class Elimination:
             _network=self.problem.network,
             _dependence=dependence,
         )
-
-    def stride(self, size: int) -> int:
-        if isinstance(self.step, str):
-            return 1 if self.floating else max(1, min(size // 10, size - _FEW_INPUTS))
-        return int(self.step) if self.step >= 1 else max(1, math.floor(self.step * size))
 
     def ranked(self, current: Step) -> list[int]:
         """The inputs that may leave, the least relevant first. Ties go to the lowest index."""

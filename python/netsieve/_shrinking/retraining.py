@@ -4,14 +4,16 @@ Least squares replaces a removed input by a linear function of the rest. Trainin
 the rest can do, and puts the freed units to work.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import islice
 from typing import ClassVar
 
 import numpy as np
 
 from .. import _core
-from .._relevance.path import Step
+from .._relevance.path import ROUNDING, Step
 from .._relevance.problem import Method, Problem, Scores, Stage
 from .._relevance.stand_ins import Dependence
 from .._training import initial_layers
@@ -31,6 +33,8 @@ _REBUILDABLE = 0.7
 class _Notes:
     trained_performance: float  # when the network was last trained
     trials: dict[bytes, Stage] = field(default_factory=dict)  # by the features that they keep
+    # The latest performance without each input, by its first feature.
+    without: dict[int, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -40,19 +44,14 @@ class Retraining(Method):
 
     dependence: Dependence
     settings: Settings
+    stride: Callable[[int], int]  # how many leave next, of so many inputs
     name: ClassVar[str] = "partial_retraining"
 
     def _begin(self, problem: Problem) -> Stage:
         return self._as_trained(problem, problem.original)
 
     def _score(self, problem: Problem, stage: Stage, groups: list[Indices]) -> Scores:
-        goal = self._goal(problem, stage)
-        positions = [stage.positions(group).tolist() for group in groups]
-        everything = list(range(len(stage.features)))
-        baseline, losses, _ = _core.partial_scores(
-            goal, everything, positions, goal[1], problem.runtime
-        )
-        values = np.array(losses)
+        baseline, values = self._lowest_scores(problem, stage, groups)
         finalists = self._finalists(stage, groups, values)
         if finalists:
             subsets = [np.setdiff1d(stage.features, groups[index]) for index in finalists]
@@ -65,13 +64,41 @@ class Retraining(Method):
                 values[index] = min(values[index], before - _pooled_performance(problem, trial))
         return Scores(baseline, values)
 
+    def _lowest_scores(
+        self, problem: Problem, stage: Stage, groups: list[Indices]
+    ) -> tuple[float, Floats]:
+        """The baseline and the scores, of which only those that can matter are up to date.
+
+        Until the network is trained again, the performance without an input can only fall as
+        others leave, so an old score, less what has been lost since, is a lower bound.
+        """
+        goal, known = self._goal(problem, stage), stage.notes.without
+        everything, keys = list(range(len(stage.features))), [int(group[0]) for group in groups]
+        without = np.array([known.get(key, np.inf) for key in keys])
+        stale, prices = np.ones(len(groups), bool), self._prices(groups)
+        wanted = self.stride(len(self._present(stage))) + 1
+        # The best performance without one input is close to the baseline.
+        baseline = max(known.values(), default=0.0)
+        while True:
+            ranking = np.argsort((baseline - without) / prices, kind="stable")
+            lowest = np.union1d(ranking[:wanted], np.flatnonzero(baseline - without <= ROUNDING))
+            if not stale[lowest].any():
+                known.update(zip(keys, without.tolist(), strict=True))
+                return baseline, baseline - without
+            chosen = np.union1d(lowest[stale[lowest]], ranking[stale[ranking]][:wanted])
+            positions = [stage.positions(groups[index]).tolist() for index in chosen]
+            baseline, losses, _ = _core.partial_scores(
+                goal, everything, positions, goal[1], problem.runtime
+            )
+            without[chosen], stale[chosen] = baseline - np.array(losses), False
+
     def _reduce(self, problem: Problem, stage: Stage, kept: Indices) -> Stage:
         trial = stage.notes.trials.get(kept.tobytes())
         stage.notes.trials.clear()
         if trial is None:
             repaired = self._repaired(problem, stage, kept)
             if problem.performance(repaired) > stage.notes.trained_performance - _NOTICEABLE:
-                return Stage(kept, repaired.layers, _Notes(stage.notes.trained_performance))
+                return Stage(kept, repaired.layers, replace(stage.notes, trials={}))
             [trial] = tuned(problem, [repaired], self.settings)
         return self._as_trained(problem, trial)
 
@@ -99,20 +126,32 @@ class Retraining(Method):
     def _finalists(self, stage: Stage, groups: list[Indices], values: Floats) -> list[int]:
         """Once every removal hurts, the cheapest ones are tried by training, and so is the
         input that the others rebuild best through a curve."""
-        inputs = self.dependence.inputs
-        owners = {int(part[0]): index for index, part in enumerate(inputs.features) if len(part)}
-        candidates = [owners[int(group[0])] for group in groups]
         if len(groups) < 2 or values.min() < _NOTICEABLE:
             return []
-        prices = 1.0 if inputs.costs is None else inputs.costs[candidates]
-        ranking = np.argsort(values / prices, kind="stable").tolist()
-        present = [owners[first] for first in stage.features.tolist() if first in owners]
+        candidates, present = (
+            [self._owners[int(group[0])] for group in groups],
+            self._present(stage),
+        )
+        ranking = np.argsort(values / self._prices(groups), kind="stable").tolist()
         rebuildable = (
             position
             for position in ranking[_FINALISTS:]
             if self.dependence.curved_share(candidates[position], present) > _REBUILDABLE
         )
         return [*ranking[:_FINALISTS], *islice(rebuildable, _FINALISTS)]
+
+    @cached_property
+    def _owners(self) -> dict[int, int]:
+        """Each input that has features, by the first of them."""
+        features = self.dependence.inputs.features
+        return {int(part[0]): index for index, part in enumerate(features) if len(part)}
+
+    def _present(self, stage: Stage) -> list[int]:
+        return [self._owners[first] for first in stage.features.tolist() if first in self._owners]
+
+    def _prices(self, groups: list[Indices]) -> Floats | float:
+        costs = self.dependence.inputs.costs
+        return 1.0 if costs is None else costs[[self._owners[int(group[0])] for group in groups]]
 
     def _as_trained(self, problem: Problem, stage: Stage) -> Stage:
         return Stage(stage.features, stage.layers, _Notes(problem.performance(stage)))

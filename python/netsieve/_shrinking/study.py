@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .. import _core
-from .._relevance.elimination import Elimination
+from .._relevance.elimination import Elimination, stride
 from .._relevance.path import ROUNDING
 from .._relevance.problem import Stage
 from .._relevance.stand_ins import Dependence
@@ -31,7 +32,9 @@ class Study:
         self.noise = math.sqrt(np.clip(1 - self.full_performance, 0, 1))
         dependence = Dependence.of(problem, start.inputs)
         settings = brief_settings(len(problem.train.features), 400, 0.005, self.noise)
-        self._method = Retraining(dependence, settings)
+        self._method = Retraining(
+            dependence, settings, partial(stride, options.step, options.floating)
+        )
         elimination = Elimination(
             problem, self._method, start.inputs, options.step, options.floating, options.budget
         )
