@@ -224,6 +224,7 @@ def test_predict_keeps_a_last_row_whose_category_is_average(model, tmp_path):
 def test_predict_takes_a_network_with_unnamed_inputs(tmp_path):
     ns.Network([[[2.0], [1.0]]], [[0.5]]).save(path := tmp_path / "plain.json")
     assert numbers(run("predict", path, write(tmp_path, "1,2\n3,4\n"))).tolist() == [4.5, 10.5]
+    assert "in their order" in run("predict", path, write(tmp_path, "b,a\n1,2\n")).err
     assert "just those 2" in run("predict", path, write(tmp_path, "1,2,3\n")).error
 
 

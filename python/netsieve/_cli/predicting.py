@@ -61,6 +61,8 @@ def _locate(network: Network, sheet: Sheet) -> list[str]:
     if None not in found:
         return [name or "" for name in found]
     places = [place for name in encoding.names if (place := parse_place(name))]
+    if sheet.has_header and (len(places) == len(found) or not encoding.named):
+        warn("the model knows no column names, so the file's columns are taken in their order")
     if len(places) == len(found):  # fitted on a file with no header
         width = places[0][1]
         targets = [place[0] for place in map(parse_place, network.output_names or ()) if place]
