@@ -61,6 +61,15 @@ def test_rank_orders_the_inputs_alike_on_every_run(file):
     assert text.err == ""
 
 
+def test_accents_and_the_way_of_saving_leave_the_ranking_alone(file, tmp_path):
+    other = TABLE.rename(columns={"temp": "température"})
+    text = "\ufeffTitle\r\n\r\n" + other.to_csv(index=False, sep=";", na_rep="n/a")
+    paths = file, write(tmp_path, text)
+    plain, saved = (run("rank", path, "--target", "y", "--json").json["inputs"] for path in paths)
+    assert saved[0]["name"] == "température"
+    assert [entry["relevance"] for entry in saved] == [entry["relevance"] for entry in plain]
+
+
 def test_duplicates_do_not_both_go_to_the_end(tmp_path):
     table = TABLE.assign(twin=TABLE.temp)
     inputs = run("rank", write(tmp_path, table), "--target", "y", "--json").json["inputs"]

@@ -77,7 +77,7 @@ def shrink(**given: Any) -> None:
 @click.option(
     "--neurons", type=click.IntRange(1), help="Use this many; by default, the best number."
 )
-@click.option("--max-neurons", type=click.IntRange(1), default=100, help="The most to consider.")
+@click.option("--max-neurons", type=click.IntRange(1), default=50, help="The most to consider.")
 @click.option(
     "--strategy",
     type=click.Choice(["forward", "sffs", "swap"]),

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import _rbf
 from .._network import Network
+from .._rbf.estimators import RBFClassifier, RBFRegressor
 from .._relevance.partial import PartialRetraining
 from .._relevance.path import EliminationPath
 from .._relevance.ranking import Relevance, input_relevance
 from .._shrinking.result import ShrinkResult
 from .._shrinking.shrink import shrink
 from .dataset import Dataset, Request
-from .messages import said, warn
+from .messages import note, said, warn
 
 Facts = dict[str, Any]
 # A fall this much past --max-drop is more than a test set's usual noise.
@@ -98,7 +98,7 @@ def warn_of_drop(facts: Facts) -> None:
 
 
 def fit_rbf(data: Dataset, request: Request, verbose: bool, **options: Any) -> tuple[Any, Facts]:
-    kind = getattr(_rbf, "RBFClassifier" if data.task == "classification" else "RBFRegressor")
+    kind = RBFClassifier if data.task == "classification" else RBFRegressor
     model = kind(random_state=request.seed, n_jobs=request.threads, verbose=verbose, **options)
     network = model.fit(*data.training).network_
     facts = _about(data, request) | {
@@ -107,7 +107,7 @@ def fit_rbf(data: Dataset, request: Request, verbose: bool, **options: Any) -> t
         "network": _measured(network, data, request.threads),
     }
     if options["n_neurons"] == "auto" and model.n_neurons_ >= 0.95 * model.max_neurons:
-        warn(f"nearly all {model.max_neurons} allowed neurons are used; --max-neurons allows more")
+        note(f"nearly all {model.max_neurons} allowed neurons are used; --max-neurons allows more")
     return model, facts
 
 

@@ -82,7 +82,8 @@ def of_rbf(model: Any, facts: Facts) -> str:
         Section("The network", f"It takes {names}.", None, summary.networks_table(facts)),
         Section(
             "How many neurons are enough",
-            "The error on the fitted rows, for the best neurons found at each size.",
+            "The error on the fitted rows, for the best neurons found at each size, "
+            "before their centres and widths were refined.",
             _picture(CURVE_SIZE, draw),
         ),
     ]
