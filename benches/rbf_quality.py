@@ -1,6 +1,8 @@
 """RBF networks beside a grid-searched SVR, fastrvm and Nystroem, on rows that none has seen.
 
-python benches/rbf_quality.py --data FOLDER [regression] [classification] [criteria] ...
+python benches/rbf_quality.py --data FOLDER [TABLE ...]
+
+Times are CPU seconds on one thread.
 """
 
 import argparse

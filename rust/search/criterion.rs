@@ -14,8 +14,12 @@ use crate::{Error, Result};
 
 /// A column depends on the subset if adding it would magnify the rounding of ΦᵀΦ more than this:
 /// in the explicit form, and where there are only products.
-const EXPLICIT_RANK: f64 = 1e20;
+const EXPLICIT_RANK: f64 = 1e24;
 const GRAM_RANK: f64 = 1e12;
+/// Threshold pivoting passes over a column with less than the first share of its squared norm
+/// left, if that is also less than the second share of what another column has left.
+const SMALL_PIVOT: f64 = 1e-8;
+const PIVOT_THRESHOLD: f64 = 1e-3;
 /// A row whose leverage is this close to one is interpolated, and cannot be left out.
 const LEAST_GAP: f64 = 1e-9;
 /// Errors below this share of the targets' energy are rounding.
@@ -102,6 +106,9 @@ impl State<'_> {
         self.score_additions()?;
         let members = self.members.iter().map(|member| &member.column);
         members.chain(barred).for_each(|&column| self.scores[column] = f64::INFINITY);
+        if self.pivots {
+            self.bar_small_pivots();
+        }
         while let Some(column) = least(&self.scores) {
             self.job.check()?;
             let magnification = self.magnification(column);
@@ -115,6 +122,14 @@ impl State<'_> {
             (self.dependent[column], self.scores[column]) = (true, f64::INFINITY);
         }
         Ok(None)
+    }
+
+    fn bar_small_pivots(&mut self) {
+        let left = |j: usize| (self.squares[j] + self.ridge) / self.summary.scales[j];
+        let open = (0..self.columns()).filter(|&j| self.scores[j].is_finite());
+        let least = SMALL_PIVOT.min(PIVOT_THRESHOLD * open.clone().map(left).fold(0.0, f64::max));
+        let barred: Vec<usize> = open.filter(|&j| left(j) < least).collect();
+        barred.into_iter().for_each(|j| self.scores[j] = f64::INFINITY);
     }
 
     pub fn rank_limit(&self) -> f64 {

@@ -81,9 +81,6 @@ impl Columns for Design<'_> {
     }
 
     fn batch(&self) -> usize {
-        if let Ok(text) = std::env::var("NS_BATCH") {
-            return text.parse().unwrap();
-        }
         if self.training.inputs.len() > PIECE_VALUES { 8 } else { 4 }
     }
 

@@ -58,6 +58,8 @@ pub(super) struct State<'a> {
     pub scores: Vec<f64>,
     /// (columns): which were found to depend on the subset.
     pub dependent: Vec<bool>,
+    /// Whether additions use threshold pivoting.
+    pub pivots: bool,
     pub explicit: Option<Explicit>,
     peak_variances: Vec<f64>,
     cache: Cache,
@@ -90,6 +92,7 @@ impl<'a> State<'a> {
             variances: vec![0.0; capacity],
             scores: vec![f64::INFINITY; columns],
             dependent: vec![false; columns],
+            pivots: false,
             explicit: None,
             peak_variances: vec![0.0; capacity],
             cache: Cache::new(columns),

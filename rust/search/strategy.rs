@@ -86,12 +86,32 @@ impl<'a> Walk<'a> {
             Strategy::Pta { add, remove } if add < remove => {
                 return self.prune(add, remove, if options.free_size { 1 } else { options.size });
             }
-            _ => while self.step(options)? {},
+            _ => self.grow(options)?,
         }
         match options.strategy {
             Strategy::Swap { effort, seed } => self.swap(options, effort, seed),
             _ => Ok(()),
         }
+    }
+
+    /// On a smooth target the best column is often the neighbour of a member, and a few such pairs
+    /// use up all the digits. So a search that stops short runs again with threshold pivoting, and
+    /// the one that came closer is kept.
+    fn grow(&mut self, options: &Options) -> Result<()> {
+        while self.step(options)? {}
+        if self.state.size() == self.state.capacity() || self.state.explicit.is_none() {
+            return Ok(());
+        }
+        let (error, empty) =
+            (self.state.error(), Path { ridge: self.path.ridge, ..Path::default() });
+        let plain = std::mem::replace(&mut self.path, empty);
+        self.state.restart(self.state.ridge, self.state.criterion)?;
+        (self.state.pivots, self.reports) = (true, false);
+        while self.step(options)? {}
+        if self.path.records.len() <= plain.records.len() || self.state.error() >= error {
+            self.path = plain;
+        }
+        Ok(())
     }
 
     /// One round of a growing strategy's additions and removals; `false` once it has ended.
@@ -107,9 +127,11 @@ impl<'a> Walk<'a> {
     }
 
     fn prune(&mut self, add: usize, remove: usize, size: usize) -> Result<()> {
+        self.state.pivots = true;
         while let Some(column) = self.state.best_addition(&[])? {
             self.state.add(column)?;
         }
+        self.state.pivots = false;
         self.record();
         loop {
             for _ in 0..remove {

@@ -201,7 +201,8 @@ class _RBF:
     def input_gradients(self, X: Any) -> Floats:
         """The predictions' slopes in X's columns; see ``RBFNetwork.input_gradients``."""
         check_is_fitted(self)
-        return self.network_.input_gradients(X, n_jobs=self.n_jobs)
+        slopes: Floats = self.network_.input_gradients(X, n_jobs=self.n_jobs)
+        return slopes
 
 
 class RBFRegressor(_RBF, NetworkRegressor):

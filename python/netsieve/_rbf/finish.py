@@ -9,8 +9,9 @@ from .._types import Data, Floats, Layer
 from .folds import MOST_ROWS, calibrated_logits, choose_center_prior, make_folds
 from .network import Posterior
 from .shape import Fitting, Shape, total_weight
-from .widths import WIDTH_PRIOR
 
+# The standard deviation of the change in a width's logarithm.
+_WIDTH_PRIOR = 1.5
 # Near this share of the rows' weight, the refinement's ridge was held up by rounding.
 _SMALL_RIDGE = 1e-10
 
@@ -45,7 +46,7 @@ def finish(
         some = sample(data, max(MOST_ROWS, 10 * len(shape.centers)), fitting.rng)
         folds = make_folds(shape, some, held, fitting)
     if freedom.centers:
-        width_prior = WIDTH_PRIOR if freedom.widths else 0.0
+        width_prior = _WIDTH_PRIOR if freedom.widths else 0.0
         prior, folds, errors = choose_center_prior(folds, width_prior, freedom.iterations, fitting)
         [refined] = fitting.refine([(shape, some, None)], width_prior, prior, freedom.iterations)
         shape, iterations, fit = refined.shape, refined.iterations, None

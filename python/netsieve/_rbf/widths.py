@@ -1,6 +1,6 @@
 """The neurons' widths: as given, or those with the most evidence."""
 
-from collections.abc import Iterable
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +14,13 @@ from .candidates import extent
 from .shape import Fitting, Shape
 
 # The prior's standard deviation for the logarithm of a width, in each run of the optimiser.
-WIDTH_PRIOR = 1.5
+_WIDTH_PRIOR = 0.7
 _MOST_ROWS = 4000
 _FEWEST_CANDIDATES = 300
 # Values of gamma times the number of inputs, on standardised inputs.
-_STARTS = (0.03, 0.15, 0.75, 3.75)
+_WIDEST, _START_RATIO, _FEWEST_STARTS, _MOST_STARTS = 0.03, 5.0, 3, 9
+# In nats. Starts that are too wide to see the target differ by less, so narrower ones follow.
+_CLEARLY_WORSE = 10.0
 _ROUNDS = 2
 _ITERATIONS = 25
 
@@ -64,25 +66,48 @@ def given_reach(gamma: Any, encoding: Encoding, scaling: Scaling) -> Floats:
 
 
 def learned_reach(data: Data, scaling: Scaling, fitting: Fitting, *, shared: bool) -> Floats:
-    """The best of a few shared widths; then, in turn, a gradient climb of each input's width and
-    a fresh forward selection of centres."""
+    """Alternates forward selection of centres with a gradient climb of each input's width, from
+    ever narrower starts until one is clearly worse."""
     size = fitting.request.size
     data = sample(data, max(_MOST_ROWS, 10 * size), fitting.rng)
+    pool = data.features[sample_rows(data, max(_FEWEST_CANDIDATES, 2 * size), fitting.rng)]
     request = forward(fitting.request, size, free_size=True)._replace(
         criterion="evidence", ridge=fitting.request.ridge or None
     )
 
-    def best(reaches: Iterable[Floats]) -> Shape:
-        rows = sample_rows(data, max(_FEWEST_CANDIDATES, 2 * size), fitting.rng)
-        fits = (fitting.select(Shape(r, data.features[rows]), data, request) for r in reaches)
-        return min(fits, key=lambda fit: fit[1].score)[0]
+    def select(reach: Floats) -> _Trial:
+        shape, found = fitting.select(Shape(reach, pool), data, request)
+        # Narrow neurons gain evidence merely by being picked from many. A prior that is uniform
+        # over the sizes, and over the subsets of each, charges for that.
+        costs = (score + _log_subsets(len(pool), len(some)) for some, _, score, _ in found.path[0])
+        return _Trial(shape, min(costs, default=math.inf))
+
+    def climb(trial: _Trial) -> _Trial:
+        if shared:
+            return trial
+        [refined] = fitting.refine([(trial.shape, data, None)], _WIDTH_PRIOR, 0.0, _ITERATIONS)
+        return select(refined.shape.reach)
 
     direction = scaling.varies * (scaling.units / scaling.units.max() if shared else 1.0)
     direction = direction / (np.sqrt(np.sum(direction**2)) or 1.0)
-    shape = best(direction * np.sqrt(start) for start in _STARTS)
+    trials = []
+    for start in range(_MOST_STARTS):
+        trials.append(climb(select(direction * math.sqrt(_WIDEST * _START_RATIO**start))))
+        best = min(trials, key=lambda trial: trial.cost)
+        if len(trials) >= _FEWEST_STARTS and trials[-1].cost > best.cost + _CLEARLY_WORSE:
+            break
     if shared:
-        return best(shape.reach * 1.3**step for step in range(-2, 7)).reach
-    for round_ in range(_ROUNDS):
-        shape = best([shape.reach]) if round_ else shape
-        shape = fitting.refine([(shape, data, None)], WIDTH_PRIOR, 0.0, _ITERATIONS)[0].shape
-    return shape.reach
+        trials = [select(best.shape.reach * 1.2**step) for step in range(-3, 7)]
+    else:
+        for round_ in range(_ROUNDS):
+            trials.append(climb(trials[-1] if round_ else best))
+    return min(trials, key=lambda trial: trial.cost).shape.reach
+
+
+class _Trial(NamedTuple):
+    shape: Shape
+    cost: float
+
+
+def _log_subsets(count: int, size: int) -> float:
+    return math.log(math.comb(count, min(size, count // 2)))
