@@ -2,6 +2,8 @@
 
 import itertools
 import pickle
+import signal
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +15,7 @@ import netsieve as ns
 from method_cases import Case, Rows
 from netsieve import methods
 from netsieve._methods import _METHODS
+from netsieve._methods.common import gathered
 from sample_networks import DENSE, RADIAL, rows_for
 
 QUICK = {name: name for name in _METHODS} | {"ard": methods.ARD(n_updates=3, max_iter=20)}
@@ -170,3 +173,27 @@ def test_a_bad_option_is_named(method, option, value):
 def test_a_class_in_place_of_an_instance_is_explained():
     with pytest.raises(TypeError, match=r"write OBS\(\)"):
         Case.of("one value").run(ns.input_relevance, methods.OBS)
+
+
+@pytest.mark.parametrize("rows", [None, np.arange(9000)[::-2]])
+def test_a_table_copied_in_blocks_equals_one_copied_at_once(rows):
+    table, columns = np.random.default_rng(0).normal(size=(9000, 70)), np.array([3, 4, 69])
+    expected = (table if rows is None else table[rows])[:, columns]
+    assert_array_equal(gathered(table, columns, rows, np.negative), -expected)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_an_endless_method_and_leaves_the_library_usable(n_jobs):
+    case = Case.of("two values")
+    before = case.run(ns.input_relevance, QUICK["ard"], n_jobs=n_jobs).scores
+    # A shell starts background jobs with Ctrl-C ignored.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            case.run(ns.input_relevance, methods.ARD(n_updates=10**9), n_jobs=n_jobs)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
+    assert_array_equal(case.run(ns.input_relevance, QUICK["ard"], n_jobs=n_jobs).scores, before)

@@ -1,1 +1,1 @@
-"""The experiments of both papers. Run ``python -m benches.papers --data DIR``."""
+"""The experiments of both papers. Run ``make papers DATA=folder``."""

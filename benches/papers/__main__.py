@@ -17,7 +17,7 @@ EXPERIMENTS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m benches.papers", description=__doc__)
+    parser = argparse.ArgumentParser("python -m papers", description=__doc__)
     parser.add_argument("--data", type=Path, help="folder with Boston housing and the DELVE sets")
     parser.add_argument("--networks", type=int, default=100, help="networks for each problem")
     parser.add_argument("--seed", type=int, default=0, help="draws the rows and first weights")

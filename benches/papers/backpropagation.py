@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -10,6 +10,15 @@ from joblib import Parallel, delayed
 import netsieve as ns
 from netsieve._training import initial_layers, train
 from netsieve._types import Data, Runtime, Settings, Task
+
+
+class Fitted(NamedTuple):
+    """A network with the rows that it has seen. The paper studies well-trained ones only."""
+
+    network: ns.Network
+    X: Any
+    y: Any
+    is_good: bool = True
 
 
 def descend(
@@ -51,13 +60,13 @@ def descend(
     return ns.Network(weights, biases)
 
 
-def accepted(attempt: Callable[[Any], Any], wanted: int, seed: int) -> tuple[list[Any], int]:
-    """The first ``wanted`` results of ``attempt(rng)`` that are not None, and the tries made."""
-    found, tries = [], count()
-    while len(found) < wanted:
-        generators = [
-            np.random.default_rng([seed, next(tries)]) for _ in range(wanted - len(found))
-        ]
-        results = Parallel(-1)(map(delayed(attempt), generators))
-        found += [result for result in results if result is not None]
-    return found, next(tries)
+def train_until(
+    attempt: Callable[[np.random.Generator], Fitted], wanted: int, seed: int
+) -> tuple[list[Fitted], list[Fitted]]:
+    """The first ``wanted`` good networks, and the others that were trained on the way."""
+    good, rejected, tries = [], [], count()
+    while lacking := wanted - len(good):
+        generators = [np.random.default_rng([seed, next(tries)]) for _ in range(lacking)]
+        for fitted in Parallel(-1)(map(delayed(attempt), generators)):
+            (good if fitted.is_good else rejected).append(fitted)
+    return good, rejected

@@ -1,7 +1,7 @@
 """Van de Laar, Heskes and Gielen: Table 2 and Figures 1 and 2."""
 
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 import netsieve as ns
 
-from .backpropagation import accepted, descend
+from .backpropagation import Fitted, descend, train_until
 from .page import Page, load
 
 # The paper's methods, with its Table 2: of 100 networks, the first two and the last two right.
@@ -36,19 +36,19 @@ ONLY_DESCRIBED = (
 )
 METHODS = (*PUBLISHED, *ONLY_DESCRIBED)
 
-Fitted = tuple[ns.Network, Any, Any]  # with the rows that it has seen
 Paths = dict[str, list[ns.EliminationPath]]
 
 
 def rule_plus_exception(options: Namespace, page: Page) -> None:
     X, y = ns.datasets.rule_plus_exception()
 
-    def attempt(rng: np.random.Generator) -> Fitted | None:
+    def attempt(rng: np.random.Generator) -> Fitted:
         network = descend(X, y, units=2, bound=0.5, epochs=8000, rng=rng)
-        return (network, X, y) if np.array_equal(network.predict(X) > 0.5, y) else None
+        return Fitted(network, X, y, np.array_equal(network.predict(X) > 0.5, y))
 
+    good, rejected = train_until(attempt, options.networks, options.seed)
     rows = []
-    for method, paths in eliminations("rule-plus-exception", attempt, options).items():
+    for method, paths in eliminations(good).items():
         first, last = PUBLISHED.get(method, ("", ""))
         rows.append(
             {
@@ -59,17 +59,25 @@ def rule_plus_exception(options: Namespace, page: Page) -> None:
                 "Paper, last": str(last),
             }
         )
-    page.table("rule", rows)
+    page.table("rule", rows, f"{len(good)} networks were kept and {len(rejected)} rejected.")
 
 
 def friedman(options: Namespace, page: Page) -> None:
-    def attempt(rng: np.random.Generator) -> Fitted | None:
+    def attempt(rng: np.random.Generator) -> Fitted:
         X, y = ns.datasets.friedman(400, random_state=rng)
         network = descend(X, y, units=5, bound=0.1, epochs=6000, rng=rng, held_out=200)
-        return (network, X, y) if network.performance(X[200:], y[200:]) >= 0.9 else None
+        return Fitted(network, X, y, network.performance(X[200:], y[200:]) >= 0.9)
 
-    paths = eliminations("Friedman", attempt, options)
-    report(page, "friedman", qualities(paths, ns.datasets.friedman_performance))
+    good, rejected = train_until(attempt, options.networks, options.seed)
+    exact = ns.datasets.friedman_performance
+    note = f"{len(good)} networks were kept and {len(rejected)} rejected."
+    if rejected:
+        [values] = qualities(eliminations(rejected, ["partial_retraining"]), exact).values()
+        note += (
+            f" On the rejected ones, partial retraining's mean Q is {values.mean():.3f} over all "
+            f"sizes, and {values.mean(0).min():.3f} at its worst size."
+        )
+    report(page, "friedman", qualities(eliminations(good), exact), note)
 
 
 def boston(options: Namespace, page: Page) -> None:
@@ -79,33 +87,33 @@ def boston(options: Namespace, page: Page) -> None:
     def attempt(rng: np.random.Generator) -> Fitted:
         rows = rng.permutation(seen)
         network = descend(X[rows], y[rows], units=4, bound=0.1, epochs=2000, rng=rng, held_out=76)
-        return network, X[rows], y[rows]
+        return Fitted(network, X[rows], y[rows])
 
-    paths = eliminations("Boston housing", attempt, options)
+    networks, _ = train_until(attempt, options.networks, options.seed)
     estimate = ns.retrained_performance(
-        paths["permutation"][0].network(6),
+        networks[0].network,
         X[seen],
         y[seen],
         validation_data=(X[test], y[test]),
         n_networks=options.networks,
         random_state=options.seed,
     )
-    report(page, "boston", qualities(paths, estimate))
+    note = f"The estimated test R² with all six inputs is {estimate(range(6)):.3f}."
+    report(page, "boston", qualities(eliminations(networks), estimate), note)
 
 
-def eliminations(title: str, attempt: Callable[[Any], Fitted | None], options: Namespace) -> Paths:
-    """Every method's path for each of the same well-trained networks."""
-    networks, tries = accepted(attempt, options.networks, options.seed)
-    print(f"{title}: kept {len(networks)} of {tries} networks", flush=True)
+def eliminations(networks: list[Fitted], methods: Sequence[str] = METHODS) -> Paths:
+    """Each method's path for each of the same networks."""
 
     def eliminate(seed: int, fitted: Fitted) -> list[ns.EliminationPath]:
+        network, X, y, _ = fitted
         return [
-            ns.backward_elimination(*fitted, method=method, random_state=seed, n_jobs=1)
-            for method in METHODS
+            ns.backward_elimination(network, X, y, method=method, random_state=seed, n_jobs=1)
+            for method in methods
         ]
 
     found = Parallel(-1)(delayed(eliminate)(*entry) for entry in enumerate(networks))
-    return {method: [paths[index] for paths in found] for index, method in enumerate(METHODS)}
+    return {method: [paths[index] for paths in found] for index, method in enumerate(methods)}
 
 
 def qualities(paths: Paths, subset_performance: Callable[[Any], float]) -> dict[str, Any]:
@@ -119,13 +127,14 @@ def qualities(paths: Paths, subset_performance: Callable[[Any], float]) -> dict[
     return {method: np.array([at_each_size(path) for path in paths[method]]) for method in paths}
 
 
-def report(page: Page, name: str, found: dict[str, Any]) -> None:
+def report(page: Page, name: str, found: dict[str, Any], note: str) -> None:
     def row(method: str, means: Any) -> dict[str, str]:
         sizes = {str(size): f"{mean:.3f}" for size, mean in enumerate(means[:5], 1)}
-        return {"Method": f"`{method}`", **sizes, "All sizes": f"{means.mean():.3f}"}
+        overall = {"Worst size": f"{means.min():.3f}", "All sizes": f"{means.mean():.3f}"}
+        return {"Method": f"`{method}`", **sizes, **overall}
 
     ranked = sorted(found, key=lambda method: -found[method].mean())
-    page.table(name, [row(method, found[method].mean(0)) for method in ranked])
+    page.table(name, [row(method, found[method].mean(0)) for method in ranked], note)
     figure = Figure((11, 6.2), layout="constrained")
     axes = figure.subplots(3, 5, sharex=True, sharey=True)
     for ax, (method, values) in zip(axes.flat, found.items(), strict=True):

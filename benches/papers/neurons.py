@@ -29,6 +29,7 @@ class Outcome(NamedTuple):
     errors: Any  # relative, at each size
     costs: Any  # relative, at each size
     cost: float  # relative, for the whole search
+    cost_with_trials: float  # also the removal that SFFS weighs and declines after each addition
     required: float  # neurons that match forward selection's last error
 
 
@@ -50,6 +51,7 @@ def delve(options: Namespace, page: Page) -> None:
                     "Error": f"{outcome.errors[-1]:.2f}",
                     "Paper's error": f"{error:.2f}",
                     "Cost": f"{outcome.cost:.0f}",
+                    "With trials": f"{outcome.cost_with_trials:.0f}" if strategy == "SFFS" else "",
                     "Paper's cost": str(cost),
                     "Neurons": f"{outcome.required:.0f}",
                     "Paper's neurons": str(required),
@@ -98,6 +100,7 @@ def compare(path: ns.SearchPath, forward: ns.SearchPath) -> Outcome:
         [path.sse(size) / forward.sse(size) for size in sizes],
         [path.n_moves(size) / size for size in sizes],
         (path.n_additions + path.n_removals) / NEURONS,
+        (2 * path.n_additions + path.n_removals) / NEURONS,
         min((size for size in sizes if path.sse(size) <= forward.sse(NEURONS)), default=np.nan),
     )
 

@@ -26,10 +26,11 @@ def load(loader: Callable[[Path], Any], folder: Path | None) -> Any:
 class Page:
     folder: Path
 
-    def table(self, name: str, rows: list[dict[str, str]]) -> None:
+    def table(self, name: str, rows: list[dict[str, str]], note: str = "") -> None:
         """Print the table, and put it between its markers in papers.md, or else at the end."""
         lines = [list(rows[0]), ["---"] * len(rows[0]), *(row.values() for row in rows)]
         table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        table += f"\n{note}\n" if note else ""
         print(f"\n{name}\n\n{table}", flush=True)
         self.folder.mkdir(parents=True, exist_ok=True)
         file, start, end = self.folder / "papers.md", f"<!-- {name} -->", f"<!-- /{name} -->"

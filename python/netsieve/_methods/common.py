@@ -1,6 +1,6 @@
 """What the methods share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,8 @@ import numpy as np
 from .._columns import CategoricalColumn
 from .._relevance.problem import Problem, Scores, Stage
 from .._types import Data, Floats, Indices, Layers
+
+_BLOCK_VALUES = 2**17
 
 
 class Trial(NamedTuple):
@@ -24,7 +26,25 @@ class Trial(NamedTuple):
 
 
 def columns_of(data: Data, stage: Stage) -> Data:
-    return data if len(stage.features) == data.features.shape[1] else data.columns(stage.features)
+    if len(stage.features) == data.features.shape[1]:
+        return data
+    return data._replace(features=gathered(data.features, stage.features))
+
+
+def gathered(
+    table: Floats,
+    columns: Indices,
+    rows: Indices | None = None,
+    convert: Callable[[Floats], Floats] = np.asarray,
+) -> Floats:
+    """A converted copy of part of the table. It is made block by block, since Python cannot
+    notice Ctrl-C during a NumPy call, and so that no temporary is as large as the table."""
+    copy = np.empty((len(table if rows is None else rows), len(columns)))
+    height = max(1, _BLOCK_VALUES // max(1, table.shape[1]))
+    for start in range(0, len(copy), height):
+        block = slice(start, start + height)
+        copy[block] = convert(table[block if rows is None else rows[block]].take(columns, axis=1))
+    return copy
 
 
 def positions(stage: Stage, groups: list[Indices]) -> list[list[int]]:

@@ -1,8 +1,9 @@
 """Many networks trained from random weights, side by side."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -26,9 +27,11 @@ class Split(NamedTuple):
     held: Data | None
 
     @classmethod
-    def of(cls, data: Data, rng: np.random.Generator) -> "Split":
+    def of(
+        cls, data: Data, copy_rows: Callable[[Indices], Data], rng: np.random.Generator
+    ) -> "Split":
         fitted, held = hold_out(data, 0.2 if len(data.features) < _FEW_ROWS else 0.1, rng)
-        return cls(data.rows(fitted), data.rows(held) if len(held) else None)
+        return cls(copy_rows(fitted), copy_rows(held) if len(held) else None)
 
     def task(self, layers: Layers, seed: int) -> Task:
         return Task(layers, *self, default_settings(len(self.fitted.features)), seed)
@@ -75,7 +78,7 @@ class FreshNetworks:
             yield Ensemble([units.stage(one.layers, subset).layers for one in ranked], subset)
 
     def _tasks(self, units: StandardUnits, subset: Indices) -> Iterable[Task]:
-        model, data = self.problem.network._layers, units.data(self.problem.train, subset)
+        model, data = self.problem.network._layers, self.problem.train
         sizes = [len(model[0].weights), *(layer.units for layer in model)]
         for index in range(self.count):
             rng = np.random.default_rng([self.problem.seed, index])
@@ -84,4 +87,5 @@ class FreshNetworks:
             # Glorot's bound for the narrower layer.
             gain = math.sqrt((sizes[0] + sizes[1]) / max(len(subset) + sizes[1], 1))
             first = first._replace(weights=first.weights[subset] * gain)
-            yield Split.of(data, rng).task((first, *later), draw_seed(rng))
+            split = Split.of(data, partial(units.data, data, subset), rng)
+            yield split.task((first, *later), draw_seed(rng))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -123,15 +124,14 @@ class NetworkSubstitution(ContinuesLinearly):
     def _imputers(self, problem: Problem, gaps: list[Indices]) -> Iterator[Layers]:
         """For each set of missing features, a network from all features to those."""
         scaling, everything = _scaling(problem), problem.original.features
-        features = scaling.apply(problem.train.features)
         hidden = check_layer_sizes(self.hidden_layer_sizes)
-        data = problem.train._replace(features=features, targets=features, link="identity")
+        data = problem.train._replace(targets=problem.train.features, link="identity")
 
         def task(missing: Indices) -> Task:
             rng, known = np.random.default_rng(problem.seed), np.setdiff1d(everything, missing)
-            rows = data.columns(known)._replace(targets=features.take(missing, axis=1))
+            copy_rows = partial(StandardUnits(scaling, scaling).data, data, known, outputs=missing)
             layers = initial_layers((len(known), *hidden, len(missing)), "tanh", rng)
-            return Split.of(rows, rng).task(layers, draw_seed(rng))
+            return Split.of(data, copy_rows, rng).task(layers, draw_seed(rng))
 
         outcomes = trained_in_turn(map(task, gaps), problem.runtime)
         for missing, ((first, *later), _) in zip(gaps, outcomes, strict=True):

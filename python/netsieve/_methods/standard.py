@@ -7,7 +7,7 @@ import numpy as np
 from .._columns import standardization
 from .._relevance.problem import Problem, Stage
 from .._types import Data, Floats, Indices, Layers
-from .common import deviations, one_hot_blocks
+from .common import deviations, gathered, one_hot_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +30,10 @@ class Scaling:
     def columns(self, chosen: Indices) -> "Scaling":
         return Scaling(self.means[chosen], self.deviations[chosen])
 
-    def apply(self, values: Floats) -> Floats:
-        return np.ascontiguousarray((values - self.means) * self.inverse)
+    def apply(self, table: Floats, columns: Indices, rows: Indices | None = None) -> Floats:
+        """These columns and rows of the table, standardised."""
+        means, factors = self.means[columns], self.inverse[columns]
+        return gathered(table, columns, rows, lambda block: (block - means) * factors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +54,21 @@ class StandardUnits:
             return cls(inputs, Scaling(np.zeros(outputs), np.ones(outputs)))
         return cls(inputs, targets)
 
-    def data(self, data: Data, features: Indices) -> Data:
-        values = self.inputs.columns(features).apply(data.features.take(features, axis=1))
-        return data._replace(features=values, targets=self.outputs.apply(data.targets))
+    def data(
+        self,
+        data: Data,
+        features: Indices,
+        rows: Indices | None = None,
+        outputs: Indices | None = None,
+    ) -> Data:
+        """A copy in standard units; by default of all rows and outputs."""
+        outputs = np.arange(data.targets.shape[1]) if outputs is None else outputs
+        return Data(
+            self.inputs.apply(data.features, features, rows),
+            self.outputs.apply(data.targets, outputs, rows),
+            data.weights if data.weights is None or rows is None else data.weights[rows],
+            data.link,
+        )
 
     def layers(self, problem: Problem, stage: Stage) -> Layers:
         """The stage's network. Whatever a one-hot block's weights have in common has no effect,
