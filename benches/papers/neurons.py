@@ -115,7 +115,7 @@ def plot(outcomes: dict[str, Outcome]) -> Figure:
             ax.plot(sizes, ours, color=color, label=label)
             ax.plot(NEURONS, theirs, "o", color=color, fillstyle="none", label=f"{label}, paper")
     for ax, quantity in ((left, "Training error"), (right, "Additions and removals")):
-        ax.set(xlabel="Neurons", title=f"{quantity} over forward selection's")
+        ax.set(xlabel="Neurons", title=quantity, ylabel="Relative to forward selection")
         ax.spines[["top", "right"]].set_visible(False)
     right.legend(frameon=False)
     return figure
