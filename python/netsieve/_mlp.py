@@ -22,7 +22,7 @@ from ._training import (
     noise_of,
     train,
 )
-from ._types import Data, RandomState, Settings, Task
+from ._types import Data, Layers, RandomState, Settings, Task
 
 _T = TypeVar("_T")
 _FEW_ROWS = 2000
@@ -171,7 +171,7 @@ class _MLP:
         settings: Settings,
         rng: np.random.Generator,
     ) -> Trained:
-        task = Task(start._layers, data, validation, settings, draw_seed(rng))
+        task = Task(_exact_on_constants(start._layers, data), data, validation, settings, draw_seed(rng))
         runtime = runtime_for(self.n_jobs)
         with progress(runtime, self.verbose, "training", settings.max_iterations, "epoch") as bar:
             return train(task, bar)
@@ -202,6 +202,15 @@ class _MLP:
             patience=self._option("n_iter_no_change", check_count, defaults.patience),
             tolerance=check_number("tol", self.tol),
         )
+
+
+def _exact_on_constants(layers: Layers, data: Data) -> Layers:
+    """A constant target is standardised to 0. Its weights start there, and then never move."""
+    if data.link != "identity":
+        return layers
+    varies = (data.targets if data.weights is None else data.targets[data.weights > 0]).any(axis=0)
+    last = layers[-1]
+    return (*layers[:-1], last._replace(weights=last.weights * varies, bias=last.bias * varies))
 
 
 def _check_share(name: str, value: Any) -> float:
