@@ -31,7 +31,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 
 papers: build $(VENV)/.papers
-	$(BIN)/python benches/papers.py $(DATA_OPTION)
+	$(BIN)/python -m benches.papers $(DATA_OPTION)
 
 bench: build $(VENV)/.bench
 	$(BIN)/python benches/speed.py $(DATA_OPTION)

@@ -104,7 +104,11 @@ def test_stand_ins_name_straight_and_curved_twins():
     a, b, e = np.random.default_rng(0).normal(size=(3, 2000))
     model, X, y = fitted(np.column_stack([a, b, 2 * a - b, b * b, e]), a + 3 * b)
     found = ns.backward_elimination(model, X, y, keep=["a", "b"]).stand_ins(2)
-    assert (set(found["c"].inputs), found["d"].inputs, found["e"].inputs) == ({"a", "b"}, ("b",), ())
+    assert (set(found["c"].inputs), found["d"].inputs, found["e"].inputs) == (
+        {"a", "b"},
+        ("b",),
+        (),
+    )
     assert (found["c"].r2, found["d"].r2, found["e"].r2) == pytest.approx((1, 1, 0), abs=1e-3)
     assert ns.input_relevance(model, X, y).stand_in("d").inputs == ("b",)
 

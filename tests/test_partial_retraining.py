@@ -121,3 +121,20 @@ def test_a_network_that_has_not_learned_is_warned_about():
     weights, biases, X, y = awkward_problem("tanh")
     with pytest.warns(UserWarning, match="not beaten the mean"):
         ns.input_relevance(ns.Network(weights, biases), X, y[::-1])
+
+
+def test_a_unit_that_barely_fires_on_the_fitted_rows_cannot_wreck_the_validation_scores():
+    rng = np.random.default_rng(0)
+    X, X_held = rng.uniform(-1, 1, (2, 200, 2))
+    X_held[0, 0] = 1.5
+    y, y_held = (rows @ [1, 0.5] + 0.1 * rng.normal(size=200) for rows in (X, X_held))
+    first = np.array([[1, 0, 1], [0, 1, 0]]), np.array([2, 2, 1e-4 - X[:, 0].max()])
+    network = ns.Network([first[0], [[1], [0.5], [0]]], [first[1], [-3]], "relu")
+    held = {"validation_data": (X_held, y_held)}
+    plain = ns.input_relevance(network, X, y, method=ns.methods.PartialRetraining(ridge=0), **held)
+    assert plain.baseline < -1
+    relevance = ns.input_relevance(network, X, y, **held)
+    assert relevance.baseline == pytest.approx(0.98, abs=0.02)
+    lost = [np.mean((X_held[:, i] * slope) ** 2) / y_held.var() for i, slope in enumerate([1, 0.5])]
+    np.testing.assert_allclose(relevance.scores, lost, atol=0.04)
+    assert ns.backward_elimination(network, X, y, **held).performance(2) > 0.95

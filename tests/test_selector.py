@@ -21,7 +21,9 @@ def test_scikit_learns_estimator_checks(estimator, check):
 
 
 def test_it_chooses_its_own_size_and_passes_frames_with_text_and_gaps():
-    frame = FRAME.assign(d=np.where(X[:, 3] > 0.5, "high", "low"), h=FRAME["h"].where(X[:, 0] > 0.1))
+    frame = FRAME.assign(
+        d=np.where(X[:, 3] > 0.5, "high", "low"), h=FRAME["h"].where(X[:, 0] > 0.1)
+    )
     selector = ns.InputSelector(random_state=0).set_output(transform="pandas").fit(frame, Y)
     assert selector.get_feature_names_out().tolist() == list("abcde")
     pd.testing.assert_frame_equal(selector.transform(frame), frame[list("abcde")])

@@ -25,7 +25,9 @@ def test_the_small_network_has_the_true_inputs_and_the_performance_on_new_rows()
     assert result.inputs.tolist() == [0, 1, 2, 3, 4]
     assert result.network.n_parameters * 10 < result.full_network.n_parameters
     assert result.performance >= result.full_performance - 0.01
-    assert r2_score(TEST[1], result.predict(TEST[0])) > result.full_network.performance(*TEST) - 0.02
+    assert (
+        r2_score(TEST[1], result.predict(TEST[0])) > result.full_network.performance(*TEST) - 0.02
+    )
     np.testing.assert_array_equal(result.predict(X[:1]), result.network.predict(X[:1, :5]))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(result)).predict(X), result.predict(X))
     assert result.to_frame()["kept"].tolist() == [True] * 5 + [False] * 5
@@ -75,7 +77,7 @@ def test_the_quick_estimate_of_a_subset_matches_lstsq():
     network, y = ns.Network(*random_layers((5, 9, 4, 1), rng)), np.sin(table[:, :1]) + table[:, 1:2]
     with pytest.warns(UserWarning, match="not beaten"):
         problem = Problem.of(network, table, y, sample_weight=weights)
-    subsets, expected = [[0], [1, 4], [0, 1, 2, 3, 4]], []
+    subsets, expected = [[0, 2, 3], [1, 4], [0, 1, 2, 3, 4]], []
     for subset in subsets:
         W, b = least_squares(table[:, subset], table @ network.weights[0], weights)
         units = np.tanh(table[:, subset] @ W + b + network.biases[0])
@@ -84,7 +86,7 @@ def test_the_quick_estimate_of_a_subset_matches_lstsq():
     found = _core.screen_subsets(
         network._layers, problem.train, problem.moments, subsets, problem.runtime
     )
-    np.testing.assert_allclose(found, expected, rtol=0.02)
+    np.testing.assert_allclose(found, expected, rtol=1e-3)
 
 
 def test_groups_keep_and_a_budget_shape_the_choice():

@@ -171,7 +171,9 @@ class _MLP:
         settings: Settings,
         rng: np.random.Generator,
     ) -> Trained:
-        task = Task(_exact_on_constants(start._layers, data), data, validation, settings, draw_seed(rng))
+        task = Task(
+            _exact_on_constants(start._layers, data), data, validation, settings, draw_seed(rng)
+        )
         runtime = runtime_for(self.n_jobs)
         with progress(runtime, self.verbose, "training", settings.max_iterations, "epoch") as bar:
             return train(task, bar)

@@ -64,6 +64,10 @@ def hold_out(data: Data, share: float, rng: np.random.Generator) -> tuple[Indice
         edges = np.arange(count + 1) * len(members) // max(count, 1)
         picks.append(members[rng.integers(edges[:-1], edges[1:])])
     held = np.sort(np.concatenate(picks))
+    if data.link == "identity" and len(held) and not np.ptp(data.targets[held], axis=0).any():
+        # Performance needs a target that varies, and most rows may share one value.
+        others = rows[(data.targets[rows] != data.targets[held[0]]).any(axis=1)]
+        held = np.union1d(held, others[: min(len(others) // 2, 1)])
     return np.setdiff1d(rows, held), held
 
 

@@ -71,7 +71,7 @@ impl<'a> UnitPruning<'a> {
         let hidden = self.network.layers.len() - 1;
         // The most units that each layer may give up at once; halved when that proves too many.
         let mut limits = vec![usize::MAX; hidden];
-        let mut answer = None;
+        let mut answer = self.network.clone();
         loop {
             let sizes: Vec<usize> = pruned.units[..hidden].iter().map(Vec::len).collect();
             let spare = sizes.iter().sum::<usize>().saturating_sub(least);
@@ -86,18 +86,29 @@ impl<'a> UnitPruning<'a> {
             })?;
             let cheapest = offers.into_iter().min_by(|a, b| a.0.total_cmp(&b.0));
             let Some((_, layer, offer, after)) = cheapest else {
-                return answer
-                    .map_or_else(|| Ok(self.network.clone()), |cut| self.handed_back(cut, job));
+                return if floor.is_finite() {
+                    Ok(answer)
+                } else {
+                    self.handed_back(pruned.network, job)
+                };
             };
             let removed = count(layer);
             if floor.is_finite() {
-                let handed_back = self.handed_back(offer.network.clone(), job)?;
-                if handed_back.performance(test, None, job)?.mean < floor {
+                // A classifier's correction may cost more than the cut, so it is optional here.
+                let corrected = self.handed_back(offer.network.clone(), job)?;
+                let passes = |network: &Network| {
+                    Ok::<_, crate::Error>(network.performance(test, None, job)?.mean >= floor)
+                };
+                if passes(&corrected)? {
+                    answer = corrected;
+                } else if passes(&offer.network)? {
+                    answer = offer.network.clone();
+                } else {
                     limits[layer] = removed / 2;
                     continue;
                 }
             }
-            (answer, pruned, performance) = (Some(offer.network.clone()), offer, after);
+            (pruned, performance) = (offer, after);
         }
     }
 

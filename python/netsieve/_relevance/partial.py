@@ -7,8 +7,12 @@ import numpy as np
 
 from .. import _core
 from .._checks import check_number
-from .._types import Data, Indices, Layers, Moments, as_layers
+from .._types import Data, Floats, Indices, Layers, Moments, as_layers
 from .problem import Method, Problem, Scores, Stage
+
+_SAFE_RIDGE = 1e-3
+# Plain least squares has failed if it performs this much worse than the safe ridge.
+_FAILURE = 0.1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,31 +22,66 @@ class PartialRetraining(Method):
 
     Parameters
     ----------
-    ridge : float
+    ridge : float or "auto"
         Pulls each layer after the first towards its original weights. It is relative to the
-        mean variance of the layer's inputs; 0 is plain least squares.
+        mean variance of the layer's inputs; 0 is plain least squares. That can give a huge weight
+        to a unit that hardly fires on the fitted rows, so "auto" takes 0 unless the validation
+        rows show such a failure, and then 0.001.
     """
 
-    ridge: float = 0.0
+    ridge: float | str = "auto"
     name: ClassVar[str] = "partial_retraining"
 
     def __post_init__(self) -> None:
-        check_number("ridge", self.ridge)
+        if self.ridge != "auto":
+            check_number("ridge", self.ridge)
 
     def _begin(self, problem: Problem) -> Stage:
         return self._reduce(problem, problem.original, problem.original.features)
 
     def _score(self, problem: Problem, stage: Stage, groups: list[Indices]) -> Scores:
-        positions = [stage.positions(group).tolist() for group in groups]
-        baseline, values, stderr = _core.partial_scores(
-            self._goal(problem), stage.features.tolist(), positions, problem.test, problem.runtime
-        )
-        return Scores(baseline, np.array(values), np.array(stderr))
+        kept, positions = stage.features.tolist(), [stage.positions(g).tolist() for g in groups]
+
+        def scored(ridge: float) -> tuple[float, Floats, Floats]:
+            baseline, values, stderr = _core.partial_scores(
+                _goal(problem, ridge), kept, positions, problem.test, problem.runtime
+            )
+            return baseline, np.array(values), np.array(stderr)
+
+        baseline, values, stderr = scored(self._first_ridge)
+        if self._suspects(problem, values, stderr):
+            safe_baseline, safe_values, safe_stderr = scored(_SAFE_RIDGE)
+            if safe_baseline - baseline > _FAILURE:
+                return Scores(safe_baseline, safe_values, safe_stderr)
+            failed = values - safe_values > _FAILURE
+            values[failed], stderr[failed] = safe_values[failed], safe_stderr[failed]
+        return Scores(baseline, values, stderr)
 
     def _reduce(self, problem: Problem, stage: Stage, kept: Indices) -> Stage:
-        layers = _core.partial_reduce(self._goal(problem), kept.tolist(), problem.runtime)
-        return Stage(kept, as_layers(layers))
+        def reduced(ridge: float) -> Stage:
+            layers = _core.partial_reduce(_goal(problem, ridge), kept.tolist(), problem.runtime)
+            return Stage(kept, as_layers(layers))
 
-    def _goal(self, problem: Problem) -> tuple[Layers, Data, Moments, float]:
-        """Always the original network, so that errors do not pile up from step to step."""
-        return problem.network._layers, problem.train, problem.moments, self.ridge
+        found = reduced(self._first_ridge)
+        if problem.test is problem.train:
+            return found
+        mean, stderr = _core.performance(found.layers, problem.test, kept.tolist(), problem.runtime)
+        if self._suspects(problem, 1 - mean, stderr):
+            safe = reduced(_SAFE_RIDGE)
+            if problem.performance(safe) - mean > _FAILURE:
+                return safe
+        return found
+
+    @property
+    def _first_ridge(self) -> float:
+        return 0.0 if isinstance(self.ridge, str) else self.ridge
+
+    def _suspects(self, problem: Problem, errors: Floats | float, stderr: Floats | float) -> bool:
+        """Whether a few validation rows carry much of an error."""
+        is_uneven = np.any(stderr > np.maximum(_FAILURE / 5, 0.1 * np.abs(errors)))
+        return self.ridge == "auto" and problem.test is not problem.train and bool(is_uneven)
+
+
+def _goal(problem: Problem, ridge: float) -> tuple[Layers, Data, Moments, float]:
+    """Always the original network, so that errors do not pile up from step to step."""
+    return problem.network._layers, problem.train, problem.moments, ridge
