@@ -226,7 +226,7 @@ def test_under_a_memory_cap_a_large_request_says_what_to_lower():
     *messages, still_works = run(program).splitlines()
     assert len(messages) == 7
     for message in messages:
-        assert any(word in message for word in ("lower", "fewer", "smaller", "method")), message
+        assert any(word in message for word in ("lower", "fewer", "narrower", "method")), message
     assert still_works == "True"
 
 

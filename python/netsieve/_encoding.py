@@ -69,7 +69,7 @@ class Encoding:
 
     def features_of(self, columns: Iterable[int]) -> Indices:
         """The positions of these columns' features."""
-        starts = self.starts.tolist()
+        starts = self.starts
         return np.array([f for j in columns for f in range(starts[j], starts[j + 1])], np.intp)
 
     def subset(self, columns: Iterable[int]) -> "Encoding":

@@ -11,6 +11,9 @@ from .._checks import check_number, suggestion
 from .._encoding import Encoding
 from .._types import Floats, Indices
 
+# Several copies of the features' covariance matrix are held: 0.8 GB each at this size.
+MOST_FEATURES = 10_000
+
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -26,6 +29,11 @@ class Inputs:
     def of(
         cls, encoding: Encoding, groups: Any = None, keep: Any = None, costs: Any = None
     ) -> "Inputs":
+        if encoding.width > MOST_FEATURES:
+            raise ValueError(
+                f"X has {encoding.width:,} features once it is encoded, and the limit for "
+                f"choosing inputs is {MOST_FEATURES:,}; give fewer columns"
+            )
         members = _members(encoding.names, groups)
         names, columns = tuple(members), tuple(members.values())
         owners = {column: index for index, group in enumerate(columns) for column in group}
