@@ -35,7 +35,9 @@ papers: build $(VENV)/.papers
 
 bench: build $(VENV)/.bench
 	$(BIN)/python benches/speed.py $(DATA_OPTION)
+	cargo bench --bench roofline
 	$(BIN)/python benches/scale.py
+	$(BIN)/python benches/interrupts.py
 
 quality: build $(VENV)/.bench
 	$(BIN)/python benches/quality.py $(DATA_OPTION)

@@ -39,10 +39,6 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     return time.perf_counter() - start, answer
 
 
-def median_seconds(work: Callable[[], Any], rounds: int = 5) -> float:
-    return statistics.median(timed(work)[0] for _ in range(rounds))
-
-
 def compare(comparison: Comparison) -> Outcome:
     ours: list[float] = []
     theirs: dict[int, list[float]] = {1: [], 2: []}

@@ -48,9 +48,7 @@ WORK = {
     "adam": lambda n: mlp(n, hidden_layer_sizes=(256, 64), batch_size=750).predict(X),
     "lbfgs": lambda n: mlp(n, solver="lbfgs").predict(X),
     "relevance": lambda n: ns.input_relevance(mlp(1), X, Y, n_jobs=n).scores,
-    "elimination": lambda n: (
-        ns.backward_elimination(mlp(1), X, Y, n_jobs=n).network(3).weights[-1]
-    ),
+    "elimination": lambda n: ns.backward_elimination(mlp(1), X, Y, n_jobs=n).network(3).weights[-1],
     "pruning": lambda n: ns.prune_units(mlp(1), X, Y, n_jobs=n).predict(X),
     "shrink": lambda n: ns.shrink(X, Y > 15, random_state=0, n_jobs=n).predict_proba(X),
     "rbf": lambda n: ns.RBFRegressor(8, random_state=0, n_jobs=n).fit(X[:600], Y[:600]).predict(X),

@@ -1,0 +1,24 @@
+//! Criterion's timings of the hot kernels, on one thread.
+#![allow(missing_docs)]
+
+mod workloads;
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use netsieve::numerics::Job;
+use workloads::Work;
+
+fn kernels(criterion: &mut Criterion) {
+    let mut group = criterion.benchmark_group("kernels");
+    group.sample_size(10);
+    for workload in workloads::all() {
+        group.throughput(match workload.work {
+            Work::Double(count) | Work::Single(count) => Throughput::Elements(count as u64),
+            Work::Bytes(count) => Throughput::Bytes(count as u64),
+        });
+        group.bench_function(workload.name, |timer| timer.iter(|| (workload.run)(&Job::default())));
+    }
+    group.finish();
+}
+
+criterion_group!(benches, kernels);
+criterion_main!(benches);
