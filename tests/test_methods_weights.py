@@ -209,3 +209,23 @@ def test_ard_switches_off_the_inputs_that_a_hidden_layer_does_not_need():
     scores = ns.input_relevance(model, X, y, method="ard").scores
     assert scores[:4].min() > 30 * scores[4:].max()
     assert ns.backward_elimination(model, X, y, method="ard").performance(4) > 0.96
+
+
+def test_undamped_obs_stays_exact_with_a_hessian_of_many_blocks():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 40))
+    y = X @ rng.normal(size=(40, 33)) + rng.normal(size=(100, 33))
+
+    def fit(columns):
+        design = np.column_stack([columns, np.ones(100)])
+        solution = np.linalg.lstsq(design, y, rcond=None)[0]
+        return solution, np.mean((design @ solution - y) ** 2 / y.var(0))
+
+    solution, error = fit(X)
+    network = ns.Network([solution[:-1]], [solution[-1]])
+    found = ns.input_relevance(network, X, y, method=ns.methods.OBS(damping=0))
+    assert_allclose(found.scores, [fit(np.delete(X, i, 1))[1] - error for i in range(40)], 1e-7)
+    path = ns.backward_elimination(
+        network, X, y, method=ns.methods.OBS(damping=0), keep=list(range(1, 40))
+    )
+    assert_allclose(path.network(39).weights[0], fit(X[:, 1:])[0][:-1], atol=1e-8)

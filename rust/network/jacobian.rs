@@ -125,7 +125,11 @@ impl Layout {
                 })?;
             }
         }
-        hessian /= data.total_weight();
+        let total = data.total_weight();
+        job.map(hessian.axis_chunks_iter_mut(Axis(0), BAND), |mut band| {
+            band /= total;
+            Ok(())
+        })?;
         Ok(hessian)
     }
 }

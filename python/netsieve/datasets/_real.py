@@ -14,7 +14,7 @@ from .._types import Floats
 BOSTON_INPUTS = ("CRIM", "NOXSQ", "RM", "RAD", "TAX", "LSTAT")
 _BOSTON_COLUMNS = "CRIM ZN INDUS CHAS NOX RM AGE DIS RAD TAX PTRATIO B LSTAT MEDV"
 _BOSTON_USED = ("CRIM", "NOX", "RM", "RAD", "TAX", "LSTAT", "MEDV")
-_OPENML_IDS = {"boston": 531, "kin-8nm": 189, "pumadyn-8nh": 225, "pumadyn-32nh": 308}
+_OPENML_IDS = {"boston": 531, "kin-8nm": 189, "pumadyn-8nh": 225}
 _DELVE_NAME = re.compile(r"(?:kin|pumadyn)-(8|32)[fn][mh]")
 _FILE_NAMES = ("{}.csv", "{}.data", "{}/Dataset.data")
 
@@ -51,7 +51,7 @@ def load_delve(name: str, path: str | os.PathLike[str] | None = None) -> tuple[F
     path : file or folder, optional
         A table with the target last, or a folder with ``NAME.csv``, ``NAME.data`` or DELVE's own
         ``NAME/Dataset.data``, gzipped or not. By default the data comes from OpenML, which has
-        "kin-8nm", "pumadyn-8nh" and "pumadyn-32nh".
+        "kin-8nm" and "pumadyn-8nh".
     """
     if not isinstance(name, str) or not (match := _DELVE_NAME.fullmatch(name)):
         raise ValueError(f"name must be like 'kin-8nm' or 'pumadyn-32fh', got {name!r}")
