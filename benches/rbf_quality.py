@@ -80,7 +80,11 @@ def regression_peers(data: Split) -> dict[str, Any]:
 
     grid = {"C": [1, 10, 100], "gamma": gammas(data)}
     svr, svr_time = timed_fit(GridSearchCV(SVR(), grid, cv=3), data)
-    rvm, rvm_time = timed_fit(RVR(gamma=svr.best_params_["gamma"], fit_intercept=True), data)
+    # fastrvm gets the SVR's width, or narrower ones if it keeps no vector and cannot predict.
+    for gamma in svr.best_params_["gamma"] * 3.0 ** np.arange(5):
+        rvm, rvm_time = timed_fit(RVR(gamma=gamma, fit_intercept=True), data)
+        if len(rvm.relevance_):
+            break
     features = Nystroem(n_components=NEURONS, random_state=0)
     pipeline = make_pipeline(features, RidgeCV(np.logspace(-8, 2, 11)))
     search = GridSearchCV(pipeline, {"nystroem__gamma": gammas(data)}, cv=3)
