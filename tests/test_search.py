@@ -72,6 +72,33 @@ def test_the_automatic_ridge_has_nearly_the_most_evidence():
     assert path.score(10) < min(scores) + 0.5
 
 
+def test_the_automatic_ridge_finds_a_target_in_small_differences():
+    rng = np.random.default_rng(0)
+    common, y = rng.normal(size=(2, 300))
+    A = np.c_[common, common + 1e-4 * y, common + 1e-4 * rng.normal(size=300)]
+    assert ns.select_columns(A, y, 2, criterion="evidence").sse(2) < 0.01 * (y @ y)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_matrix_large_enough_for_forecasts_gets_plain_forward_selection(order):
+    A, Y, _ = problem(0, rows=4101, columns=1030)
+    one, three = (
+        ns.select_columns(np.array(A, order=order), Y, 15, strategy="forward", n_jobs=n)
+        for n in (1, 3)
+    )
+    assert one.sse(15) == three.sse(15)
+    left, target, chosen = A - A.mean(0), Y[:, 0] - Y.mean(), []
+    for k in range(1, 16):
+        gains = (target @ left) ** 2 / np.einsum("ij,ij->j", left, left).clip(1e-20)
+        gains[chosen] = 0
+        chosen.append(gains.argmax())
+        unit = left[:, chosen[-1]] / np.linalg.norm(left[:, chosen[-1]])
+        left -= np.outer(unit, unit @ left)
+        target = target - unit * (unit @ target)
+        assert one.subset(k).tolist() == sorted(chosen)
+        assert one.sse(k) == pytest.approx(target @ target)
+
+
 @pytest.mark.parametrize("criterion", ["evidence", "loo"])
 def test_criteria_find_the_columns_that_matter(criterion):
     rng = np.random.default_rng(0)

@@ -1,51 +1,69 @@
 //! Gram rows, kept because each costs a pass over the whole design matrix.
 
+use ndarray::{Array2, ArrayView2, s};
+
 use super::Columns;
-use super::vector::least;
+use super::vector::add_products;
 use crate::Result;
-use crate::numerics::{Job, ensure_memory, row};
+use crate::numerics::{Job, ensure_memory, panel, row, row_mut};
 
 /// The cache starts afresh when it holds this many values.
 const MOST_VALUES: usize = 1 << 25;
+/// A column joins the sketch unless that explains all but this share of its squared norm.
+const LEAST_NEWS: f64 = 1e-10;
 
 pub(super) struct Cache {
     rows: Vec<Option<Vec<f64>>>,
     held: usize,
+    /// (the source's sketch rank, columns), of which the first `rank` rows are filled.
+    sketch: Array2<f64>,
+    rank: usize,
 }
 
 impl Cache {
-    pub fn new(columns: usize) -> Self {
-        Self { rows: vec![None; columns], held: 0 }
+    pub fn new(source: &dyn Columns) -> Result<Self> {
+        let (columns, most) = (source.summary().squares.len(), source.sketch_rank());
+        ensure_memory(most as f64 * columns as f64, "use fewer candidates")?;
+        Ok(Self { rows: vec![None; columns], held: 0, sketch: panel(most, columns), rank: 0 })
     }
 
-    /// The Gram row of `column`. A miss also fetches those of the candidates with the lowest
-    /// `scores`, which are likely to be wanted soon and share the same pass.
-    pub fn get(
-        &mut self,
-        source: &dyn Columns,
-        column: usize,
-        scores: &[f64],
-        job: &Job,
-    ) -> Result<&[f64]> {
-        if self.rows[column].is_none() {
-            if self.held * self.rows.len() > MOST_VALUES {
-                *self = Self::new(self.rows.len());
-            }
-            let mut wanted = vec![column];
-            let open = |(score, row): (&f64, &Option<_>)| row.as_ref().map_or(*score, |_| f64::NAN);
-            let mut scores: Vec<f64> = scores.iter().zip(&self.rows).map(open).collect();
-            while wanted.len() < source.batch() {
-                scores[wanted[wanted.len() - 1]] = f64::NAN;
-                let Some(next) = least(&scores) else { break };
-                wanted.push(next);
-            }
-            ensure_memory((8 * wanted.len() * self.rows.len()) as f64, "use fewer candidates")?;
-            let fetched = source.gram_rows(&wanted, job)?;
-            for (index, &column) in wanted.iter().enumerate() {
-                self.rows[column] = Some(row(&fetched, index).to_vec());
-            }
-            self.held += wanted.len();
+    pub fn get(&self, column: usize) -> Option<&[f64]> {
+        self.rows[column].as_deref()
+    }
+
+    /// B with `BᵀB ≈ ΦᵀΦ`: the Nyström approximation from the first rows that were fetched.
+    pub fn sketch(&self) -> ArrayView2<'_, f64> {
+        self.sketch.slice(s![..self.rank, ..])
+    }
+
+    /// Gets the rows of these columns in one pass.
+    pub fn fetch(&mut self, source: &dyn Columns, columns: &[usize], job: &Job) -> Result<()> {
+        if self.held * self.rows.len() > MOST_VALUES {
+            self.rows.fill(None);
+            self.held = 0;
         }
-        Ok(self.rows[column].as_deref().expect("just fetched"))
+        ensure_memory((8 * columns.len() * self.rows.len()) as f64, "use fewer candidates")?;
+        let fetched = source.gram_rows(columns, job)?;
+        for (index, &column) in columns.iter().enumerate() {
+            self.rows[column] = Some(row(&fetched, index).to_vec());
+            if self.rank < self.sketch.nrows() {
+                self.extend_sketch(column, row(&fetched, index), job)?;
+            }
+        }
+        self.held += columns.len();
+        Ok(())
+    }
+
+    /// One step of a Cholesky factorisation.
+    fn extend_sketch(&mut self, column: usize, gram: &[f64], job: &Job) -> Result<()> {
+        let mut news = gram.to_vec();
+        add_products(&mut news, -1.0, &self.sketch(), column, job)?;
+        if news[column] > LEAST_NEWS * gram[column].abs() {
+            let share = news[column].sqrt().recip();
+            let next = row_mut(&mut self.sketch, self.rank);
+            next.iter_mut().zip(news).for_each(|(next, value)| *next = share * value);
+            self.rank += 1;
+        }
+        Ok(())
     }
 }

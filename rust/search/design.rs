@@ -4,16 +4,20 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
+use super::pass::{PROBES, project};
 use super::vector::{add_scaled, dot};
 use super::{Columns, Rows, Summary};
 use crate::Result;
 use crate::network::Dataset;
-use crate::numerics::{
-    Job, Start, blocks, combine, dots, ensure_memory, panel, row, row_mut, vectorized,
-};
+use crate::numerics::{Job, ensure_memory, panel, row, row_mut, vectorized};
 
 /// Values in a piece of work that is worth a thread.
 pub(super) const PIECE_VALUES: usize = 1 << 17;
+/// A matrix of more values than this comes from main memory on each pass.
+const CACHED_VALUES: usize = 1 << 22;
+const SKETCH_RANK: usize = 256;
+/// Probes of this many rows stay in the second-level cache.
+const LONGEST_PROBE: usize = 4096;
 /// A column whose spread is below this share of its mean is constant but for rounding.
 const CONSTANT_SPREAD: f64 = 1e-15;
 
@@ -49,9 +53,9 @@ impl<'a> Design<'a> {
         Ok(Self { training, validation, summary })
     }
 
-    /// `weight · (φ − mean)` for these columns and rows, as (columns, rows).
+    /// `weight · (φ − mean)` for these columns and rows, padded with zeros to a pass's probes.
     fn probes(&self, columns: &[usize], rows: Range<usize>) -> Array2<f64> {
-        let mut probes = panel(columns.len(), rows.len());
+        let mut probes = panel(PROBES, rows.len());
         for (index, &column) in columns.iter().enumerate() {
             let (values, mean) = (self.training.inputs.column(column), self.summary.means[column]);
             for (probe, i) in row_mut(&mut probes, index).iter_mut().zip(rows.clone()) {
@@ -70,18 +74,28 @@ impl Columns for Design<'_> {
     fn gram_rows(&self, columns: &[usize], job: &Job) -> Result<Array2<f64>> {
         let product = |rows: Range<usize>| {
             let probes = self.probes(columns, rows.clone());
-            let mut out = project(&probes, self.training.inputs.slice(s![rows, ..]), job)?;
+            let mut out = project(&probes, &self.training.inputs.slice(s![rows, ..]), job)?;
             for (mut out, probe) in out.rows_mut().into_iter().zip(probes.rows()) {
                 out.scaled_add(-probe.sum(), &self.summary.means);
             }
             Ok(out)
         };
         let merge = |total: &mut Array2<f64>, part| *total += &part;
-        job.reduce(0..self.training.rows(), piece_rows(&self.training), &product, &merge)
+        // Column-major values are best read in long runs, and the pass shares out their columns.
+        let by_row = self.training.inputs.strides()[1] == 1;
+        let height = if by_row { piece_rows(&self.training) } else { LONGEST_PROBE };
+        let rows = job.reduce(0..self.training.rows(), height, &product, &merge)?;
+        Ok(rows.slice_move(s![..columns.len(), ..]))
     }
 
     fn batch(&self) -> usize {
-        if self.training.inputs.len() > PIECE_VALUES { 8 } else { 4 }
+        PROBES
+    }
+
+    fn sketch_rank(&self) -> usize {
+        let (rows, columns) = self.training.inputs.dim();
+        let is_large = rows * columns > CACHED_VALUES && rows >= 8 * SKETCH_RANK;
+        if is_large { SKETCH_RANK.min(columns) } else { 0 }
     }
 
     fn has_rows(&self) -> bool {
@@ -203,23 +217,4 @@ pub(super) fn moments(
         );
     }
     Ok(sums)
-}
-
-/// `probes · values`, reading `values` once, in a few streams that the processor can foresee.
-fn project(probes: &Array2<f64>, values: ArrayView2<f64>, job: &Job) -> Result<Array2<f64>> {
-    let mut out = panel(probes.nrows(), values.ncols());
-    if values.strides()[1] == 1 {
-        for rows in blocks(0..values.nrows(), 8) {
-            job.check()?;
-            let (probes, values) = (probes.slice(s![.., rows.clone()]), values.slice(s![rows, ..]));
-            combine(&mut out, Start::Current, &probes, &values);
-        }
-    } else {
-        for columns in blocks(0..values.ncols(), 12) {
-            job.check()?;
-            let part = s![.., columns];
-            dots(&mut out.slice_mut(part), probes, &values.slice(part).t());
-        }
-    }
-    Ok(out)
 }

@@ -8,6 +8,8 @@ mod cache;
 mod criterion;
 mod design;
 mod explicit;
+mod forecast;
+mod pass;
 mod path;
 pub mod radial;
 mod ridge;

@@ -49,12 +49,17 @@ pub trait Columns: Sync {
     /// The sums that a search starts from.
     fn summary(&self) -> &Summary;
 
-    /// These rows of the Gram matrix ΦᵀΦ.
+    /// These rows of the Gram matrix ΦᵀΦ, of which there are at most [`Self::batch`].
     fn gram_rows(&self, columns: &[usize], job: &Job) -> Result<Array2<f64>>;
 
     /// How many Gram rows cost little more than one.
     fn batch(&self) -> usize {
         1
+    }
+
+    /// The rank of an approximate ΦᵀΦ that repays its upkeep by saving batches; zero for none.
+    fn sketch_rank(&self) -> usize {
+        0
     }
 
     /// Whether [`Self::rows`] can be called.

@@ -11,9 +11,8 @@
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
 use super::cache::Cache;
-use super::design::PIECE_VALUES;
 use super::explicit::{Explicit, Measures};
-use super::vector::{add_scaled, dot, rotate};
+use super::vector::{add_products, add_scaled, dot, rotate};
 use super::{Columns, Criterion, Options, Summary};
 use crate::numerics::{
     Job, LinearFit, Start, combine, ensure_memory, panel, row, row_mut, vectorized,
@@ -61,8 +60,8 @@ pub(super) struct State<'a> {
     /// Whether additions use threshold pivoting.
     pub pivots: bool,
     pub explicit: Option<Explicit>,
+    pub cache: Cache,
     peak_variances: Vec<f64>,
-    cache: Cache,
 }
 
 impl<'a> State<'a> {
@@ -95,7 +94,7 @@ impl<'a> State<'a> {
             pivots: false,
             explicit: None,
             peak_variances: vec![0.0; capacity],
-            cache: Cache::new(columns),
+            cache: Cache::new(source)?,
             source,
             job,
             summary,
@@ -222,23 +221,15 @@ impl<'a> State<'a> {
         let (level, columns) = (self.size(), self.columns());
         let least = f64::EPSILON * self.summary.scales[column];
         let pivot = (self.squares[column] + self.ridge).max(least).sqrt();
-        let gram = self.cache.get(self.source, column, &self.scores, self.job)?;
+        if self.cache.get(column).is_none() {
+            let wanted = self.wanted_with(column)?;
+            self.cache.fetch(self.source, &wanted, self.job)?;
+        }
         let (earlier, mut rest) = self.coordinates.view_mut().split_at(Axis(0), level);
-        let along = earlier.slice(s![.., column..=column]).t().mapv(|value| -value);
-        let next = row_mut(&mut rest, 0);
-        next[..columns].copy_from_slice(gram);
-        let width = PIECE_VALUES.div_ceil(level + 1).next_multiple_of(24);
-        let (mut next_row, earlier) =
-            (rest.slice_mut(s![..1, ..columns]), earlier.slice(s![.., ..columns]));
-        let bands = next_row.axis_chunks_iter_mut(Axis(1), width);
-        self.job.map(
-            bands.zip(earlier.axis_chunks_iter(Axis(1), width)),
-            |(mut next, earlier)| {
-                combine(&mut next, Start::Current, &along, &earlier);
-                Ok(())
-            },
-        )?;
         let (next, share) = (row_mut(&mut rest, 0), pivot.recip());
+        next[..columns].copy_from_slice(self.cache.get(column).expect("just fetched"));
+        let earlier = earlier.slice(s![.., ..columns]);
+        add_products(&mut next[..columns], -1.0, &earlier, column, self.job)?;
         next[columns..].iter_mut().zip(self.cross.column(column)).for_each(|(z, c)| *z = *c);
         next.iter_mut().for_each(|value| *value *= share);
         self.members.iter().for_each(|member| next[member.column] = 0.0);

@@ -1,5 +1,7 @@
 //! The updates against refits by Householder QR, under every instruction set.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use nalgebra::DMatrix;
 use ndarray::{Array2, Axis};
 use proptest::prelude::{any, prop_oneof, proptest};
@@ -59,9 +61,9 @@ proptest! {
 
     #[test]
     fn gram_rows_match_a_plain_product_in_either_order(
-        rows in prop_oneof![1..40usize, 2000..2100usize],
+        rows in prop_oneof![1..40usize, 4090..4200usize],
         count in 1..90usize,
-        wanted in proptest::collection::vec(0..90usize, 1..18),
+        wanted in proptest::collection::vec(0..90usize, 1..=pass::PROBES),
         by_column in any::<bool>(),
     ) {
         let columns =
@@ -76,11 +78,53 @@ proptest! {
     }
 }
 
+/// Counts the passes over a design.
+struct Counted<'a> {
+    design: Design<'a>,
+    sketch_rank: usize,
+    passes: AtomicUsize,
+}
+
+impl Columns for Counted<'_> {
+    fn summary(&self) -> &Summary {
+        self.design.summary()
+    }
+
+    fn gram_rows(&self, columns: &[usize], job: &Job) -> Result<Array2<f64>> {
+        self.passes.fetch_add(1, Relaxed);
+        self.design.gram_rows(columns, job)
+    }
+
+    fn batch(&self) -> usize {
+        self.design.batch()
+    }
+
+    fn sketch_rank(&self) -> usize {
+        self.sketch_rank
+    }
+}
+
+#[test]
+fn forecasts_save_passes_and_change_no_bit() {
+    let (points, targets) = (random(800, 6, 0), random(800, 1, 1));
+    let neuron = |(i, j)| (-0.5 * (&points.row(i) - &points.row(j)).pow2().sum()).exp();
+    let columns = Array2::from_shape_fn((800, 800), neuron);
+    let [plain, forecast] = [0, 256].map(|sketch_rank| {
+        let design = design(&columns, &targets, true);
+        let source = Counted { design, sketch_rank, passes: AtomicUsize::new(0) };
+        let path = search(&source, &Options::new(Strategy::FORWARD, 80), &Job::default());
+        (path.unwrap(), source.passes.into_inner())
+    });
+    assert_eq!(plain.0, forecast.0);
+    assert!(4 * forecast.1 < 3 * plain.1, "{} passes against {}", forecast.1, plain.1);
+}
+
 #[test]
 fn an_interrupted_search_stops() {
     let (columns, targets, job) = (random(30, 10, 0), random(30, 1, 1), Job::default());
+    let source = design(&columns, &targets, true);
     job.interrupt();
     let endless = Options::new(Strategy::Swap { effort: usize::MAX, seed: 0 }, 5);
-    let outcome = search(&design(&columns, &targets, true), &endless, &job);
+    let outcome = search(&source, &endless, &job);
     assert!(matches!(outcome, Err(Error::Interrupted)));
 }

@@ -1,4 +1,10 @@
-//! Loops over slices, to be inlined into [`crate::numerics::vectorized`].
+//! Loops over slices, most of them to be inlined into [`crate::numerics::vectorized`].
+
+use ndarray::{ArrayRef2, ArrayViewMut2, Axis, s};
+
+use super::design::PIECE_VALUES;
+use crate::Result;
+use crate::numerics::{Job, Start, blocks, combine};
 
 /// Independent partial sums, which hide the latency of an addition.
 const LANES: usize = 16;
@@ -20,6 +26,28 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
 #[inline(always)]
 pub(super) fn add_scaled(out: &mut [f64], factor: f64, values: &[f64]) {
     out.iter_mut().zip(values).for_each(|(out, value)| *out += factor * value);
+}
+
+/// Adds `sign` times the row `column` of `matrixᵀ · matrix` to `out`.
+pub(super) fn add_products(
+    out: &mut [f64],
+    sign: f64,
+    matrix: &ArrayRef2<f64>,
+    column: usize,
+    job: &Job,
+) -> Result<()> {
+    let along = matrix.slice(s![.., column..=column]).t().mapv(|value| sign * value);
+    let width = PIECE_VALUES.div_ceil(matrix.nrows() + 1).max(1024).next_multiple_of(24);
+    job.map(out.chunks_mut(width).zip(matrix.axis_chunks_iter(Axis(1), width)), |(out, band)| {
+        let mut out = ArrayViewMut2::from_shape((1, out.len()), out).expect("one row");
+        // The processor foresees only a few streams at a time.
+        for rows in blocks(0..band.nrows(), 8) {
+            let (along, band) = (along.slice(s![.., rows.clone()]), band.slice(s![rows, ..]));
+            combine(&mut out, Start::Current, &along, &band);
+        }
+        Ok(())
+    })?;
+    Ok(())
 }
 
 /// The Givens rotation `(a, b) ← (cos·a + sin·b, cos·b − sin·a)`.
