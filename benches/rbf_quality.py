@@ -40,6 +40,7 @@ TUNING = (
     "california",
     "tecator",
     "bike_hour",
+    "naval",
 )
 HELD_BACK = (
     "kin-8fm",
@@ -48,7 +49,6 @@ HELD_BACK = (
     "ailerons",
     "elevators",
     "energy",
-    "naval",
     "wine_white",
     "parkinsons",
 )

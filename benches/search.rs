@@ -14,7 +14,8 @@ const NEURONS: usize = 100;
 /// A neuron of the paper's width on each of `rows` random points, and a noisy smooth target.
 fn problem(rows: usize) -> (Array2<f64>, Array2<f64>) {
     let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(0);
-    let points = Array2::<f64>::from_shape_simple_fn((rows, INPUTS), || rng.random_range(-1.0..1.0));
+    let points =
+        Array2::<f64>::from_shape_simple_fn((rows, INPUTS), || rng.random_range(-1.0..1.0));
     let neuron = |(i, j)| {
         let distance: f64 = (0..INPUTS).map(|k| (points[[i, k]] - points[[j, k]]).powi(2)).sum();
         (-distance / (0.3 * INPUTS as f64)).exp()

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import search_speed
 from sklearn import neural_network
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SequentialFeatureSelector
@@ -18,6 +17,7 @@ from threadpoolctl import ThreadpoolController
 
 import netsieve as ns
 import peers
+import search_speed
 from tables import Split, print_table, split
 from timing import Comparison, compare
 

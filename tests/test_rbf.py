@@ -242,6 +242,8 @@ def test_degenerate_tables_give_sensible_predictions(case, tmp_path):
         ({"n_neurons": 31}, "only 30 candidates"),
         ({"n_neurons": "many"}, "n_neurons must be"),
         ({"max_neurons": 10**6}, "at most 8192"),
+        ({"max_candidates": 10**9, "candidates": "random"}, "at most 20000"),
+        ({"candidates": np.zeros((20_001, 4))}, "the limit is 20000"),
         ({"gamma": "scale"}, "gamma must be one of"),
         ({"gamma": 0}, "gamma must be"),
         ({"gamma": [1, 2]}, "must hold 4 values"),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._checks import check_choice
+from .._checks import check_choice, check_count
 from .._encoding import Encoding
 from .._search.units import sample, sample_rows
 from .._table import Table
@@ -14,6 +14,17 @@ from .shape import Fitting
 
 # k-means sees at most this many rows for each centre.
 _ROWS_PER_MEAN = 20
+# Their Gram matrix takes 3.2 GB.
+_MOST_CANDIDATES = 20_000
+
+
+def check_candidates(source: Any, most: Any) -> None:
+    """Refuses bad options before any time goes into the widths."""
+    check_count("max_candidates", most, 1, _MOST_CANDIDATES)
+    if isinstance(source, str):
+        check_choice("candidates", source, ("rows", "kmeans", "random"))
+    elif (rows := Table.of(source, "candidates").n_rows) > _MOST_CANDIDATES:
+        raise ValueError(f"candidates has {rows} rows, and the limit is {_MOST_CANDIDATES}")
 
 
 def candidate_centers(
@@ -24,7 +35,7 @@ def candidate_centers(
     rng = fitting.rng
     if not isinstance(source, str):
         return encoding.transform(Table.of(source, "candidates")), None
-    if check_choice("candidates", source, ("rows", "kmeans", "random")) == "rows":
+    if source == "rows":
         rows = sample_rows(data, most, rng)
         return data.features[rows], rows
     if source == "random":

@@ -20,7 +20,7 @@ from .._search.units import (
     uncentered,
 )
 from .._types import Data, Floats, RandomState
-from .candidates import candidate_centers
+from .candidates import candidate_centers, check_candidates
 from .finish import Freedom, finish
 from .network import RBFNetwork
 from .shape import Fitting, Shape
@@ -52,7 +52,7 @@ _PARAMETERS = """
         The centres to choose from: training rows, k-means centres, uniform points within the
         inputs' ranges, or the rows of a table with X's columns.
     max_candidates : int
-        The most candidates that are drawn; a table is taken whole.
+        The most candidates that are drawn; a table is taken whole. The limit is 20,000.
     scaling : {"standard", "range"} or None
         The inputs that gamma acts on: standardised, mapped to [-1, 1], or as they are.
     fit_intercept : bool
@@ -132,6 +132,7 @@ class _RBF:
         rng = generator_for(self.random_state)
         fitting = Fitting(request_of(self, rng), rng, runtime_for(self.n_jobs))
         freedom = self._freedom()
+        check_candidates(self.candidates, self.max_candidates)
         prepared: Prepared = self._prepare(X, y, sample_weight)  # type: ignore[attr-defined]
         if prepared.encoding.width > _MOST_FEATURES:
             raise ValueError(
@@ -182,9 +183,8 @@ class _RBF:
     ) -> tuple[Shape, Selection | None, SearchPath]:
         """The chosen neurons, their fit if it saw every row, and the path."""
         request, data = fitting.request, prepared.data
-        most = check_count("max_candidates", self.max_candidates)
         centers, numbers = candidate_centers(
-            self.candidates, most, prepared.encoding, data, reach, fitting
+            self.candidates, self.max_candidates, prepared.encoding, data, reach, fitting
         )
         if not request.free_size and request.size > len(centers):
             raise ValueError(

@@ -47,7 +47,10 @@ pub fn fit_logits(
         let factor = Cholesky::new(&gram + Array2::from_diag(&diagonal), job)?
             .ok_or_else(|| Error::Numerical("the sample weights overflow".into()))?;
         let mut whiten = Array2::eye(units + 1);
-        factor.solve_lower(&mut whiten);
+        job.map(whiten.axis_chunks_iter_mut(Axis(1), 64), |mut band| {
+            factor.solve_lower(&mut band);
+            Ok(())
+        })?;
         let weights_at = |at: &[f64]| {
             whiten.t().dot(&ArrayView2::from_shape((units + 1, outputs), at).expect("its shape"))
         };
