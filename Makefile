@@ -9,7 +9,7 @@ export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 BIN := $(VIRTUAL_ENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --requirements pyproject.toml
-DATA_OPTION := $(if $(DATA),--data "$(DATA)")
+DATA_OPTION := $(if $(DATA),--data "$(abspath $(DATA))")
 
 .PHONY: demo build test lint papers bench quality wheel clean
 
@@ -31,7 +31,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/mypy
 
 papers: build $(VENV)/.papers
-	$(BIN)/python -m benches.papers $(DATA_OPTION)
+	cd benches && $(BIN)/python -m papers $(DATA_OPTION)
 
 bench: build $(VENV)/.bench
 	$(BIN)/python benches/speed.py $(DATA_OPTION)

@@ -68,7 +68,9 @@ def hold_out(data: Data, share: float, rng: np.random.Generator) -> tuple[Indice
         # Performance needs a target that varies, and most rows may share one value.
         others = rows[(data.targets[rows] != data.targets[held[0]]).any(axis=1)]
         held = np.union1d(held, others[: min(len(others) // 2, 1)])
-    return np.setdiff1d(rows, held), held
+    is_fitted = np.zeros(len(data.targets), bool)
+    is_fitted[rows], is_fitted[held] = True, False
+    return np.flatnonzero(is_fitted), held
 
 
 def default_settings(rows: int, noise: float = USUAL_NOISE) -> Settings:

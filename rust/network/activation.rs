@@ -122,10 +122,13 @@ fn update<T: Real>(
     );
 }
 
+/// A rank-one change of the activity, as `[weights, residual]`.
+type Change<'a, T> = Option<[&'a [T]; 2]>;
+
 /// `out[j, i] = f(activity[j, i] − weights[j]·residual[i])`; without a change, of the activity.
 #[inline(always)]
 fn transfer<T: Real>(
-    (activity, change, out): (&ArrayRef2<T>, Option<[&[T]; 2]>, &mut ArrayRef2<T>),
+    (activity, change, out): (&ArrayRef2<T>, Change<T>, &mut ArrayRef2<T>),
     f: impl Fn(T, bool) -> T + Copy,
 ) {
     assert_eq!(out.dim(), activity.dim());
@@ -161,7 +164,7 @@ impl Activation {
     pub fn apply_changed<T: Real>(
         self,
         activity: &ArrayRef2<T>,
-        change: Option<[&[T]; 2]>,
+        change: Change<T>,
         out: &mut ArrayRef2<T>,
     ) {
         let panels = (activity, change, out);

@@ -68,11 +68,18 @@ impl Cholesky {
             let start = index * BLOCK;
             let mut columns = Array2::zeros((strip.ncols(), size - start)).reversed_axes();
             columns.diag_mut().fill(1.0);
-            solve_factored(&self.lower.slice(s![start.., start..]), &mut columns);
+            solve_in_blocks(&self.lower.slice(s![start.., start..]), &mut columns, job)?;
             strip.slice_mut(s![start.., ..]).assign(&columns);
             Ok(())
         })?;
-        mirror_lower(&mut inverse);
+        for block in blocks(0..size, BLOCK) {
+            job.check()?;
+            let (above, below) = inverse.view_mut().split_at(Axis(0), block.start);
+            let (left, mut diagonal) =
+                below.slice_move(s![..block.len(), ..block.end]).split_at(Axis(1), block.start);
+            above.slice_move(s![.., block]).assign(&left.t());
+            mirror_lower(&mut diagonal);
+        }
         Ok(inverse)
     }
 }
@@ -80,6 +87,28 @@ impl Cholesky {
 fn solve_factored(lower: &ArrayRef2<f64>, right: &mut ArrayRef2<f64>) {
     solve_lower_triangular_in_place(as_faer(lower), as_faer_mut(right), Par::Seq);
     solve_upper_triangular_in_place(as_faer(lower).transpose(), as_faer_mut(right), Par::Seq);
+}
+
+/// As [`solve_factored`], in steps short enough to be interrupted.
+fn solve_in_blocks(lower: &ArrayRef2<f64>, right: &mut ArrayRef2<f64>, job: &Job) -> Result<()> {
+    let steps: Vec<_> = blocks(0..lower.nrows(), 8 * BLOCK).collect();
+    for step in &steps {
+        let (mut own, mut later) =
+            right.slice_mut(s![step.start.., ..]).split_at(Axis(0), step.len());
+        let (diagonal, below) =
+            lower.slice(s![step.start.., step.clone()]).split_at(Axis(0), step.len());
+        solve_lower_triangular_in_place(as_faer(&diagonal), as_faer_mut(&mut own), Par::Seq);
+        matmul_add(&mut later, -1.0, &below, &own, job)?;
+    }
+    for step in steps.iter().rev() {
+        let (mut earlier, mut own) =
+            right.slice_mut(s![..step.end, ..]).split_at(Axis(0), step.start);
+        let (above, diagonal) =
+            lower.t().slice_move(s![..step.end, step.clone()]).split_at(Axis(0), step.start);
+        solve_upper_triangular_in_place(as_faer(&diagonal), as_faer_mut(&mut own), Par::Seq);
+        matmul_add(&mut earlier, -1.0, &above, &own, job)?;
+    }
+    Ok(())
 }
 
 fn factor_block(block: &mut ArrayRef2<f64>) -> bool {
