@@ -4,7 +4,7 @@
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ndarray::{Array2, ArrayView2};
 use netsieve::network::{Dataset, Loss};
-use netsieve::numerics::Job;
+use netsieve::numerics::{Job, vectorized};
 use netsieve::search::{Columns, Design, Options, Strategy, search};
 use rand::{RngExt, SeedableRng};
 
@@ -49,12 +49,31 @@ fn strategies(criterion: &mut Criterion) {
     group.finish();
 }
 
-/// Each reads the same 128 MB once, so `read` is the limit for the others.
+/// Sums the values in four streams side by side, as the pass reads four columns.
+fn read(values: &[f64]) -> [f64; 8] {
+    let lines = values.as_chunks::<8>().0;
+    let quarter = lines.len() / 4;
+    vectorized(
+        #[inline(always)]
+        |_| {
+            let mut sums = [0.0; 8];
+            for i in 0..quarter {
+                let [a, b, c, d] = [0, 1, 2, 3].map(|stream| lines[stream * quarter + i]);
+                for lane in 0..8 {
+                    sums[lane] += (a[lane] + b[lane]) + (c[lane] + d[lane]);
+                }
+            }
+            sums
+        },
+    )
+}
+
+/// Each reads the same 128 MB once. `read` does nothing else, and is the yardstick.
 fn gram_rows(criterion: &mut Criterion) {
     let (mut group, job) = (criterion.benchmark_group("gram_rows"), Job::default());
     let (columns, targets) = problem(4096);
     group.sample_size(20).throughput(Throughput::Bytes(8 * columns.len() as u64));
-    group.bench_function("read", |timer| timer.iter(|| columns.sum()));
+    group.bench_function("read", |timer| timer.iter(|| read(columns.as_slice().unwrap())));
     for (order, values) in [("row_major", columns.view()), ("column_major", columns.t())] {
         let source = design(values, targets.view());
         for count in [1, source.batch()] {
