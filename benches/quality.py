@@ -102,20 +102,32 @@ def pruning(folder: Path, cached: Any) -> Iterator[Row]:
 
 
 def subsets(folder: Path, cached: Any) -> Iterator[Row]:
-    """Test performance of one scikit-learn MLP retrained on each tool's pick."""
+    """Test performance of one scikit-learn MLP retrained on each tool's pick, over five splits."""
     for name, count in SUBSET_SIZES.items():
-        data, classify = split(folder, name, ROWS), name in CLASSIFICATION
-        task = "classification" if classify else "regression"
-        selector = ns.InputSelector(n_features_to_select=count, task=task, random_state=0)
-        picks = {
-            "netsieve": selector.fit(data.X, data.y).get_support(indices=True),
-            "RFE with LightGBM": cached(peers.lightgbm_rfe)(data.X, data.y, count, classify),
-            "permutation": cached(peers.permutation_pick)(data.X, data.y, count, classify),
+        splits = [split(folder, name, ROWS, seed) for seed in range(5)]
+        scores = np.array([judged_picks(name, data, count, cached) for data in splits])
+        ours, boosted, permuted = scores.mean(axis=0)
+        yield {
+            "set": name,
+            "inputs": f"{count} of {splits[0].X.shape[1]}",
+            "netsieve": ours,
+            "RFE with LightGBM": boosted,
+            "permutation": permuted,
+            "lead": ours - max(boosted, permuted),
+            "lead in the worst split": np.min(scores[:, 0] - scores[:, 1:].max(axis=1)),
         }
-        judge = cached(peers.subset_performance)
-        row = {tool: judge(data, pick.tolist(), classify) for tool, pick in picks.items()}
-        lead = row["netsieve"] - max(row["RFE with LightGBM"], row["permutation"])
-        yield {"set": name, "inputs": f"{count} of {data.X.shape[1]}", **row, "lead": lead}
+
+
+def judged_picks(name: str, data: Split, count: int, cached: Any) -> list[float]:
+    classify = name in CLASSIFICATION
+    task = "classification" if classify else "regression"
+    selector = ns.InputSelector(n_features_to_select=count, task=task, random_state=0)
+    picks = [
+        selector.fit(data.X, data.y).get_support(indices=True),
+        cached(peers.lightgbm_rfe)(data.X, data.y, count, classify),
+        cached(peers.permutation_pick)(data.X, data.y, count, classify),
+    ]
+    return [cached(peers.subset_performance)(data, pick.tolist(), classify) for pick in picks]
 
 
 def needles(folder: Path, cached: Any) -> Iterator[Row]:

@@ -45,6 +45,17 @@ fn input_moments<'py>(
     Ok((moments.means.into_pyarray(py), moments.covariance.into_pyarray(py)))
 }
 
+#[pyfunction]
+fn cubic_covariance<'py>(
+    py: Python<'py>,
+    sample: DataIn,
+    moments: MomentsIn,
+    runtime: Runtime,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let (sample, moments) = (sample.view()?, moments.to_owned());
+    Ok(runtime.run(py, |job| moments.cubic_covariance(&sample, job))?.into_pyarray(py))
+}
+
 /// These rows and columns of a positive definite matrix's inverse.
 #[pyfunction]
 fn inverse_block<'py>(
@@ -150,6 +161,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(prune_to_sizes, module)?)?;
     module.add_function(wrap_pyfunction!(prune_by_competition, module)?)?;
     module.add_function(wrap_pyfunction!(inverse_block, module)?)?;
+    module.add_function(wrap_pyfunction!(cubic_covariance, module)?)?;
     module.add_function(wrap_pyfunction!(input_moments, module)?)?;
     module.add_function(wrap_pyfunction!(partial_scores, module)?)?;
     module.add_function(wrap_pyfunction!(partial_reduce, module)?)

@@ -1,18 +1,23 @@
 //! The inputs' means and covariances, and what they say about an input that is left out.
 
+use std::iter::zip;
+
 use nalgebra::DMatrix;
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
 use crate::network::{Dataset, Layer};
 use crate::numerics::{
     BLOCK_ROWS, Cholesky, Job, NormalEquations, Targets, blocks, ensure_memory, load_rows, matmul,
-    panel,
+    panel, row_mut,
 };
 use crate::{Error, Result};
 
 /// Added to the correlation matrix's diagonal, so that exact duplicates can be inverted. A
 /// pseudo-inverse would be wrong here: it makes a duplicated input look irreplaceable.
 const RIDGE: f64 = 1e-10;
+
+/// In standard deviations. Without this clamp, one outlier would decide the fit of a power.
+const LARGEST_BASE: f64 = 5.0;
 
 /// The weighted first and second moments of the inputs.
 #[derive(Clone)]
@@ -34,27 +39,30 @@ pub struct Residuals {
 impl InputMoments {
     /// One pass over the rows.
     pub fn new(data: &Dataset, job: &Job) -> Result<Self> {
-        let inputs = data.inputs.ncols();
-        let copies = 6.0 + 2.0 * job.threads() as f64;
-        ensure_memory(copies * (inputs as f64).powi(2), "use fewer inputs")?;
         let means = data.means(&data.inputs);
-        let gather = |piece| {
-            let mut sums = NormalEquations::new(means.clone(), 0);
-            let mut block = panel(inputs, BLOCK_ROWS);
-            for rows in blocks(piece, BLOCK_ROWS) {
-                job.check()?;
-                let mut block = block.slice_mut(s![.., ..rows.len()]);
-                load_rows(&mut block, &data.inputs, rows.clone(), None);
-                sums.add(
-                    &mut block,
-                    &Targets::new(&Array2::zeros((0, rows.len())), data.weights_of(rows)),
-                );
+        let covariance = covariance(data, &means, data.piece_rows(), |_| {}, job)?;
+        Ok(Self { covariance, means })
+    }
+
+    /// The covariance matrix, on the rows of `sample`, of all standardised inputs, then all their
+    /// squares, then all their cubes.
+    pub fn cubic_covariance(&self, sample: &Dataset, job: &Job) -> Result<Array2<f64>> {
+        let inputs = self.means.len();
+        let expand = |block: &mut ArrayRef2<f64>| {
+            let (mut values, powers) = block.view_mut().split_at(Axis(0), inputs);
+            let (mut squares, mut cubes) = powers.split_at(Axis(0), inputs);
+            for (input, (&mean, &variance)) in zip(&self.means, self.covariance.diag()).enumerate()
+            {
+                let scale = if variance > 0.0 { variance.sqrt().recip() } else { 0.0 };
+                let powers = zip(row_mut(&mut squares, input), row_mut(&mut cubes, input));
+                for (value, (square, cube)) in zip(row_mut(&mut values, input), powers) {
+                    *value = (*value - mean) * scale;
+                    let tame = value.clamp(-LARGEST_BASE, LARGEST_BASE);
+                    (*square, *cube) = (tame * tame, tame * tame * tame);
+                }
             }
-            Ok(sums)
         };
-        let sums =
-            job.reduce(0..data.rows(), data.piece_rows(), &gather, &NormalEquations::merge)?;
-        Ok(Self { covariance: sums.covariance(), means })
+        covariance(sample, &Array1::zeros(3 * inputs), 4 * BLOCK_ROWS, expand, job)
     }
 
     /// The layer on the `kept` inputs whose activity is closest to that of `layer` on them all:
@@ -122,4 +130,32 @@ impl InputMoments {
 
 fn overflow() -> Error {
     Error::Numerical("the inputs' covariances overflowed; scale X down".into())
+}
+
+/// The covariance matrix of variables near `origin`. `expand` makes them from a panel whose first
+/// variables are the inputs.
+fn covariance(
+    data: &Dataset,
+    origin: &Array1<f64>,
+    piece_rows: usize,
+    expand: impl Fn(&mut ArrayRef2<f64>) + Sync,
+    job: &Job,
+) -> Result<Array2<f64>> {
+    let copies = 6.0 + 2.0 * job.threads() as f64;
+    ensure_memory(copies * (origin.len() as f64).powi(2), "use fewer inputs")?;
+    let gather = |piece| {
+        let mut sums = NormalEquations::new(origin.clone(), 0);
+        let mut block = panel(origin.len(), BLOCK_ROWS);
+        for rows in blocks(piece, BLOCK_ROWS) {
+            job.check()?;
+            let mut block = block.slice_mut(s![.., ..rows.len()]);
+            let mut inputs = block.slice_mut(s![..data.inputs.ncols(), ..]);
+            load_rows(&mut inputs, &data.inputs, rows.clone(), None);
+            expand(&mut block);
+            let none = Targets::new(&Array2::zeros((0, rows.len())), data.weights_of(rows));
+            sums.add(&mut block, &none);
+        }
+        Ok(sums)
+    };
+    Ok(job.reduce(0..data.rows(), piece_rows, &gather, &NormalEquations::merge)?.covariance())
 }

@@ -39,6 +39,9 @@ class PartialRetraining(Method):
     def _begin(self, problem: Problem) -> Stage:
         return self._reduce(problem, problem.original, problem.original.features)
 
+    def _begin_scoring(self, problem: Problem) -> Stage:
+        return problem.original
+
     def _score(self, problem: Problem, stage: Stage, groups: list[Indices]) -> Scores:
         kept, positions = stage.features.tolist(), [stage.positions(g).tolist() for g in groups]
 

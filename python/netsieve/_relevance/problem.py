@@ -110,6 +110,10 @@ class Method(ABC):
         """The stage with every feature."""
         return problem.original
 
+    def _begin_scoring(self, problem: Problem) -> Stage:
+        """As much of that stage as ``_score`` reads."""
+        return self._begin(problem)
+
     @abstractmethod
     def _score(self, problem: Problem, stage: Stage, groups: list[Indices]) -> Scores:
         """Score each group: a non-empty, ascending part of ``stage.features``. Progress on

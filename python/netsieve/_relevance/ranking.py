@@ -114,7 +114,8 @@ def input_relevance(
     inputs = Inputs.of(problem.network._encoding, groups)
     with progress(problem.runtime, verbose, "scoring", len(inputs), "input") as runtime:
         problem = replace(problem, runtime=runtime)
-        scores = score_inputs(problem, method, method._begin(problem), inputs, range(len(inputs)))
+        stage = method._begin_scoring(problem)
+        scores = score_inputs(problem, method, stage, inputs, range(len(inputs)))
         dependence = Dependence.of(problem, inputs)
     return Relevance(
         inputs.names,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
-from .._types import Data, Floats
+from .._types import Floats
 from .inputs import Inputs
 from .problem import Problem, Stage
 
@@ -50,10 +50,7 @@ class Dependence:
         rows = len(data.features) if data.weights is None else int(np.count_nonzero(data.weights))
         if powers > 1:
             sample, rows = data.sample(_SAMPLED_ROWS), min(rows, _SAMPLED_ROWS)
-            z = (sample.features - means) * _inverse_deviations(covariance)
-            tame = z.clip(-5, 5)  # or one outlier would decide the powers' fit
-            expanded = Data(np.hstack([z, tame * tame, tame * tame * tame]), *sample[1:])
-            covariance = _core.input_moments(expanded, problem.runtime)[1]
+            covariance = _core.cubic_covariance(sample, problem.moments, problem.runtime)
         scales = _inverse_deviations(covariance)
         return cls(inputs, covariance * scales * scales[:, None], powers, rows)
 
