@@ -8,7 +8,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import netsieve as ns
-from netsieve._training import initial_layers, train
+from netsieve._training import initial_layers, train_each
 from netsieve._types import Data, Runtime, Settings, Task
 
 
@@ -54,7 +54,9 @@ def descend(
         tolerance=0.0,
     )
     start = initial_layers((X.shape[1], units, 1), "tanh", rng, bound)
-    first, last = train(Task(start, fitted, held if held_out else None, settings, 0), Runtime(1))[0]
+    first, last = train_each(
+        [Task(start, fitted, held if held_out else None, settings, 0)], Runtime(1)
+    )[0].layers
     weights = [first.weights / scales[:-1, None], last.weights * scales[-1]]
     biases = [first.bias - means[:-1] @ weights[0], last.bias * scales[-1] + means[-1]]
     return ns.Network(weights, biases)

@@ -1,6 +1,7 @@
 """How one raw column becomes features."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -130,19 +131,23 @@ def fit_numeric(name: str, values: NDArray[Any], weights: Floats | None, *, fill
 def fit_categorical(name: str, values: NDArray[Any], *, declared: bool) -> Column:
     """The commonest values that occur twice or more. Any other counts as their average."""
     counts = Counter(_as_categories(values))
-    numbers = sum(map(_reads_as_number, counts))
-    if not declared and numbers > max(_MOST_NUMERIC_CODES, 0.8 * len(counts)):
-        odd = [item for item in counts if item is not None and not _reads_as_number(item)]
-        raise ValueError(
-            f"column {name!r} holds numbers as text{f', and {odd[0]!r}' if odd else ''}; "
-            "convert it to numbers, or to the category type if they are codes"
-        )
+    if not declared:
+        refuse_numbers_as_text(f"column {name!r}", counts)
     ranked = sorted(counts, key=lambda item: (-counts[item], repr(item)))[:MOST_CATEGORIES]
     kept = sorted((item for item in ranked if counts[item] > 1), key=repr)
     if not kept:
         return IgnoredColumn(name)
     total = sum(counts[item] for item in kept)
     return CategoricalColumn(name, tuple(kept), tuple(counts[item] / total for item in kept))
+
+
+def refuse_numbers_as_text(what: str, distinct: Collection[Category]) -> None:
+    if sum(map(_reads_as_number, distinct)) > max(_MOST_NUMERIC_CODES, 0.8 * len(distinct)):
+        odd = [item for item in distinct if item is not None and not _reads_as_number(item)]
+        raise ValueError(
+            f"{what} holds numbers as text{f', and {odd[0]!r}' if odd else ''}; "
+            "convert it to numbers, or to the category type if they are codes"
+        )
 
 
 def _as_categories(values: NDArray[Any]) -> list[Category]:

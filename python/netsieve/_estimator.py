@@ -39,7 +39,7 @@ def set_fitted(estimator: BaseEstimator, table: Table, **attributes: Any) -> Non
     """Replace all fitted attributes at once, so that a fit that fails or is interrupted before
     this leaves the estimator as it was."""
     attributes["n_features_in_"] = table.n_columns
-    if table.names is not None:
+    if table.names is not None and table.names == tuple(table.source.columns):  # text labels
         attributes["feature_names_in_"] = np.array(table.names, dtype=object)
     state = {name: value for name, value in vars(estimator).items() if not name.endswith("_")}
     estimator.__dict__ = state | attributes

@@ -20,12 +20,14 @@ from ._training import (
     hold_out,
     initial_layers,
     noise_of,
-    train,
+    train_each,
 )
 from ._types import Data, Layers, RandomState, Settings, Task
 
 _T = TypeVar("_T")
 _FEW_ROWS = 2000
+# Few validation rows can tell only errors this far apart.
+_CLEAR_WIN = 0.75
 _PARAMETERS = """
 
     Parameters
@@ -40,7 +42,8 @@ _PARAMETERS = """
         The L2 penalty as in scikit-learn: ``½·alpha·‖W‖²`` joins each batch's summed error.
     input_penalty : float or "auto"
         This times the sum of the norms of each input's weights joins the mean error. It
-        silences inputs that do not help.
+        silences inputs that do not help. Below 2000 rows, "auto" also trains without it, and
+        keeps that network if it is clearly better on the held-out rows.
     batch_size : int or "auto"
         L-BFGS always takes all rows.
     learning_rate : {"adaptive", "constant"}
@@ -149,34 +152,51 @@ class _MLP:
         share = self._option("validation_fraction", _check_share, 0.2 if few_rows else 0.1)
         refit = self._option("refit", check_flag, few_rows)
         if not check_flag("early_stopping", self.early_stopping):
-            return self._run(start, data, None, self._settings(data), rng)
+            return self._run(start, data, None, [self._settings(data)], rng)[0]
         if validation is not None:
-            return self._run(start, data, validation, self._settings(data), rng)
+            return self._stop_early(start, data, validation, rng)[0]
         fitted, held = map(data.rows, hold_out(data, share, rng))
         if not len(held.features):
-            return self._run(start, data, None, self._settings(data), rng)
-        trained = self._run(start, fitted, held, self._settings(fitted), rng)
+            return self._run(start, data, None, [self._settings(data)], rng)[0]
+        trained, is_penalised = self._stop_early(start, fitted, held, rng)
         if not refit:
             return trained
         settings = self._settings(data, noise_of(trained))
-        iterations = min(1 + int(1.2 * trained.errors.argmin()), settings.max_iterations)
-        again = self._run(start, data, None, settings._replace(max_iterations=iterations), rng)
-        return Trained(again.layers, trained.errors)
+        settings = settings._replace(
+            max_iterations=min(1 + int(1.2 * trained.errors.argmin()), settings.max_iterations),
+            input_penalty=settings.input_penalty * is_penalised,
+        )
+        return Trained(self._run(start, data, None, [settings], rng)[0].layers, trained.errors)
+
+    def _stop_early(
+        self, start: Network, data: Data, validation: Data, rng: np.random.Generator
+    ) -> tuple[Trained, bool]:
+        """The trained network, and whether it had the input penalty.
+
+        On few rows the automatic one is strong, and hides what lies in the small differences
+        between near duplicates, as in spectra. So a rival trains without it.
+        """
+        trials = [self._settings(data)]
+        if self.input_penalty == "auto" and len(data.features) < _FEW_ROWS:
+            trials.append(trials[0]._replace(input_penalty=0.0))
+        penalised, *rivals = self._run(start, data, validation, trials, rng)
+        if rivals and rivals[0].errors.min() < _CLEAR_WIN * penalised.errors.min():
+            return rivals[0], False
+        return penalised, True
 
     def _run(
         self,
         start: Network,
         data: Data,
         validation: Data | None,
-        settings: Settings,
+        trials: list[Settings],
         rng: np.random.Generator,
-    ) -> Trained:
-        task = Task(
-            _exact_on_constants(start._layers, data), data, validation, settings, draw_seed(rng)
-        )
-        runtime = runtime_for(self.n_jobs)
-        with progress(runtime, self.verbose, "training", settings.max_iterations, "epoch") as bar:
-            return train(task, bar)
+    ) -> list[Trained]:
+        layers, seed = _exact_on_constants(start._layers, data), draw_seed(rng)
+        tasks = [Task(layers, data, validation, settings, seed) for settings in trials]
+        epochs = sum(settings.max_iterations for settings in trials)
+        with progress(runtime_for(self.n_jobs), self.verbose, "training", epochs, "epoch") as bar:
+            return train_each(tasks, bar)
 
     def _option(self, name: str, check: Callable[[str, Any], _T], auto: _T) -> _T:
         value = getattr(self, name)

@@ -17,7 +17,7 @@ class Table:
     """``source`` is a frame, a float64 matrix, or a matrix of objects if it holds text."""
 
     source: Any
-    names: tuple[str, ...] | None  # None unless the columns are labelled by text
+    names: tuple[str, ...] | None  # None unless a frame has labels other than 0, 1, ...
     argument: str = "X"
 
     @classmethod
@@ -33,7 +33,7 @@ class Table:
             )
         if 0 in X.shape:
             raise ValueError(f"{argument} is empty: its shape is {X.shape}")
-        if not any(isinstance(label, str) for label in X.columns):
+        if list(X.columns) == list(range(X.shape[1])):
             return cls(X, None, argument)
         names = tuple(str(label) for label in X.columns)
         repeated, count = Counter(names).most_common(1)[0]
@@ -107,6 +107,8 @@ def column_values(series: Any, what: str) -> NDArray[Any]:
     kinds = set(map(type, objects)) - {type(None)}
     for kind in kinds:
         if not issubclass(kind, str | np.bool_) and not hasattr(kind, "__float__"):
+            if is_declared_categorical(series):  # such as the intervals of pandas.cut
+                return np.array([None if item is None else str(item) for item in objects], object)
             raise TypeError(
                 f"{what} holds {kind.__name__} values; each argument must be a string or a "
                 "real number, so convert the column or leave it out"

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._checks import as_floats, check_choice
-from ._columns import standardization
+from ._columns import refuse_numbers_as_text, standardization
 from ._table import column_values, is_declared_categorical
 from ._types import Floats
 
 MOST_CLASSES = 1000
+LOGITS_HINT = "if its outputs are logits, say so with as_network(model, classes=...)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,8 @@ class Values:
         values = _as_values(y)
         if values.shape[1] != self.width:
             raise ValueError(
-                f"y has {values.shape[1]} columns, but the model has {self.width} outputs; if they "
-                "are a classifier's logits, say so with as_network(model, classes=...)"
+                f"y has {values.shape[1]} columns, but the model has {self.width} outputs; "
+                f"{LOGITS_HINT}"
             )
         return (values - self.offset) / self.scale
 
@@ -109,7 +110,10 @@ def is_classification(y: Any, task: str) -> bool:
     if _as_array(y).shape[1:] not in ((), (1,)):
         return False
     labels = _as_labels(y)
-    if labels.dtype.kind not in "iuf" or is_declared_categorical(_only_column(y)):
+    if is_declared_categorical(_only_column(y)):
+        return True
+    if labels.dtype.kind not in "iuf":
+        refuse_numbers_as_text("y", dict.fromkeys(labels.tolist()))
         return True
     return len(np.unique(labels)) == 2
 
@@ -148,6 +152,7 @@ def _as_labels(y: Any) -> NDArray[Any]:
         as_floats("y", values)
     elif any(label is None for label in values):
         raise ValueError("y contains missing values; remove those rows")
+    if array.dtype != object:
+        return array.ravel()
     # Whole numbers and booleans held as objects keep their type.
-    keeps_type = array.dtype == object and values.dtype != object
-    return np.array(array.ravel().tolist()) if keeps_type else array.ravel()
+    return values if values.dtype == object else np.array(array.ravel().tolist())

@@ -43,10 +43,6 @@ def train_each(tasks: Sequence[Task], runtime: Runtime) -> list[Trained]:
     return [Trained(as_layers(layers), np.array(errors)) for layers, errors in outcomes]
 
 
-def train(task: Task, runtime: Runtime) -> Trained:
-    return train_each([task], runtime)[0]
-
-
 def hold_out(data: Data, share: float, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """Rows to fit and rows to validate, with the target spread alike over both. Each class keeps
     a row to fit, and rows of no weight are in neither."""

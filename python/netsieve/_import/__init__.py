@@ -54,7 +54,7 @@ def as_network(
 
 
 def _network_of(model: Any) -> Network:
-    for candidate in (model, getattr(model, "network", None)):
+    for candidate in (model, getattr(model, "_full_width_network", None)):
         if isinstance(candidate, Network):
             return candidate
     # Whoever holds a torch module has imported torch already.

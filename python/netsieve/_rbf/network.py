@@ -29,6 +29,9 @@ class RBFNetwork(Network):
 
     _posterior: Posterior | None
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        raise TypeError("an RBFNetwork comes from RBFRegressor, RBFClassifier or load")
+
     @classmethod
     def _assemble(
         cls,

@@ -47,7 +47,7 @@ class Inputs:
         prices = None
         if costs is not None:
             prices = np.zeros(len(names))
-            for key, cost in _by_key(costs, len(encoding.names)).items():
+            for key, cost in _by_key(costs, encoding.names).items():
                 prices[owner("costs", key)] += check_number(f"costs[{key!r}]", cost, strict=True)
             prices[prices == 0] = 1.0
         return cls(names, columns, tuple(map(encoding.features_of, columns)), mandatory, prices)
@@ -101,13 +101,13 @@ def _listed(argument: str, keys: Any) -> list[Any]:
     return list(keys)
 
 
-def _by_key(costs: Any, n_columns: int) -> dict[Any, Any]:
+def _by_key(costs: Any, names: tuple[str, ...]) -> dict[Any, Any]:
     if hasattr(costs, "items"):
         return dict(costs.items())
     listed = _listed("costs", costs)
-    if len(listed) != n_columns:
-        raise ValueError(f"costs has {len(listed)} entries, but X has {n_columns} columns")
-    return dict(enumerate(listed))
+    if len(listed) != len(names):
+        raise ValueError(f"costs has {len(listed)} entries, but X has {len(names)} columns")
+    return dict(zip(names, listed, strict=True))
 
 
 def _column(argument: str, key: Any, names: tuple[str, ...]) -> int:
@@ -119,6 +119,14 @@ def _column(argument: str, key: Any, names: tuple[str, ...]) -> int:
         return names.index(key)
     if isinstance(key, bool | np.bool_) or not isinstance(key, Integral):
         raise TypeError(f"{argument} takes column names or indices, got {key!r}")
-    if not -len(names) <= int(key) < len(names):
+    is_index = -len(names) <= int(key) < len(names)
+    if str(key) in names:
+        if is_index and names[int(key)] != str(key):
+            raise ValueError(
+                f"{argument} holds {key}, which is one column's label and another's index; "
+                f"write '{key}' or {names[int(key)]!r}"
+            )
+        return names.index(str(key))
+    if not is_index:
         raise ValueError(f"{argument} holds the index {key}, but X has {len(names)} columns")
     return int(key) % len(names)

@@ -13,6 +13,7 @@ from .._import import as_network
 from .._network import Network
 from .._runtime import draw_seed, generator_for, runtime_for
 from .._table import Table
+from .._targets import LOGITS_HINT
 from .._types import Data, Floats, Indices, Layers, Moments, RandomState, Runtime
 
 # A network that has learned nothing still fits a little of the noise.
@@ -64,10 +65,12 @@ class Problem:
     def warn_unless_learned(self) -> None:
         performance = self.performance(self.original)
         if performance < _LEAST_PERFORMANCE:
+            hides_labels = self.train.link == "identity" and len(np.unique(self.train.targets)) == 2
+            remedy = "train it better, and check that X and y are in the units that it takes"
             warnings.warn(
                 f"the network has not beaten the mean (its performance is {performance:.3f}), so "
-                "what it needs says little about the task; train it better, and check that X "
-                "and y are in the units that it takes",
+                f"what it needs says little about the task; {remedy}"
+                + (f"; {LOGITS_HINT}" if hides_labels else ""),
                 stacklevel=4,
             )
 

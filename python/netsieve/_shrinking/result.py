@@ -7,7 +7,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .. import _core
+from .._columns import IgnoredColumn
+from .._encoding import Encoding
 from .._network import Network
+from .._rebuild import rebuilt
 from .._relevance.path import EliminationPath
 from .._relevance.stand_ins import StandIn
 from .._results import as_frame, as_text
@@ -94,6 +97,14 @@ class ShrinkResult:
     @cached_property
     def _quick(self) -> _core.Predictor | None:
         return self.network._predictor(self.inputs.tolist(), len(self.full_network.input_names))
+
+    @property
+    def _full_width_network(self) -> Network:
+        """What ``as_network`` gives: the small network, with the dropped columns ignored."""
+        full = self.full_network._encoding
+        kept = dict(zip(self.inputs.tolist(), self.network._encoding.columns, strict=True))
+        columns = (kept.get(index, IgnoredColumn(name)) for index, name in enumerate(full.names))
+        return rebuilt(self.network, encoding=Encoding(tuple(columns), full.named))
 
     def _kept(self, X: Any) -> Table:
         table, full = Table.of(X), self.full_network._encoding

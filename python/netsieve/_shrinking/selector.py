@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._estimator import set_fitted
 from .._table import Table
@@ -113,6 +113,16 @@ class InputSelector(SelectorMixin, BaseEstimator):
             _takes_gaps_=table.is_frame,
         )
         return self
+
+    def transform(self, X: Any) -> Any:
+        """The chosen columns. A polars frame that holds more than numbers stays one, since an
+        array of objects would lose its types."""
+        if type(X).__module__.startswith("polars") and not all(
+            kind.is_numeric() for kind in X.dtypes
+        ):
+            chosen = self.get_support(indices=True).tolist()
+            return validate_data(self, X, reset=False, skip_check_array=True)[:, chosen]
+        return super().transform(X)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import check_cv
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_count, check_number
@@ -21,7 +22,7 @@ from .._relevance.inputs import Inputs
 from .._relevance.problem import Problem, encode_validation
 from .._runtime import draw_seed, generator_for, runtime_for
 from .._table import Table
-from .._targets import is_classification
+from .._targets import LOGITS_HINT, is_classification
 from .._training import hold_out
 from .._types import Data, Indices, Layer, RandomState
 from .tuning import standardized
@@ -142,7 +143,8 @@ def _blank(table: Table, rows: Rows, options: Options) -> Network:
 def _check_task(task: str, classifies: bool) -> bool:
     own = "classification" if classifies else "regression"
     if task not in ("auto", own):
-        raise ValueError(f"task is {task!r}, but the model is for {own}")
+        hint = f"; {LOGITS_HINT}" if task == "classification" else ""
+        raise ValueError(f"task is {task!r}, but the model is for {own}{hint}")
     return classifies
 
 
@@ -157,8 +159,17 @@ def _fitted_clone(
     ]
     estimator.set_params(**{name: draw_seed(rng) for name in unseeded})
     y = rows.y.iloc if hasattr(rows.y, "iloc") else np.asarray(rows.y)
-    weights = {} if data.weights is None else {"sample_weight": data.weights[fitted]}
+    weights = {} if data.weights is None else {_weight_name(estimator): data.weights[fitted]}
     return as_network(estimator.fit(part.source, y[fitted], **weights))._aligned(part)
+
+
+def _weight_name(estimator: Any) -> str:
+    """The argument of ``fit`` that takes the weights to the MLP inside."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_name(last)}"
+    inner = getattr(estimator, "regressor", getattr(estimator, "estimator", None))
+    return "sample_weight" if inner is None else _weight_name(inner)
 
 
 def _checked_size(size: Any, inputs: Inputs) -> int:
