@@ -28,21 +28,31 @@ macro_rules! product_limit {
     }};
 }
 
-/// Sums far more values than any cache holds.
+/// Reads far more values than any cache holds.
 fn bandwidth_limit() -> Workload {
     let values = workloads::random(16, 1 << 21);
     Workload::new("", Work::Bytes(8 * values.len()), move |job| {
-        let sum = |index| {
-            let (chunks, _) = row(&values, index).as_chunks::<64>();
-            let add =
-                |sums: [f64; 64], chunk: &[f64; 64]| std::array::from_fn(|i| sums[i] + chunk[i]);
-            Ok(black_box(vectorized(
-                #[inline(always)]
-                |_| chunks.iter().fold([0.0; 64], add),
-            )))
-        };
-        job.map(0..values.nrows(), sum).unwrap();
+        job.map(0..values.nrows(), |index| Ok(black_box(read(row(&values, index))))).unwrap();
     })
+}
+
+/// Sums the values in four streams side by side, which is faster than one.
+fn read(values: &[f64]) -> [f64; 8] {
+    let lines = values.as_chunks::<8>().0;
+    let quarter = lines.len() / 4;
+    vectorized(
+        #[inline(always)]
+        |_| {
+            let mut sums = [0.0; 8];
+            for i in 0..quarter {
+                let [a, b, c, d] = [0, 1, 2, 3].map(|stream| lines[stream * quarter + i]);
+                for lane in 0..8 {
+                    sums[lane] += (a[lane] + b[lane]) + (c[lane] + d[lane]);
+                }
+            }
+            sums
+        },
+    )
 }
 
 /// Billions of operations or bytes a second.

@@ -1,11 +1,11 @@
-//! The neuron search on one thread, and the memory-bound pass that gives it rows of ΦᵀΦ.
+//! The neuron search on one thread.
 #![allow(missing_docs)]
 
-use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BenchmarkId, Criterion, criterion_group, criterion_main};
 use ndarray::{Array2, ArrayView2};
 use netsieve::network::{Dataset, Loss};
-use netsieve::numerics::{Job, vectorized};
-use netsieve::search::{Columns, Design, Options, Strategy, search};
+use netsieve::numerics::Job;
+use netsieve::search::{Design, Options, Strategy, search};
 use rand::{RngExt, SeedableRng};
 
 const INPUTS: usize = 8;
@@ -49,42 +49,5 @@ fn strategies(criterion: &mut Criterion) {
     group.finish();
 }
 
-/// Sums the values in four streams side by side, as the pass reads four columns.
-fn read(values: &[f64]) -> [f64; 8] {
-    let lines = values.as_chunks::<8>().0;
-    let quarter = lines.len() / 4;
-    vectorized(
-        #[inline(always)]
-        |_| {
-            let mut sums = [0.0; 8];
-            for i in 0..quarter {
-                let [a, b, c, d] = [0, 1, 2, 3].map(|stream| lines[stream * quarter + i]);
-                for lane in 0..8 {
-                    sums[lane] += (a[lane] + b[lane]) + (c[lane] + d[lane]);
-                }
-            }
-            sums
-        },
-    )
-}
-
-/// Each reads the same 128 MB once. `read` does nothing else, and is the yardstick.
-fn gram_rows(criterion: &mut Criterion) {
-    let (mut group, job) = (criterion.benchmark_group("gram_rows"), Job::default());
-    let (columns, targets) = problem(4096);
-    group.sample_size(20).throughput(Throughput::Bytes(8 * columns.len() as u64));
-    group.bench_function("read", |timer| timer.iter(|| read(columns.as_slice().unwrap())));
-    for (order, values) in [("row_major", columns.view()), ("column_major", columns.t())] {
-        let source = design(values, targets.view());
-        for count in [1, source.batch()] {
-            let wanted: Vec<usize> = (0..count).collect();
-            group.bench_function(BenchmarkId::new(order, count), |timer| {
-                timer.iter(|| source.gram_rows(&wanted, &job).unwrap())
-            });
-        }
-    }
-    group.finish();
-}
-
-criterion_group!(benches, strategies, gram_rows);
+criterion_group!(benches, strategies);
 criterion_main!(benches);

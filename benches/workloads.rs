@@ -3,9 +3,10 @@
 use std::hint::black_box;
 
 use ndarray::{Array1, Array2};
-use netsieve::network::{Activation, Dataset, Layer, Loss, Network};
-use netsieve::numerics::{self, BLOCK_ROWS, Job, Real, Start};
+use netsieve::network::{Activation, Dataset, Layer, Layout, Loss, Network};
+use netsieve::numerics::{self, BLOCK_ROWS, Cholesky, Job, Real, Start};
 use netsieve::relevance::{InputMoments, PartialRetraining};
+use netsieve::search::{Columns, Design};
 use netsieve::train::{Settings, Solver, train};
 use rand::{RngExt, SeedableRng};
 
@@ -25,7 +26,6 @@ pub enum Work {
     /// Floating-point operations in `f32`.
     Single(usize),
     /// Bytes read from main memory.
-    #[allow(dead_code)]
     Bytes(usize),
 }
 
@@ -50,6 +50,10 @@ pub fn all() -> Vec<Workload> {
         training("Adam, 100-256-128-1, batches of 480", Solver::Adam, &[100, 256, 128, 1], 480),
         training("Momentum, 40-64-1, all rows", Solver::Momentum, &[INPUTS, UNITS, 1], ROWS),
         least_squares(),
+        gram_rows("Search's pass over 4096 × 4096, by columns", true),
+        gram_rows("Search's pass over 4096 × 4096, by rows", false),
+        hessian(),
+        inverse(),
     ]
 }
 
@@ -152,5 +156,36 @@ fn least_squares() -> Workload {
         let data = dataset(&inputs, &targets);
         let retraining = PartialRetraining::new(&network, &data, &moments, 0.0).unwrap();
         black_box(retraining.score(&kept, &groups, &data, job).unwrap());
+    })
+}
+
+fn gram_rows(name: &'static str, is_column_major: bool) -> Workload {
+    // Leaked, so that the design can borrow them for as long as the workload lives.
+    let (values, targets) = &*Box::leak(Box::new((random(4096, 4096), random(4096, 1))));
+    let inputs = if is_column_major { values.t() } else { values.view() };
+    let data = Dataset { inputs, ..dataset(values, targets) };
+    let design = Design::new(data, None, true, &Job::default()).unwrap();
+    let wanted: Vec<usize> = (0..design.batch()).collect();
+    Workload::new(name, Work::Bytes(8 * values.len()), move |job| {
+        black_box(design.gram_rows(&wanted, job).unwrap());
+    })
+}
+
+fn hessian() -> Workload {
+    let (network, inputs, targets) = (network(&[20, 45, 1]), random(ROWS, 20), random(ROWS, 1));
+    let (layout, parameters) = (Layout::of(&network).unwrap(), Layout::flatten(&network));
+    let work = Work::Double(ROWS * parameters.len().pow(2));
+    Workload::new("OBS's Hessian, 991 parameters", work, move |job| {
+        black_box(layout.hessian(&parameters, &dataset(&inputs, &targets), job).unwrap());
+    })
+}
+
+fn inverse() -> Workload {
+    const SIZE: usize = 2000;
+    let noise = random(SIZE, SIZE);
+    let matrix = &noise + &noise.t() + Array2::<f64>::eye(SIZE) * (2 * SIZE) as f64;
+    // A third of the operations factor the matrix, and two thirds invert it.
+    Workload::new("OBS's inverse, 2000 parameters", Work::Double(SIZE.pow(3)), move |job| {
+        black_box(Cholesky::new(matrix.clone(), job).unwrap().unwrap().inverse(job).unwrap());
     })
 }

@@ -30,10 +30,10 @@ class Rows:
     def deviation(self, values):
         return np.sqrt(self.mean((values - self.mean(values)) ** 2))
 
-    def summary(self, values):
-        """The weighted mean and its standard error."""
+    def summary(self, values, divisors=1):
+        """The weighted mean and its standard error, for a ratio whose divisors have mean 1."""
         mean = self.mean(values)
-        return mean, np.linalg.norm(self.w * (values - mean)) / self.w.sum()
+        return mean, np.linalg.norm(self.w * (values - mean * divisors)) / self.w.sum()
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,14 @@ class Case:
         p = link(self.kind, outputs)
         p = np.hstack([1 - p, p]) if self.kind == "two classes" else p
         return -np.log(p[np.arange(len(p)), rows.y]) / self.entropy(rows)
+
+    def summary(self, losses):
+        """The score and its standard error, from each measured row's loss over E_total."""
+        rows = self.test
+        if "class" not in self.kind:
+            return rows.summary(losses, self.errors(rows.mean(rows.y)))
+        shares = np.bincount(rows.y, rows.w) / rows.w.sum()
+        return rows.summary(losses, -np.log(shares[rows.y]) / self.entropy(rows))
 
     def performance(self, X):
         return 1 - self.test.mean(self.errors(self.outputs(X)))

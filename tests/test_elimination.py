@@ -132,3 +132,15 @@ def test_stand_ins_name_straight_and_curved_twins():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         ns.backward_elimination(*linear_problem(), **options)
+
+
+def test_a_group_has_its_own_price_or_its_columns_sum():
+    table = np.random.default_rng(0).normal(size=(200, 4))
+    model, X, y = fitted(table, table.sum(1))
+
+    def cost(costs):
+        return ns.backward_elimination(model, X, y, groups={"g": list("abc")}, costs=costs).cost(2)
+
+    assert (cost({"d": 2}), cost({"g": 5}), cost({"a": 5}), cost([1, 2, 3, 4])) == (3, 6, 8, 10)
+    with pytest.raises(ValueError, match="both the group 'g' and a column"):
+        cost({"g": 5, "a": 2})

@@ -227,7 +227,7 @@ def test_an_unfitted_model_is_refused(model):
 
 def test_a_network_is_taken_from_whatever_holds_it():
     network = EVERY["rbf"]
-    for holder in (network, SimpleNamespace(network=network), SimpleNamespace(network_=network)):
+    for holder in (network, SimpleNamespace(network_=network)):
         assert ns.as_network(holder) is network
 
 

@@ -144,7 +144,7 @@ def test_full_retraining_scores_the_networks_that_it_hands_back():
         for size in (4, 3)
     )
     least = found.scores.argmin()
-    assert_allclose([found.scores[least], found.stderr[least]], case.test.summary(reduced - full))
+    assert_allclose([found.scores[least], found.stderr[least]], case.summary(reduced - full))
     assert path.network(3).hidden_layer_sizes == (6, 4)
 
 

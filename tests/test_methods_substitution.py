@@ -80,7 +80,7 @@ def test_scores_are_the_paired_loss_of_performance(rule, kind, validation):
     (method, values, _), case = RULES[rule], Case.of(kind, validation=validation)
     found, before = case.run(ns.input_relevance, method), case.errors(case.outputs(case.test.X))
     after = [case.errors(case.outputs(case.replaced(g, values(case, g)))) for g in GROUPS]
-    expected = np.array([case.test.summary(errors - before) for errors in after])
+    expected = np.array([case.summary(errors - before) for errors in after])
     assert_allclose(np.column_stack([found.scores, found.stderr]), expected, atol=1e-8)
     assert found.baseline == pytest.approx(case.performance(case.test.X))
 
@@ -119,7 +119,7 @@ def test_permutation_averages_over_the_same_shuffles_for_each_group(kind):
     for group, score, stderr in zip(GROUPS, found.scores, found.stderr, strict=True):
         after = [case.errors(case.outputs(case.replaced(group, X[:, group]))) for X in shuffles]
         losses = np.mean(after, axis=0) - case.errors(case.outputs(case.test.X))
-        assert_allclose([score, stderr], case.test.summary(losses), atol=1e-12)
+        assert_allclose([score, stderr], case.summary(losses), atol=1e-12)
 
 
 def test_rows_give_their_values_in_proportion_to_their_weights():

@@ -145,3 +145,15 @@ def test_a_bad_option_is_named_and_the_fitted_model_stays(options, message):
 def test_bad_labels_and_weights_are_refused(y, weights, message):
     with pytest.raises(ValueError, match=message):
         ns.MLPClassifier().fit(curved(20)[0], y, weights)
+
+
+def test_the_defaults_find_a_signal_in_the_difference_of_near_duplicates():
+    rng = np.random.default_rng(0)
+    level, y = rng.normal(size=(2, 1200))
+    X = level[:, None] + 0.012 * np.outer(y, np.linspace(-1, 1, 12))
+    penalised, default = (
+        ns.MLPRegressor(input_penalty=penalty, random_state=0).fit(X[:200], y[:200])
+        for penalty in (0.008, "auto")
+    )
+    assert penalised.score(X[200:], y[200:]) < 0.5
+    assert default.score(X[200:], y[200:]) > 0.95

@@ -6,6 +6,8 @@ from scipy.special import softmax
 from sklearn.metrics import d2_log_loss_score, r2_score
 
 import netsieve as ns
+from netsieve import _core
+from netsieve._relevance.problem import Problem
 from reference import activities, partial_retraining, random_layers
 
 
@@ -79,7 +81,9 @@ def test_weighted_group_scores_and_their_errors_match_lstsq_on_other_rows(
     excess = np.array([row_errors(gone) for gone in ([0, 6], [1, 2], 3, 4, 5, 7)]) - row_errors([])
     assert relevance.baseline == pytest.approx(1 - row_errors([]).mean(), abs=1e-4)
     np.testing.assert_allclose(relevance.scores, excess.mean(1), atol=1e-4, rtol=1e-3)
-    np.testing.assert_allclose(relevance.stderr, excess.std(1) / 10, atol=1e-4, rtol=1e-3)
+    totals = ((y[held] - y[held].mean(0)) ** 2 / y[held].var(0)).mean(1)
+    influence = excess - np.outer(excess.mean(1), totals)
+    np.testing.assert_allclose(relevance.stderr, influence.std(1) / 10, atol=1e-4, rtol=1e-3)
 
 
 @pytest.mark.parametrize("outputs", [1, 3])
@@ -138,3 +142,50 @@ def test_a_unit_that_barely_fires_on_the_fitted_rows_cannot_wreck_the_validation
     lost = [np.mean((X_held[:, i] * slope) ** 2) / y_held.var() for i, slope in enumerate([1, 0.5])]
     np.testing.assert_allclose(relevance.scores, lost, atol=0.04)
     assert ns.backward_elimination(network, X, y, **held).performance(2) > 0.95
+
+
+def test_standard_errors_are_the_spread_over_fresh_validation_rows():
+    rng = np.random.default_rng(0)
+    network = ns.Network([[[2.0], [0.7]]], [[0.0]])
+
+    def rows(count):
+        X = rng.normal(size=(count, 2))
+        return X, network.predict(X) + 0.3 * rng.normal(size=count)
+
+    fitted = rows(2000)
+    found = [ns.input_relevance(network, *fitted, validation_data=rows(300)) for _ in range(300)]
+    np.testing.assert_allclose(
+        np.mean([one.stderr for one in found], axis=0),
+        np.std([one.scores for one in found], axis=0),
+        rtol=0.12,
+    )
+
+
+def test_every_sizes_network_is_usable_on_new_heavy_tailed_rows():
+    worst = {0: [], "auto": []}
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.lognormal(size=(2300, 4))
+        y = np.log1p(X) @ [3, 1, 1, 0.5] + 0.5 * rng.normal(size=len(X))
+        model = ns.MLPRegressor(activation="tanh", random_state=0).fit(X[:300], y[:300])
+        for ridge, found in worst.items():
+            method = ns.methods.PartialRetraining(ridge=ridge)
+            path = ns.backward_elimination(model, X[:300], y[:300], method=method)
+            found += [path.network(k).performance(X[300:, path.subset(k)], y[300:]) for k in (1, 2)]
+    assert min(worst[0]) < -1
+    assert min(worst["auto"]) > 0.5
+
+
+def test_roughness_matches_a_loop_over_each_rows_neighbours():
+    weights, biases, X, y = awkward_problem("tanh", outputs=2, rows=90)
+    network = ns.Network(weights, biases)
+    problem = Problem.of(network, X, y)
+    Z, changes = X[:, :7] / X[:, :7].std(0), []
+    for row, point in enumerate(X):
+        for other in np.argsort(((Z - Z[row]) ** 2).sum(1))[1:5]:
+            probes = [(point + X[other]) / 2, 2 * point - X[other]]
+            changes += list((network.predict(probes) - network.predict([point])) ** 2)
+    found = _core.roughness(
+        [network._layers], problem.train, list(range(8)), problem.moments, problem.runtime
+    )
+    np.testing.assert_allclose(found[0], np.mean(changes, axis=0))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
@@ -172,3 +173,22 @@ def test_an_unseen_category_gets_the_training_rows_average():
 def test_bad_input_is_refused_by_cause(table, y, options, message):
     with pytest.raises(ValueError, match=message):
         ns.shrink(table, y, **options)
+
+
+def test_weights_reach_the_mlp_inside_an_unfitted_model():
+    mlp = MLPRegressor(hidden_layer_sizes=16, solver="lbfgs", tol=1e-3)
+    model = TransformedTargetRegressor(
+        make_pipeline(StandardScaler(), mlp), transformer=StandardScaler()
+    )
+    counted = np.arange(len(X)) % 2
+    spoiled = np.where(counted, Y, 30 - Y)
+    result = ns.shrink(X, spoiled, model=model, sample_weight=counted, random_state=0)
+    assert r2_score(Y, result.predict(X)) > 0.8
+
+
+def test_logits_taken_for_values_get_the_remedy():
+    logit = ns.Network([np.eye(10, 1) * 20], [[-10]])
+    with pytest.raises(ValueError, match="classes="):
+        ns.shrink(X, X[:, 0] > 0.5, model=logit, task="classification")
+    with pytest.warns(UserWarning, match="classes="):
+        ns.input_relevance(logit, X, X[:, 0] > 0.5)

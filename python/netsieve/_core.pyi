@@ -1,6 +1,13 @@
-from ._core_methods import *  # noqa: F403
-from ._core_search import *  # noqa: F403
-from ._types import Data, Floats, Layers, Moments, RawLayer, Runtime, Task
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._rbf.shape import Refinement, Shape
+from ._search.path import RawPath
+from ._search.request import Request
+from ._types import Data, Floats, Layer, Layers, Moments, RawLayer, Runtime, Task
 
 __version__: str
 
@@ -31,6 +38,9 @@ def partial_reduce(
 def screen_subsets(
     layers: Layers, data: Data, moments: Moments, subsets: list[list[int]], runtime: Runtime
 ) -> list[float]: ...
+def roughness(
+    networks: list[Layers], data: Data, columns: list[int], moments: Moments, runtime: Runtime
+) -> Floats: ...
 def prune_to_sizes(
     layers: Layers, data: Data, sizes: list[int], runtime: Runtime
 ) -> list[RawLayer]: ...
@@ -38,3 +48,66 @@ def prune_by_competition(
     layers: Layers, data: Data, least: int, test: Data, floor: float, runtime: Runtime
 ) -> list[RawLayer]: ...
 def inverse_block(matrix: Floats, chosen: list[int], runtime: Runtime) -> Floats: ...
+
+# The other relevance methods.
+
+_Trial: TypeAlias = tuple[Layers, Data, list[list[int]]]
+_Losses: TypeAlias = tuple[float, list[float], list[float]]
+
+def constant_losses(trial: _Trial, values: list[float], runtime: Runtime) -> _Losses: ...
+def translation_losses(
+    trial: _Trial, sources: list[int], shifts: list[float], runtime: Runtime
+) -> _Losses: ...
+def permutation_losses(trial: _Trial, donors: NDArray[np.uintp], runtime: Runtime) -> _Losses: ...
+def linear_losses(trial: _Trial, moments: Moments, runtime: Runtime) -> _Losses: ...
+def linear_reduce(
+    layers: Layers, moments: Moments, kept: list[int], runtime: Runtime
+) -> list[RawLayer]: ...
+def neighbour_losses(
+    trial: _Trial,
+    reference: tuple[Data, NDArray[np.uintp], bool, list[float]],
+    n_neighbors: int | None,
+    bandwidth: float | None,
+    runtime: Runtime,
+) -> _Losses: ...
+def imputer_losses(trial: _Trial, imputers: list[Layers | None], runtime: Runtime) -> _Losses: ...
+def ensemble_losses(
+    ensembles: list[tuple[list[Layers], list[int]]], data: Data, runtime: Runtime
+) -> _Losses: ...
+def brain_surgery(
+    layers: Layers, data: Data, groups: list[list[int]], damping: float, runtime: Runtime
+) -> list[tuple[float, list[RawLayer]]]: ...
+def cell_damage(layers: Layers, data: Data, runtime: Runtime) -> list[float]: ...
+def absolute_derivatives(
+    layers: Layers, data: Data, groups: list[list[int]], runtime: Runtime
+) -> tuple[list[float], list[float]]: ...
+def weight_shares(layers: Layers) -> list[float]: ...
+def automatic_relevance(
+    layers: Layers, data: Data, groups: list[list[int]], schedule: tuple[int, int], runtime: Runtime
+) -> tuple[list[float], list[RawLayer]]: ...
+
+# The neuron search.
+
+_Design: TypeAlias = tuple[Floats, Floats, Floats | None]
+_Fitted: TypeAlias = tuple[RawPath, list[int], Floats, Floats, Floats, Floats]
+
+def select_columns(
+    training: _Design, validation: _Design | None, request: Request, runtime: Runtime
+) -> RawPath: ...
+def select_units(
+    layer: Layer, training: Data, validation: Data | None, request: Request, runtime: Runtime
+) -> _Fitted: ...
+def grow_units(
+    supply: tuple[str, float, int, int],
+    training: Data,
+    validation: Data | None,
+    request: Request,
+    runtime: Runtime,
+) -> tuple[RawPath, Floats, Floats]: ...
+def refine(
+    tasks: Sequence[tuple[Shape, Data, Data | None]], settings: Refinement, runtime: Runtime
+) -> list[tuple[tuple[Floats, Floats, float], list[float], int]]: ...
+def fit_logits(
+    tasks: Sequence[tuple[Layer, Data, Data | None, list[float]]], intercept: bool, runtime: Runtime
+) -> list[tuple[Floats, Floats, list[float]]]: ...
+def kmeans(points: Floats, weights: Floats | None, start: Floats, runtime: Runtime) -> Floats: ...

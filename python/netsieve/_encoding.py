@@ -1,6 +1,6 @@
 """How the user's table becomes the matrix of features that a network's first layer takes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -75,9 +75,15 @@ class Encoding:
     def subset(self, columns: Iterable[int]) -> "Encoding":
         return Encoding(tuple(self.columns[index] for index in columns), self.named)
 
+    def goes_by(self, labels: Collection[str]) -> bool:
+        """Whether columns with these labels are matched by name. Our own names count from x0, so
+        they must not be looked up among a user's x1, x2, ..."""
+        own, given = set(self.names), set(labels)
+        return self.named or own == given or own | {"x0"} <= given
+
     def locate(self, table: Table) -> list[int | None]:
         """Each column's position in the table; None for an ignored one that a frame lacks."""
-        if table.names is not None and (self.named or set(self.names) <= set(table.names)):
+        if table.names is not None and self.goes_by(table.names):
             positions = {name: index for index, name in enumerate(table.names)}
             for column in self.columns:
                 if column.width and column.name not in positions:
@@ -88,7 +94,8 @@ class Encoding:
             listed = ", ".join(self.names[:12]) + (", ..." if len(self.names) > 12 else "")
             raise ValueError(
                 f"{table.argument} has {table.n_columns} features, but Network is expecting "
-                f"{len(self.columns)} features as input: {listed}"
+                f"{len(self.columns)} features as input: {listed}. A reduced network takes only "
+                "its own columns, such as X[:, result.inputs]"
             )
         return list(range(table.n_columns))
 

@@ -85,6 +85,7 @@ class NetworkClassifier(ClassifierMixin, BaseEstimator):
     @property
     def classes_(self) -> NDArray[Any] | None:
         """The labels, in the order of ``predict_proba``."""
+        check_is_fitted(self)
         return self.network_.classes
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -127,6 +127,23 @@ fn screen_subsets(
 }
 
 #[pyfunction]
+fn roughness<'py>(
+    py: Python<'py>,
+    networks: Vec<Vec<LayerIn>>,
+    data: DataIn,
+    columns: Vec<usize>,
+    moments: MomentsIn,
+    runtime: Runtime,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let networks =
+        networks.iter().map(|layers| network_in(layers)).collect::<Result<Vec<_>, _>>()?;
+    let (data, moments) = (data.view()?, moments.to_owned());
+    let found = runtime
+        .run(py, |job| crate::relevance::roughness(&networks, &data, &columns, &moments, job))?;
+    Ok(found.into_pyarray(py))
+}
+
+#[pyfunction]
 fn prune_to_sizes<'py>(
     py: Python<'py>,
     layers: Vec<LayerIn>,
@@ -162,6 +179,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(prune_by_competition, module)?)?;
     module.add_function(wrap_pyfunction!(inverse_block, module)?)?;
     module.add_function(wrap_pyfunction!(cubic_covariance, module)?)?;
+    module.add_function(wrap_pyfunction!(roughness, module)?)?;
     module.add_function(wrap_pyfunction!(input_moments, module)?)?;
     module.add_function(wrap_pyfunction!(partial_scores, module)?)?;
     module.add_function(wrap_pyfunction!(partial_reduce, module)?)

@@ -1,6 +1,6 @@
 //! Performance, `P = 1 − E / E_total`, and its standard error.
 
-use ndarray::{ArrayRef2, s};
+use ndarray::{Array1, Array2, ArrayRef2, s};
 
 use super::{Dataset, Loss, Network, Pass};
 use crate::numerics::{BLOCK_ROWS, Job, blocks, load_rows, panel};
@@ -11,6 +11,8 @@ use crate::{Error, Result};
 pub struct Scale {
     loss: Loss,
     factors: Vec<f64>,
+    /// The best constant outputs.
+    constants: Array1<f64>,
 }
 
 impl Scale {
@@ -37,7 +39,21 @@ impl Scale {
             ));
         }
         let factor = |&total: &f64| if total > 0.0 { 1.0 / (varying * total) } else { 0.0 };
-        Ok(Self { loss: data.loss, factors: totals.iter().map(factor).collect() })
+        let log = |share: f64| share.max(f64::MIN_POSITIVE).ln();
+        let constants = means.mapv(|mean| match data.loss {
+            Loss::Squared => mean,
+            Loss::Logistic => log(mean) - log(1.0 - mean),
+            Loss::Softmax => log(mean),
+        });
+        Ok(Self { loss: data.loss, factors: totals.iter().map(factor).collect(), constants })
+    }
+
+    /// Each row's error under the best constant, over `E_total`. Their mean is 1.
+    pub fn row_totals(&self, targets: &ArrayRef2<f64>) -> Vec<f64> {
+        let outputs = Array2::from_shape_fn(targets.dim(), |(output, _)| self.constants[output]);
+        let mut totals = vec![0.0; targets.ncols()];
+        self.row_errors(&outputs, targets, &mut totals);
+        totals
     }
 
     /// Each row's error over `E_total`, from (outputs, rows) panels.
@@ -56,7 +72,8 @@ impl Scale {
 pub struct Score {
     /// `Σ w·d / Σ w`.
     pub mean: f64,
-    /// `√(Σ w²·(d − mean)²) / Σ w`.
+    /// `√(Σ w²·(d − mean·t)²) / Σ w`. For a plain mean t is 1. A relative error is a ratio whose
+    /// divisor varies with the rows too, and t is then [`Scale::row_totals`]: the delta method.
     pub stderr: f64,
 }
 
@@ -64,17 +81,24 @@ pub struct Score {
 /// removes the noise that the two share.
 #[derive(Clone, Copy, Default)]
 pub struct Comparison {
-    /// Σ w, Σ w·d, Σ w², Σ w²·d, Σ w²·d².
+    /// Σ w, Σ w·d, Σ w²·t², Σ w²·t·d, Σ w²·d².
     sums: [f64; 5],
 }
 
 impl Comparison {
-    /// Adds a block of rows. Without a `reference`, d is the error itself.
-    pub fn add(&mut self, errors: &[f64], reference: Option<&[f64]>, weights: Option<&[f64]>) {
+    /// Adds a block of rows. Without a `reference`, d is the error itself; without `totals`, t is 1.
+    pub fn add(
+        &mut self,
+        errors: &[f64],
+        reference: Option<&[f64]>,
+        totals: Option<&[f64]>,
+        weights: Option<&[f64]>,
+    ) {
         for (row, error) in errors.iter().enumerate() {
             let w = weights.map_or(1.0, |weights| weights[row]);
             let wd = w * (error - reference.map_or(0.0, |reference| reference[row]));
-            self.merge(Self { sums: [w, wd, w * w, w * wd, wd * wd] });
+            let wt = w * totals.map_or(1.0, |totals| totals[row]);
+            self.merge(Self { sums: [w, wd, wt * wt, wt * wd, wd * wd] });
         }
     }
 
@@ -100,6 +124,7 @@ impl Comparison {
 
 impl Network {
     /// Performance on `data`. `columns` says which of its columns are the network's inputs.
+    /// The standard error takes `E_total` as fixed.
     pub fn performance(
         &self,
         data: &Dataset,
@@ -130,7 +155,7 @@ impl Network {
                 pass.run(&self.layers, &inputs.slice(used));
                 let errors = &mut [0.0; BLOCK_ROWS][..rows.len()];
                 data.loss.row_errors(&pass.outputs(), &targets.slice(used), factors, errors);
-                sums.add(errors, None, data.weights_of(rows));
+                sums.add(errors, None, None, data.weights_of(rows));
             }
             Ok(sums)
         };

@@ -149,11 +149,13 @@ impl<'a> Family<'a> {
                 let mut targets = targets.slice_mut(s![.., ..count]);
                 load_rows(&mut targets, &data.targets, rows.clone(), None);
                 block.load(data, rows);
+                let totals = scale.row_totals(&targets);
                 for (index, (variant, sums)) in self.variants.iter().zip(&mut sums).enumerate() {
                     job.check()?;
                     let outputs = block.run(variant, variant.later.len() + 1).outputs();
                     scale.row_errors(&outputs, &targets, &mut errors[..count]);
-                    sums.add(&errors[..count], (index > 0).then_some(&reference[..]), weights);
+                    let paired = (index > 0).then_some(&reference[..]);
+                    sums.add(&errors[..count], paired, Some(&totals), weights);
                     if index == 0 {
                         reference = errors;
                     }

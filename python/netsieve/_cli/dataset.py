@@ -130,6 +130,9 @@ def _with_targets(sheet: Sheet, names: list[str], task: str) -> tuple[Sheet, Any
                 f"the target {name!r} has {distinct:,} different labels in {len(y):,} rows, "
                 "which is too many for classes"
             )
+        if not is_number:
+            labels = ", ".join(map(repr, sorted(map(str, y[name].unique()))[:12]))
+            note(f"{name!r} has {distinct:,} classes: {labels}{', ...' * (distinct > 12)}")
         if is_number and task == "auto" and distinct <= 10 and (y[name] % 1 == 0).all():
             if distinct == 2 and len(names) == 1 and y[name].abs().max() < 2**53:
                 y[name] = y[name].astype(np.int64)

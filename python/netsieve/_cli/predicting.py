@@ -58,7 +58,7 @@ def _locate(network: Network, sheet: Sheet) -> list[str]:
     """The file's name for each of the network's columns."""
     encoding, names = network._encoding, list(sheet.columns)
     found = [sheet.match(tidy(c.name)) if c.width else c.name for c in encoding.columns]
-    if None not in found:
+    if None not in found and encoding.goes_by(names):
         return [name or "" for name in found]
     places = [place for name in encoding.names if (place := parse_place(name))]
     if sheet.has_header and (len(places) == len(found) or not encoding.named):

@@ -51,7 +51,8 @@ def backward_elimination(
         Inputs that are never removed.
     costs : mapping from such a name or index to a positive number, or one number per column
         Inputs are then ranked by relevance, clipped at zero, over cost, and the dearer one
-        leaves on a tie. A group costs the sum of its entries; an input with none costs 1.
+        leaves on a tie. A group has its own entry, or else its columns' sum; whatever has no
+        entry costs 1.
     budget : float, optional
         Money left over by the best subset within this cost buys removed inputs back, and the
         sizes so reached hold those subsets. ``path.best_within(budget)`` gives the best.

@@ -44,12 +44,7 @@ class Inputs:
             return owners[_column(argument, key, encoding.names)]
 
         mandatory = frozenset(owner("keep", key) for key in _listed("keep", keep))
-        prices = None
-        if costs is not None:
-            prices = np.zeros(len(names))
-            for key, cost in _by_key(costs, encoding.names).items():
-                prices[owner("costs", key)] += check_number(f"costs[{key!r}]", cost, strict=True)
-            prices[prices == 0] = 1.0
+        prices = None if costs is None else _prices(costs, members, encoding.names)
         return cls(names, columns, tuple(map(encoding.features_of, columns)), mandatory, prices)
 
     def __len__(self) -> int:
@@ -91,6 +86,25 @@ def _members(column_names: tuple[str, ...], groups: Any) -> dict[str, tuple[int,
         if members.setdefault(name, together) != together:
             raise ValueError(f"group {name!r} has the name of a column outside it; rename it")
     return members
+
+
+def _prices(costs: Any, members: dict[str, tuple[int, ...]], names: tuple[str, ...]) -> Floats:
+    """A group has its own price, or else its columns' sum. Whatever has no price costs 1."""
+    of_groups, of_columns = {}, {}
+    for key, given in _by_key(costs, names).items():
+        cost = check_number(f"costs[{key!r}]", given, strict=True)
+        if hasattr(costs, "items") and isinstance(key, str) and key in members:
+            of_groups[key] = cost
+        else:
+            of_columns[_column("costs", key, names)] = cost
+    prices = []
+    for name, columns in members.items():
+        is_itemised = any(column in of_columns for column in columns)
+        if is_itemised and name in of_groups:
+            raise ValueError(f"costs prices both the group {name!r} and a column in it; give one")
+        itemised = sum(of_columns.get(column, 1.0) for column in columns)
+        prices.append(itemised if is_itemised else of_groups.get(name, 1.0))
+    return np.array(prices)
 
 
 def _listed(argument: str, keys: Any) -> list[Any]:

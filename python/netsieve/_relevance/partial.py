@@ -7,12 +7,16 @@ import numpy as np
 
 from .. import _core
 from .._checks import check_number
+from .._columns import standardization
 from .._types import Data, Floats, Indices, Layers, Moments, as_layers
 from .problem import Method, Problem, Scores, Stage
 
 _SAFE_RIDGE = 1e-3
 # Plain least squares has failed if it performs this much worse than the safe ridge.
 _FAILURE = 0.1
+# A fit whose weights have grown less than this is not probed.
+_GROWTH = 3
+_LOGIT_VARIANCE = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,9 +28,9 @@ class PartialRetraining(Method):
     ----------
     ridge : float or "auto"
         Pulls each layer after the first towards its original weights. It is relative to the
-        mean variance of the layer's inputs; 0 is plain least squares. That can give a huge weight
-        to a unit that hardly fires on the fitted rows, so "auto" takes 0 unless the validation
-        rows show such a failure, and then 0.001.
+        mean variance of the layer's inputs; 0 is plain least squares. That can give huge weights
+        that cancel only on the fitted rows. "auto" takes 0, but 0.001 for a fit that fails on the
+        validation rows, and for a returned network that swings between neighbouring rows.
     """
 
     ridge: float | str = "auto"
@@ -65,15 +69,22 @@ class PartialRetraining(Method):
             layers = _core.partial_reduce(_goal(problem, ridge), kept.tolist(), problem.runtime)
             return Stage(kept, as_layers(layers))
 
-        found = reduced(self._first_ridge)
-        if problem.test is problem.train:
-            return found
-        mean, stderr = _core.performance(found.layers, problem.test, kept.tolist(), problem.runtime)
-        if self._suspects(problem, 1 - mean, stderr):
-            safe = reduced(_SAFE_RIDGE)
-            if problem.performance(safe) - mean > _FAILURE:
-                return safe
-        return found
+        plain = reduced(self._first_ridge)
+        if self.ridge != "auto":
+            return plain
+        has_grown = len(kept) > 0 and _has_large_weights(plain.layers, problem.network._layers)
+        performance, stderr = 1.0, 0.0
+        if problem.test is not problem.train:
+            performance, stderr = _core.performance(
+                plain.layers, problem.test, kept.tolist(), problem.runtime
+            )
+        is_suspect = self._suspects(problem, 1 - performance, stderr)
+        if not has_grown and not is_suspect:
+            return plain
+        safe = reduced(_SAFE_RIDGE)
+        if is_suspect and problem.performance(safe) - performance > _FAILURE:
+            return safe
+        return safe if has_grown and _excess_roughness(problem, plain, safe) > _FAILURE else plain
 
     @property
     def _first_ridge(self) -> float:
@@ -88,3 +99,21 @@ class PartialRetraining(Method):
 def _goal(problem: Problem, ridge: float) -> tuple[Layers, Data, Moments, float]:
     """Always the original network, so that errors do not pile up from step to step."""
     return problem.network._layers, problem.train, problem.moments, ridge
+
+
+def _has_large_weights(refitted: Layers, original: Layers) -> bool:
+    return any(
+        np.abs(new.weights).max(initial=0) > _GROWTH * np.abs(old.weights).max(initial=0)
+        for new, old in zip(refitted[1:], original[1:], strict=True)
+    )
+
+
+def _excess_roughness(problem: Problem, plain: Stage, safe: Stage) -> float:
+    """About the performance that the plain fit would lose to the safe one on new rows."""
+    data, columns = problem.train, plain.features.tolist()
+    rough, smooth = _core.roughness(
+        [plain.layers, safe.layers], data, columns, problem.moments, problem.runtime
+    )
+    if data.link != "identity":
+        return float(np.mean(rough - smooth)) / _LOGIT_VARIANCE
+    return float(np.mean((rough - smooth) / standardization(data.targets, data.weights)[1] ** 2))

@@ -94,6 +94,8 @@ class InputSelector(SelectorMixin, BaseEstimator):
     ) -> Self:
         """Choose the columns. ``validation_data`` and ``cv_groups`` are as in ``shrink``."""
         table = Table.of(X)
+        if self.estimator is not None and not hasattr(self.estimator, "fit"):
+            raise TypeError("estimator must be one to fit; give a fitted network to shrink instead")
         shared = {f.name: getattr(self, f.name) for f in fields(Options) if f.name != "model"}
         options = Options(model=None if self.estimator is None else clone(self.estimator), **shared)
         stability, path, size = select_repeatedly(

@@ -175,7 +175,8 @@ def _weight_name(estimator: Any) -> str:
 def _checked_size(size: Any, inputs: Inputs) -> int:
     name = "n_features_to_select"
     if isinstance(size, float):
-        size = max(1, round(check_number(name, size, 0, 1, strict=True) * len(inputs)))
+        share = 1.0 if size == 1 else check_number(name, size, 0, 1, strict=True)
+        size = max(1, round(share * len(inputs)))
     size = check_count(name, size)
     if size > len(inputs):
         raise ValueError(f"{name} is {size}, but X has only {len(inputs)} feature(s)")
@@ -197,9 +198,13 @@ def _split(
             raise ValueError("cv_groups needs a splitter in cv, such as GroupKFold()")
         fitted, held = hold_out(data, _VALIDATION_SHARE, rng)
     else:
+        if rows.cv_groups is None and "Group" in type(options.cv).__name__:
+            raise ValueError(f"{type(options.cv).__name__} needs each row's group in cv_groups")
         splitter = check_cv(options.cv, rows.y, classifier=data.link != "identity")
         # In time order, the last split has the longest past.
         [(fitted, held)] = deque(splitter.split(table.source, rows.y, rows.cv_groups), maxlen=1)
     if len(held) < 2 or len(fitted) < 2:
+        if data.targets.shape[1] > table.n_rows / 2 and data.link != "identity":
+            raise ValueError("most of y's classes have one row; if y is a quantity, regress it")
         raise ValueError("too few rows are left to fit or to validate; give more rows")
     return np.asarray(fitted), np.asarray(held)

@@ -38,7 +38,7 @@ pub fn absolute_derivatives(
                 }
             }
             for (index, sums) in sums.iter_mut().enumerate() {
-                sums.add(row(&totals, index), None, data.weights_of(rows.clone()));
+                sums.add(row(&totals, index), None, None, data.weights_of(rows.clone()));
             }
         }
         Ok(sums)

@@ -186,9 +186,11 @@ impl Trial<'_> {
                 }
             }
             errors /= self.modification.repeats() as f64;
+            let totals = self.scale.row_totals(&targets.slice(used));
             for (index, sums) in sums.iter_mut().enumerate() {
                 let reference = (index > 0).then(|| row(&errors, 0));
-                sums.add(row(&errors, index), reference, self.data.weights_of(rows.clone()));
+                let weights = self.data.weights_of(rows.clone());
+                sums.add(row(&errors, index), reference, Some(&totals), weights);
             }
         }
         Ok(sums)

@@ -21,6 +21,7 @@ pub fn compare_ensembles(
         for rows in blocks(piece, BLOCK_ROWS) {
             let mut targets = panel(data.targets.ncols(), rows.len());
             load_rows(&mut targets, &data.targets, rows.clone(), None);
+            let (totals, weights) = (scale.row_totals(&targets), data.weights_of(rows.clone()));
             let mut errors = panel::<f64>(ensembles.len(), rows.len());
             for (index, (networks, columns)) in ensembles.iter().enumerate() {
                 let mut inputs = panel(columns.len(), rows.len());
@@ -35,7 +36,7 @@ pub fn compare_ensembles(
                     errors.slice_mut(s![index, ..]).scaled_add(share, &aview1(found));
                 }
                 let reference = (index > 0).then(|| row(&errors, 0));
-                sums[index].add(row(&errors, index), reference, data.weights_of(rows.clone()));
+                sums[index].add(row(&errors, index), reference, Some(&totals), weights);
             }
         }
         Ok(sums)
