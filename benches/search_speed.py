@@ -50,6 +50,6 @@ def against_fastcan(strategy: str, A: Any, y: Any, target: float, rounds: int) -
 
 def comparisons() -> Iterator[Comparison]:
     large = design(4096)
-    yield against_fastcan("forward", *large, target=10, rounds=3)
-    yield against_fastcan("sffs", *large, target=3, rounds=3)
+    yield against_fastcan("forward", *large, target=10, rounds=5)
+    yield against_fastcan("sffs", *large, target=3, rounds=5)
     yield against_fastcan("sffs", *design(256), target=1, rounds=9)

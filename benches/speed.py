@@ -38,10 +38,10 @@ def simulated() -> Split:
     return Split(X[:5000], y[:5000], X[5000:], y[5000:])
 
 
-def by_test_score(data: Split, margin: float = MARGIN) -> Any:
+def by_test_score(data: Split) -> Any:
     def judge(*models: Any) -> tuple[str, bool]:
         ours, theirs = (peers.performance(m, data.X_test, data.y_test, False) for m in models)
-        return f"test R² {ours:.3f} against {theirs:.3f}", ours >= theirs - margin
+        return f"test R² {ours:.3f} against {theirs:.3f}", ours >= theirs - MARGIN
 
     return judge
 
@@ -93,7 +93,9 @@ def adam(data: Split) -> Comparison:
 
 def one_row(data: Split, model: Any) -> Comparison:
     held = (data.X_test[:2000], data.y_test[:2000])
-    result = ns.shrink(data.X, data.y, model=model, validation_data=held, random_state=0)
+    result = ns.shrink(
+        data.X, data.y, model=model, validation_data=held, max_drop=0, random_state=0
+    )
     rest = Split(None, None, data.X_test[2000:], data.y_test[2000:])
     rows = list(rest.X_test[:PREDICTIONS, None])
 
@@ -112,8 +114,7 @@ def one_row(data: Split, model: Any) -> Comparison:
         10,
         lambda: predict_each(result),
         theirs,
-        # Shrinking is allowed to lose max_drop.
-        by_test_score(rest, margin=2 * MARGIN),
+        by_test_score(rest),
     )
 
 

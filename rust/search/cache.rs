@@ -1,6 +1,6 @@
 //! Gram rows, kept because each costs a pass over the whole design matrix.
 
-use ndarray::{Array2, ArrayView2, s};
+use ndarray::{Array2, s};
 
 use super::Columns;
 use super::vector::add_products;
@@ -10,13 +10,14 @@ use crate::numerics::{Job, ensure_memory, panel, row, row_mut};
 /// The cache starts afresh when it holds this many values.
 const MOST_VALUES: usize = 1 << 25;
 /// A column joins the sketch unless that explains all but this share of its squared norm.
-const LEAST_NEWS: f64 = 1e-10;
+const LEAST_NEWS: f64 = 1e-5;
 
 pub(super) struct Cache {
     rows: Vec<Option<Vec<f64>>>,
     held: usize,
-    /// (the source's sketch rank, columns), of which the first `rank` rows are filled.
-    sketch: Array2<f64>,
+    /// (the source's sketch rank, columns), of which the first `rank` rows are filled: B with
+    /// `BᵀB ≈ ΦᵀΦ`. A forecast reads all of it at each step, and needs few digits.
+    sketch: Array2<f32>,
     rank: usize,
 }
 
@@ -31,9 +32,15 @@ impl Cache {
         self.rows[column].as_deref()
     }
 
-    /// B with `BᵀB ≈ ΦᵀΦ`: the Nyström approximation from the first rows that were fetched.
-    pub fn sketch(&self) -> ArrayView2<'_, f64> {
-        self.sketch.slice(s![..self.rank, ..])
+    pub fn has_sketch(&self) -> bool {
+        self.rank > 0
+    }
+
+    /// The Nyström approximation of a row, from the first rows that were fetched.
+    pub fn sketched(&self, column: usize, job: &Job) -> Result<Vec<f64>> {
+        let mut gram = vec![0.0; self.rows.len()];
+        add_products(&mut gram, 1.0, &self.sketch.slice(s![..self.rank, ..]), column, job)?;
+        Ok(gram.into_iter().map(f64::from).collect())
     }
 
     /// Gets the rows of these columns in one pass.
@@ -56,12 +63,12 @@ impl Cache {
 
     /// One step of a Cholesky factorisation.
     fn extend_sketch(&mut self, column: usize, gram: &[f64], job: &Job) -> Result<()> {
-        let mut news = gram.to_vec();
-        add_products(&mut news, -1.0, &self.sketch(), column, job)?;
+        let mut news = self.sketched(column, job)?;
+        news.iter_mut().zip(gram).for_each(|(news, value)| *news = value - *news);
         if news[column] > LEAST_NEWS * gram[column].abs() {
             let share = news[column].sqrt().recip();
             let next = row_mut(&mut self.sketch, self.rank);
-            next.iter_mut().zip(news).for_each(|(next, value)| *next = share * value);
+            next.iter_mut().zip(news).for_each(|(next, value)| *next = (share * value) as f32);
             self.rank += 1;
         }
         Ok(())

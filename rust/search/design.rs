@@ -1,6 +1,7 @@
 //! A design matrix in memory, read in place whether it is row-major or column-major.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
@@ -26,6 +27,7 @@ pub struct Design<'a> {
     training: Dataset<'a>,
     validation: Option<Dataset<'a>>,
     summary: Summary,
+    backwards: AtomicBool,
 }
 
 impl<'a> Design<'a> {
@@ -50,7 +52,7 @@ impl<'a> Design<'a> {
         let merge = |total: &mut Array2<f64>, part| *total += &part;
         let sums = job.reduce(0..training.rows(), piece_rows(&training), &sum, &merge)?;
         summary.set_columns(&origin, &sums);
-        Ok(Self { training, validation, summary })
+        Ok(Self { training, validation, summary, backwards: AtomicBool::new(false) })
     }
 
     /// `weight · (φ − mean)` for these columns and rows, padded with zeros to a pass's probes.
@@ -72,9 +74,11 @@ impl Columns for Design<'_> {
     }
 
     fn gram_rows(&self, columns: &[usize], job: &Job) -> Result<Array2<f64>> {
+        let backwards = self.backwards.fetch_not(Relaxed);
         let product = |rows: Range<usize>| {
             let probes = self.probes(columns, rows.clone());
-            let mut out = project(&probes, &self.training.inputs.slice(s![rows, ..]), job)?;
+            let mut out =
+                project(&probes, &self.training.inputs.slice(s![rows, ..]), backwards, job)?;
             for (mut out, probe) in out.rows_mut().into_iter().zip(probes.rows()) {
                 out.scaled_add(-probe.sum(), &self.summary.means);
             }

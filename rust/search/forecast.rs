@@ -16,7 +16,7 @@ impl State<'_> {
     /// `column`, and up to a batch of others whose Gram rows are missing and likely to be needed.
     pub fn wanted_with(&self, column: usize) -> Result<Vec<usize>> {
         let mut wanted = vec![column];
-        if self.cache.sketch().nrows() > 0 {
+        if self.cache.has_sketch() {
             self.look_ahead(&mut wanted)?;
         }
         let open = |j: usize| if self.cache.get(j).is_none() { self.scores[j] } else { f64::NAN };
@@ -41,10 +41,10 @@ impl State<'_> {
         let known = self.coordinates.slice(s![..self.size(), ..columns]);
         let (mut ahead, mut column) = (panel(3 * batch, columns), wanted[0]);
         for step in 0..ahead.nrows() {
-            let mut next = self.cache.get(column).map_or(vec![0.0; columns], <[f64]>::to_vec);
-            if self.cache.get(column).is_none() {
-                add_products(&mut next, 1.0, &self.cache.sketch(), column, self.job)?;
-            }
+            let mut next = match self.cache.get(column) {
+                Some(gram) => gram.to_vec(),
+                None => self.cache.sketched(column, self.job)?,
+            };
             add_products(&mut next, -1.0, &known, column, self.job)?;
             add_products(&mut next, -1.0, &ahead.slice(s![..step, ..]), column, self.job)?;
             let share = std::mem::replace(&mut norms[column], f64::NAN).sqrt().recip();

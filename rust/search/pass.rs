@@ -19,9 +19,11 @@ const STREAMS: usize = 32;
 const AHEAD: usize = 96;
 
 /// `probes · values`, for ([`PROBES`], rows) probes and row-major or column-major values.
+/// Going `backwards` on every other pass finds the end of the last one still in the cache.
 pub(super) fn project(
     probes: &ArrayRef2<f64>,
     values: &ArrayRef2<f64>,
+    backwards: bool,
     job: &Job,
 ) -> Result<Array2<f64>> {
     assert_eq!(probes.dim(), (PROBES, values.nrows()));
@@ -38,7 +40,11 @@ pub(super) fn project(
         let kernel = if wide { dot_columns::<8, 4> } else { dot_columns::<4, 2> };
         let width = (4 * PIECE_VALUES).div_ceil(values.nrows()).next_multiple_of(8);
         let bands = out.axis_chunks_iter_mut(Axis(1), width);
-        job.map(bands.zip(values.axis_chunks_iter(Axis(1), width)), |(mut out, values)| {
+        let mut bands: Vec<_> = bands.zip(values.axis_chunks_iter(Axis(1), width)).collect();
+        if backwards {
+            bands.reverse();
+        }
+        job.map(bands, |(mut out, values)| {
             kernel(&mut out, probes, &values.t());
             Ok(())
         })?;

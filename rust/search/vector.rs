@@ -4,7 +4,7 @@ use ndarray::{ArrayRef2, ArrayViewMut2, Axis, s};
 
 use super::design::PIECE_VALUES;
 use crate::Result;
-use crate::numerics::{Job, Start, blocks, combine};
+use crate::numerics::{Job, Real, Start, blocks, combine};
 
 /// Independent partial sums, which hide the latency of an addition.
 const LANES: usize = 16;
@@ -29,15 +29,15 @@ pub(super) fn add_scaled(out: &mut [f64], factor: f64, values: &[f64]) {
 }
 
 /// Adds `sign` times the row `column` of `matrixᵀ · matrix` to `out`.
-pub(super) fn add_products(
-    out: &mut [f64],
-    sign: f64,
-    matrix: &ArrayRef2<f64>,
+pub(super) fn add_products<T: Real>(
+    out: &mut [T],
+    sign: T,
+    matrix: &ArrayRef2<T>,
     column: usize,
     job: &Job,
 ) -> Result<()> {
     let along = matrix.slice(s![.., column..=column]).t().mapv(|value| sign * value);
-    let width = PIECE_VALUES.div_ceil(matrix.nrows() + 1).max(1024).next_multiple_of(24);
+    let width = PIECE_VALUES.div_ceil(matrix.nrows() + 1).max(1024).next_multiple_of(48);
     job.map(out.chunks_mut(width).zip(matrix.axis_chunks_iter(Axis(1), width)), |(out, band)| {
         let mut out = ArrayViewMut2::from_shape((1, out.len()), out).expect("one row");
         // The processor foresees only a few streams at a time.
