@@ -57,24 +57,32 @@ def training(folder: Path, cached: Any) -> Iterator[Row]:
 def shrinking(folder: Path, cached: Any) -> Iterator[Row]:
     """``shrink`` with its defaults; a gain counts as no loss."""
     for name in SMALL + LARGE:
-        data, classify = split(folder, name, ROWS), name in CLASSIFICATION
-        started = time.perf_counter()
-        task = "classification" if classify else "regression"
-        result = ns.shrink(data.X, data.y, task=task, random_state=0)
-        seconds = time.perf_counter() - started
-        full, small = tested(result.full_network, data, name), tested(result, data, name)
-        yield {
-            "set": name,
-            "inputs": f"{data.X.shape[1]} → {len(result.inputs)}",
-            "units": "+".join(map(str, result.network.hidden_layer_sizes)),
-            "times fewer parameters": result.full_network.n_parameters
-            / result.network.n_parameters,
-            "full": full,
-            "small": small,
-            "loss": max(full - small, 0.0),
-            "tuned scikit-learn": cached(peers.tuned_mlp_performance)(data, classify),
-            "seconds": seconds,
+        first, *others = (shrunk(name, split(folder, name, ROWS, seed)) for seed in range(5))
+        tuned = cached(peers.tuned_mlp_performance)(
+            split(folder, name, ROWS), name in CLASSIFICATION
+        )
+        yield first | {
+            "tuned scikit-learn": tuned,
+            "loss on four other splits": np.mean([row["loss"] for row in others]),
         }
+
+
+def shrunk(name: str, data: Split) -> Row:
+    task = "classification" if name in CLASSIFICATION else "regression"
+    started = time.perf_counter()
+    result = ns.shrink(data.X, data.y, task=task, random_state=0)
+    seconds = time.perf_counter() - started
+    full, small = tested(result.full_network, data, name), tested(result, data, name)
+    return {
+        "set": name,
+        "seconds": seconds,
+        "inputs": f"{data.X.shape[1]} → {len(result.inputs)}",
+        "units": "+".join(map(str, result.network.hidden_layer_sizes)),
+        "times fewer parameters": result.full_network.n_parameters / result.network.n_parameters,
+        "full": full,
+        "small": small,
+        "loss": max(full - small, 0.0),
+    }
 
 
 def pruning(folder: Path, cached: Any) -> Iterator[Row]:
