@@ -42,6 +42,10 @@ def tested(model: Any, data: Split, name: str) -> float:
     return peers.performance(model, data.X_test, data.y_test, name in CLASSIFICATION)
 
 
+def five_splits(folder: Path, name: str) -> list[Split]:
+    return [split(folder, name, ROWS, seed) for seed in range(5)]
+
+
 def training(folder: Path, cached: Any) -> Iterator[Row]:
     """Test performance of the default MLP beside a grid-searched scikit-learn MLP."""
     X, y = make_friedman1(120_000, 20, noise=1.0, random_state=0)
@@ -57,10 +61,9 @@ def training(folder: Path, cached: Any) -> Iterator[Row]:
 def shrinking(folder: Path, cached: Any) -> Iterator[Row]:
     """``shrink`` with its defaults; a gain counts as no loss."""
     for name in SMALL + LARGE:
-        first, *others = (shrunk(name, split(folder, name, ROWS, seed)) for seed in range(5))
-        tuned = cached(peers.tuned_mlp_performance)(
-            split(folder, name, ROWS), name in CLASSIFICATION
-        )
+        splits = five_splits(folder, name)
+        first, *others = (shrunk(name, data) for data in splits)
+        tuned = cached(peers.tuned_mlp_performance)(splits[0], name in CLASSIFICATION)
         yield first | {
             "tuned scikit-learn": tuned,
             "loss on four other splits": np.mean([row["loss"] for row in others]),
@@ -112,7 +115,7 @@ def pruning(folder: Path, cached: Any) -> Iterator[Row]:
 def subsets(folder: Path, cached: Any) -> Iterator[Row]:
     """Test performance of one scikit-learn MLP retrained on each tool's pick, over five splits."""
     for name, count in SUBSET_SIZES.items():
-        splits = [split(folder, name, ROWS, seed) for seed in range(5)]
+        splits = five_splits(folder, name)
         scores = np.array([judged_picks(name, data, count, cached) for data in splits])
         ours, boosted, permuted = scores.mean(axis=0)
         yield {
