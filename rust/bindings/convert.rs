@@ -5,7 +5,12 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2}
 use pyo3::prelude::*;
 
 use crate::network::{Dataset, Layer, Network};
+use crate::relevance::Scores;
+use crate::repair::InputMoments;
 use crate::{Error, Result};
+
+pub type Matrix<'py> = Bound<'py, PyArray2<f64>>;
+pub type Vector<'py> = Bound<'py, PyArray1<f64>>;
 
 /// Python's `Layer`: weights, bias, activation, centres.
 #[derive(FromPyObject)]
@@ -73,4 +78,29 @@ impl DataIn<'_> {
         }
         Ok(Dataset { inputs, targets, weights, loss: self.3.parse()? })
     }
+}
+
+pub fn optional<'a>(data: &'a Option<DataIn>) -> PyResult<Option<Dataset<'a>>> {
+    data.as_ref().map(DataIn::view).transpose()
+}
+
+/// The inputs' means and covariance matrix.
+#[derive(FromPyObject)]
+pub struct MomentsIn<'py>(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>);
+
+impl MomentsIn<'_> {
+    pub fn to_owned(&self) -> InputMoments {
+        InputMoments {
+            means: self.0.as_array().to_owned(),
+            covariance: self.1.as_array().to_owned(),
+        }
+    }
+}
+
+/// The baseline, each group's score, and its standard error.
+pub type ScoresOut = (f64, Vec<f64>, Vec<f64>);
+
+pub fn scores_out(scores: Scores) -> ScoresOut {
+    let (means, stderrs) = scores.losses.iter().map(|loss| (loss.mean, loss.stderr)).unzip();
+    (scores.baseline, means, stderrs)
 }

@@ -3,21 +3,24 @@
 //! Python checks users' input and hands over aligned, row-major `float64` arrays.
 
 mod convert;
-mod methods;
 mod network;
-mod partial;
+mod radial;
+mod relevance;
+mod repair;
 mod runtime;
 mod search;
 mod train;
 
 use pyo3::prelude::*;
 
-#[pymodule]
+// The GIL is what keeps a fork from finding the list of idle pools locked.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     network::register(module)?;
     train::register(module)?;
-    partial::register(module)?;
-    methods::register(module)?;
-    search::register(module)
+    search::register(module)?;
+    radial::register(module)?;
+    repair::register(module)?;
+    relevance::register(module)
 }

@@ -4,8 +4,8 @@ use ndarray::{Array2, ArrayRef2, ArrayView2, ArrayViewMut2, Axis, s};
 
 use super::{Layer, Loss, Network};
 use crate::numerics::{
-    BLOCK_ROWS, Job, Real, Start, blocks, combine, load_rows, panel, row, row_mut, try_zeros,
-    vectorized,
+    BLOCK_ROWS, Job, Real, Start, blocks, combine, ensure_memory, load_rows, panel, row, row_mut,
+    try_zeros, vectorized,
 };
 use crate::{Error, Result};
 
@@ -22,6 +22,25 @@ impl Layer {
             Some(centers) => gaussians(centers, activity, out),
             None => self.activation.apply(activity, out),
         }
+    }
+
+    /// The (units, rows) activations for a whole (rows, inputs) table.
+    pub fn activations(&self, table: &ArrayRef2<f64>, job: &Job) -> Result<Array2<f64>> {
+        ensure_memory(
+            self.units() as f64 * (table.nrows() + 16) as f64,
+            "use fewer candidates or neurons",
+        )?;
+        let mut values = panel(self.units(), table.nrows());
+        let bands = values.axis_chunks_iter_mut(Axis(1), BLOCK_ROWS);
+        job.map(bands.zip(blocks(0..table.nrows(), BLOCK_ROWS)), |(mut out, rows)| {
+            let mut inputs = panel(table.ncols(), rows.len());
+            let mut activity = panel(self.bias.len(), rows.len());
+            load_rows(&mut inputs, table, rows, None);
+            self.activity(&inputs, &mut activity);
+            self.transfer(&activity, &mut out);
+            Ok(())
+        })?;
+        Ok(values)
     }
 }
 

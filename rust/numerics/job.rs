@@ -7,6 +7,9 @@ use rayon::prelude::*;
 
 use crate::{Error, Result};
 
+/// The values that a piece of work must read to be worth a thread.
+pub const PIECE_VALUES: usize = 1 << 17;
+
 /// Shared between a computation and the thread that waits for it.
 ///
 /// All parallel work goes through here. Inside a [`super::Pool`] it spreads over that pool, and

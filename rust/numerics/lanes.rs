@@ -31,6 +31,8 @@ pub fn sum_each<T: Real, S: Simd>(simd: S, vectors: [T::Vector<S>; 4]) -> [T; 4]
 mod x86 {
     use std::arch::x86_64::*;
 
+    /// # Safety
+    /// The processor must have AVX.
     #[inline(always)]
     pub unsafe fn doubles_256([a, b, c, d]: [__m256d; 4]) -> __m256d {
         let ab = _mm256_add_pd(_mm256_unpacklo_pd(a, b), _mm256_unpackhi_pd(a, b));
@@ -38,6 +40,8 @@ mod x86 {
         _mm256_add_pd(_mm256_permute2f128_pd(ab, cd, 0x21), _mm256_blend_pd(ab, cd, 0b1100))
     }
 
+    /// # Safety
+    /// The processor must have AVX-512F.
     #[inline(always)]
     pub unsafe fn doubles_512([a, b, c, d]: [__m512d; 4]) -> __m256d {
         let ab = _mm512_add_pd(_mm512_unpacklo_pd(a, b), _mm512_unpackhi_pd(a, b));
@@ -49,6 +53,8 @@ mod x86 {
         _mm256_add_pd(_mm512_castpd512_pd256(sorted), _mm512_extractf64x4_pd(sorted, 1))
     }
 
+    /// # Safety
+    /// The processor must have AVX.
     #[inline(always)]
     pub unsafe fn singles_256([a, b, c, d]: [__m256; 4]) -> __m128 {
         let ab = _mm256_add_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
@@ -57,6 +63,8 @@ mod x86 {
         _mm_add_ps(_mm256_castps256_ps128(all), _mm256_extractf128_ps(all, 1))
     }
 
+    /// # Safety
+    /// The processor must have AVX-512F and AVX-512DQ.
     #[inline(always)]
     pub unsafe fn singles_512([a, b, c, d]: [__m512; 4]) -> __m128 {
         let ab = _mm512_add_ps(_mm512_unpacklo_ps(a, b), _mm512_unpackhi_ps(a, b));

@@ -1,4 +1,4 @@
-//! Products, least squares, SIMD `exp` and `tanh`, and the thread pool.
+//! Products, least squares, SIMD `exp` and `tanh`, and the thread pool. All unsafe code is here.
 //!
 //! Hot loops work on *panels*: (variables, rows) matrices that hold a cache-sized block of the
 //! table transposed. Vectors then run along the table's rows, so they are full whatever the
@@ -13,15 +13,19 @@ mod memory;
 mod panel;
 mod pool;
 mod product;
+mod projection;
 mod simd;
 #[cfg(test)]
 pub(crate) mod testing;
+mod vector;
 
 pub use cholesky::Cholesky;
-pub use job::Job;
+pub use job::{Job, PIECE_VALUES};
 pub use least_squares::{LinearFit, NormalEquations, Targets};
 pub use memory::{BLOCK_ROWS, blocks, ensure_memory, load_rows, panel, try_zeros};
 pub use panel::{Start, combine, dots, dots_lower, mirror_lower};
 pub use pool::Pool;
 pub use product::{matmul, matmul_add};
+pub use projection::{PROBES, project};
 pub use simd::{Real, instruction_set, row, row_mut, vectorized};
+pub use vector::{add_products, add_scaled, argmin, dot, rotate};

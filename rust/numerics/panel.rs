@@ -98,8 +98,10 @@ unsafe fn load<T: Real, S: Simd, const PART: bool>(
     count: usize,
 ) -> T::Vector<S> {
     if PART {
+        // SAFETY: the caller vouches for `count` values.
         T::load_part(simd, unsafe { std::slice::from_raw_parts(source, count) })
     } else {
+        // SAFETY: the caller vouches for a whole register, and the read needs no alignment.
         unsafe { source.cast::<T::Vector<S>>().read_unaligned() }
     }
 }
@@ -306,9 +308,11 @@ unsafe fn dot_step<T: Real, S: Simd, const M: usize, const N: usize, const PART:
 ) {
     let mut left = [T::splat(simd, T::zero()); M];
     for (value, source) in left.iter_mut().zip(a) {
+        // SAFETY: the caller vouches for these values of `a`.
         *value = unsafe { load::<T, S, PART>(simd, source.add(offset), count) };
     }
     for (n, source) in b.into_iter().enumerate() {
+        // SAFETY: the caller vouches for these values of `b`.
         let right = unsafe { load::<T, S, PART>(simd, source.add(offset), count) };
         for (sums, left) in sums.iter_mut().zip(left) {
             sums[n] = T::multiply_add(simd, [left, right, sums[n]]);

@@ -1,15 +1,28 @@
-//! How much each input and each hidden unit matters, and the network without it.
+//! How much each input matters: partial retraining, and the other methods of van de Laar, Heskes
+//! and Gielen (sections 2.2 and 3).
 
-pub mod methods;
-mod moments;
+mod ard;
+mod derivative;
+mod missing;
+mod modification;
+mod neighbours;
 mod partial;
-mod repair;
+mod retraining;
 mod roughness;
+mod scores;
 mod screening;
-mod units;
+mod surgeon;
+mod weights;
 
-pub use moments::{InputMoments, Residuals};
-pub use partial::{PartialRetraining, Scores};
+pub use ard::{Evidence, automatic_relevance};
+pub use derivative::absolute_derivatives;
+pub use missing::{Imputers, Linear};
+pub use modification::{Constant, Modification, Permutation, Translation, losses};
+pub use neighbours::{Neighbours, Window};
+pub use partial::PartialRetraining;
+pub use retraining::compare_ensembles;
 pub use roughness::roughness;
+pub use scores::Scores;
 pub use screening::screen_subsets;
-pub use units::UnitPruning;
+pub use surgeon::{Surgeon, cell_damage};
+pub use weights::weight_shares;

@@ -6,26 +6,18 @@
 
 use ndarray::{Array1, Array2, Axis, s};
 
-use super::InputMoments;
-use super::repair::{Family, Goal, Variant};
+use super::scores::Scores;
 use crate::Result;
-use crate::network::{Activation, Dataset, Layer, Loss, Network, Score};
+use crate::network::{Activation, Dataset, Layer, Loss, Network};
 use crate::numerics::{BLOCK_ROWS, Job, ensure_memory};
+use crate::repair::{Family, InputMoments, Refit, Variant};
 
 /// Values in one batch of candidates' sums. Each thread holds a few such batches.
 const BATCH_VALUES: usize = 2_000_000;
 
-/// The relevance of some groups of inputs.
-pub struct Scores {
-    /// Performance with all of them.
-    pub baseline: f64,
-    /// The performance lost without each.
-    pub losses: Vec<Score>,
-}
-
 /// A network and the rows on which its layers are refitted.
 pub struct PartialRetraining<'a> {
-    goal: Goal<'a>,
+    refit: Refit<'a>,
     moments: &'a InputMoments,
 }
 
@@ -40,7 +32,7 @@ impl<'a> PartialRetraining<'a> {
     ) -> Result<Self> {
         data.check_fits(network)?;
         Ok(Self {
-            goal: Goal { network, data: data.reborrow(), means: &moments.means, ridge },
+            refit: Refit { network, data: data.reborrow(), means: &moments.means, ridge },
             moments,
         })
     }
@@ -50,7 +42,7 @@ impl<'a> PartialRetraining<'a> {
         self.batch_size(job)?;
         let reduced = self.with_first_layer(kept, job)?;
         let mut family = Family::single(&reduced, kept);
-        self.refit(&mut family, job)?;
+        self.refit_later_layers(&mut family, job)?;
         Ok(family.network(&family.variants[0]))
     }
 
@@ -85,7 +77,7 @@ impl<'a> PartialRetraining<'a> {
                 Activation::Identity,
             );
             start += count;
-            self.refit(&mut family, job)?;
+            self.refit_later_layers(&mut family, job)?;
             let sums = family.compare(test, job)?;
             scores.baseline = 1.0 - sums[0].score()?.mean;
             for sums in &sums[1..] {
@@ -96,15 +88,15 @@ impl<'a> PartialRetraining<'a> {
         Ok(scores)
     }
 
-    fn refit(&self, family: &mut Family, job: &Job) -> Result<()> {
-        (1..self.goal.network.layers.len())
-            .try_for_each(|layer| self.goal.refit(family, layer, job))
+    fn refit_later_layers(&self, family: &mut Family, job: &Job) -> Result<()> {
+        (1..self.refit.network.layers.len())
+            .try_for_each(|layer| self.refit.layer(family, layer, job))
     }
 
     /// The original network with its first layer refitted to the `kept` inputs.
     fn with_first_layer(&self, kept: &[usize], job: &Job) -> Result<Network> {
-        let mut layers = self.goal.network.layers.clone();
-        if layers.len() == 1 && self.goal.data.loss == Loss::Squared {
+        let mut layers = self.refit.network.layers.clone();
+        if layers.len() == 1 && self.refit.data.loss == Loss::Squared {
             layers[0] = self.linear_regression(job)?;
         }
         layers[0] = self.moments.substitute(&layers[0], kept, job)?;
@@ -113,12 +105,12 @@ impl<'a> PartialRetraining<'a> {
 
     /// Without a hidden layer, the first layer is the output layer, and is fitted to the targets.
     fn linear_regression(&self, job: &Job) -> Result<Layer> {
-        let inputs = self.goal.network.inputs();
+        let inputs = self.refit.network.inputs();
         let copy = Layer::dense(Array2::eye(inputs), Array1::zeros(inputs), Activation::Identity);
-        let padded = Network { layers: vec![copy, self.goal.network.layers[0].clone()] };
+        let padded = Network { layers: vec![copy, self.refit.network.layers[0].clone()] };
         let all: Vec<usize> = (0..inputs).collect();
         let mut family = Family::single(&padded, &all);
-        Goal { network: &padded, data: self.goal.data.reborrow(), ..self.goal }.refit(
+        Refit { network: &padded, data: self.refit.data.reborrow(), ..self.refit }.layer(
             &mut family,
             1,
             job,
@@ -128,7 +120,7 @@ impl<'a> PartialRetraining<'a> {
 
     /// How many candidates share a pass. Fails if a batch's sums do not fit in memory.
     fn batch_size(&self, job: &Job) -> Result<usize> {
-        let network = self.goal.network;
+        let network = self.refit.network;
         let sums = |layer: &Layer| {
             (layer.weights.nrows() + 1) * (layer.weights.nrows() + 2 * layer.bias.len())
         };

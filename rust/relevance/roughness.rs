@@ -24,7 +24,7 @@ pub fn roughness(
     networks: &[Network],
     data: &Dataset,
     columns: &[usize],
-    moments: &super::InputMoments,
+    moments: &crate::repair::InputMoments,
     job: &Job,
 ) -> Result<Array2<f64>> {
     let scale = |&j: &usize| moments.covariance[[j, j]].max(f64::MIN_POSITIVE).sqrt().recip();

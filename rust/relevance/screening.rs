@@ -5,11 +5,10 @@
 
 use ndarray::Axis;
 
-use super::InputMoments;
-use super::repair::{Family, Goal};
 use crate::Result;
 use crate::network::{Activation, Dataset, Layer, Loss, Network};
 use crate::numerics::{Job, ensure_memory};
+use crate::repair::{Family, InputMoments, Refit};
 
 /// Relative to the units' mean variance: a subset must not win by weights that training would
 /// never reach.
@@ -30,11 +29,11 @@ pub fn screen_subsets(
     let output = Layer::dense(zeros.clone(), zeros.sum_axis(Axis(0)), Activation::Identity);
     let shallow = |first: Layer| Network { layers: vec![first, output.clone()] };
     let (network, data) = (shallow(first.clone()), Dataset { loss: Loss::Squared, ..*data });
-    let goal =
-        Goal { network: &network, data: data.reborrow(), means: &moments.means, ridge: RIDGE };
+    let refit =
+        Refit { network: &network, data: data.reborrow(), means: &moments.means, ridge: RIDGE };
     job.map(subsets, |subset| {
         let reduced = shallow(moments.substitute(first, subset, job)?);
-        let sums = goal.gather(&Family::single(&reduced, subset), 1, None, job)?.remove(0);
+        let sums = refit.gather(&Family::single(&reduced, subset), 1, None, job)?.remove(0);
         Ok((sums.solve(None, RIDGE, job)?.weights * sums.cross_covariance()).sum())
     })
 }

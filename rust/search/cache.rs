@@ -2,15 +2,14 @@
 
 use ndarray::{Array2, s};
 
-use super::Columns;
-use super::vector::add_products;
+use super::source::Columns;
 use crate::Result;
-use crate::numerics::{Job, ensure_memory, panel, row, row_mut};
+use crate::numerics::{Job, add_products, ensure_memory, panel, row, row_mut};
 
 /// The cache starts afresh when it holds this many values.
 const MOST_VALUES: usize = 1 << 25;
-/// A column joins the sketch unless that explains all but this share of its squared norm.
-const LEAST_NEWS: f64 = 1e-5;
+/// A column joins the sketch unless the sketch explains all but this share of its squared norm.
+const LEAST_PIVOT: f64 = 1e-5;
 
 pub(super) struct Cache {
     rows: Vec<Option<Vec<f64>>>,
@@ -63,12 +62,12 @@ impl Cache {
 
     /// One step of a Cholesky factorisation.
     fn extend_sketch(&mut self, column: usize, gram: &[f64], job: &Job) -> Result<()> {
-        let mut news = self.sketched(column, job)?;
-        news.iter_mut().zip(gram).for_each(|(news, value)| *news = value - *news);
-        if news[column] > LEAST_NEWS * gram[column].abs() {
-            let share = news[column].sqrt().recip();
+        let mut residual = self.sketched(column, job)?;
+        residual.iter_mut().zip(gram).for_each(|(residual, value)| *residual = value - *residual);
+        if residual[column] > LEAST_PIVOT * gram[column].abs() {
+            let share = residual[column].sqrt().recip();
             let next = row_mut(&mut self.sketch, self.rank);
-            next.iter_mut().zip(news).for_each(|(next, value)| *next = (share * value) as f32);
+            next.iter_mut().zip(residual).for_each(|(next, value)| *next = (share * value) as f32);
             self.rank += 1;
         }
         Ok(())

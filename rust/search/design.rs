@@ -5,15 +5,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
-use super::pass::{PROBES, project};
-use super::vector::{add_scaled, dot};
-use super::{Columns, Rows, Summary};
+use super::source::{Columns, Rows, Summary};
 use crate::Result;
 use crate::network::Dataset;
-use crate::numerics::{Job, ensure_memory, panel, row, row_mut, vectorized};
+use crate::numerics::{
+    Job, PIECE_VALUES, PROBES, add_scaled, dot, ensure_memory, panel, project, row, row_mut,
+    vectorized,
+};
 
-/// Values in a piece of work that is worth a thread.
-pub(super) const PIECE_VALUES: usize = 1 << 17;
 /// A matrix of more values than this comes from main memory on each pass.
 const CACHED_VALUES: usize = 1 << 22;
 const SKETCH_RANK: usize = 256;
@@ -109,7 +108,7 @@ impl Columns for Design<'_> {
     fn rows(&self, spare: usize, job: &Job) -> Result<Rows> {
         let (training, summary) = (&self.training, &self.summary);
         let (columns, start) = (summary.means.len(), training.rows() + spare);
-        let variables = columns + summary.energy.len();
+        let variables = columns + summary.target_squares.len();
         let length = start + self.validation.map_or(0, |data| data.rows());
         ensure_memory(variables as f64 * (length + 16) as f64, "use fewer rows or candidates")?;
         let mut values = panel(variables, length);
@@ -142,17 +141,17 @@ pub(super) fn summarize_targets(data: &Dataset, intercept: bool) -> (Summary, Ar
     let centred = |o: usize, i: usize| data.targets[[i, o]] - target_means[o];
     let factor = |(o, i)| data.weight(i) * if o < outputs { centred(o, i) } else { 1.0 };
     let factors = Array2::from_shape_fn((outputs + 1, data.rows()), factor);
-    let energy = |o| (0..data.rows()).map(|i| factors[[o, i]] * centred(o, i)).sum();
+    let target_squares = |o| (0..data.rows()).map(|i| factors[[o, i]] * centred(o, i)).sum();
     let counted = (0..data.rows()).filter(|&i| data.weight(i) > 0.0).count();
     let summary = Summary {
         squares: Array1::zeros(0),
         scales: Array1::zeros(0),
         cross: Array2::zeros((outputs, 0)),
-        energy: Array1::from_shape_fn(outputs, energy),
+        target_squares: Array1::from_shape_fn(outputs, target_squares),
         means: Array1::zeros(0),
         target_means,
         intercept_variance: if intercept { data.total_weight().recip() } else { 0.0 },
-        freedom: counted.saturating_sub(usize::from(intercept)),
+        degrees_of_freedom: counted.saturating_sub(usize::from(intercept)),
     };
     (summary, factors)
 }
@@ -160,7 +159,7 @@ pub(super) fn summarize_targets(data: &Dataset, intercept: bool) -> (Summary, Ar
 impl Summary {
     /// Fills in the columns' part from their [`moments`] about `origin`.
     pub(super) fn set_columns(&mut self, origin: &Array1<f64>, moments: &Array2<f64>) {
-        let outputs = self.energy.len();
+        let outputs = self.target_squares.len();
         let offsets = &moments.row(outputs) * self.intercept_variance;
         self.squares = &moments.row(outputs + 1) - &offsets * &moments.row(outputs);
         self.means = offsets + origin;

@@ -10,11 +10,11 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayRef2, ArrayViewMut2, Axis, s};
 
-use super::Rows;
-use super::design::PIECE_VALUES;
-use super::vector::{add_scaled, dot};
+use super::source::Rows;
 use crate::Result;
-use crate::numerics::{Job, ensure_memory, panel, row, row_mut, vectorized};
+use crate::numerics::{
+    Job, PIECE_VALUES, add_scaled, dot, ensure_memory, panel, row, row_mut, vectorized,
+};
 
 pub(super) struct Explicit {
     /// (columns + outputs, length): what the basis leaves of each column and each target.

@@ -2,28 +2,41 @@
 //!
 //! A forecast decides only how many passes a search takes, never what it selects.
 
-use ndarray::s;
+use ndarray::{Array2, ArrayView2, s};
 
-use super::state::State;
-use super::vector::{add_products, add_scaled, least};
+use super::cache::Cache;
 use crate::Result;
-use crate::numerics::{panel, row, row_mut, vectorized};
+use crate::numerics::{Job, add_products, add_scaled, argmin, panel, row, row_mut, vectorized};
 
 /// An approximate step may explain at most this share of what is left of a column.
 const MOST_EXPLAINED: f64 = 0.99;
 
-impl State<'_> {
-    /// `column`, and up to a batch of others whose Gram rows are missing and likely to be needed.
-    pub fn wanted_with(&self, column: usize) -> Result<Vec<usize>> {
+/// The parts of a search's state that a forecast starts from.
+pub(super) struct Forecast<'a> {
+    pub cache: &'a Cache,
+    /// (subset, columns): each column in the subset's orthonormal basis.
+    pub coordinates: ArrayView2<'a, f64>,
+    /// Each column's remaining squared norm, without the ridge.
+    pub squares: &'a [f64],
+    /// (outputs, columns): each column's product with the residual.
+    pub cross: &'a Array2<f64>,
+    /// (columns): the criterion after adding each; infinite for those that cannot be added.
+    pub scores: &'a [f64],
+    pub ridge: f64,
+}
+
+impl Forecast<'_> {
+    /// `column`, and others whose Gram rows are missing and likely to be needed, `batch` at most.
+    pub fn batch(&self, column: usize, batch: usize, job: &Job) -> Result<Vec<usize>> {
         let mut wanted = vec![column];
         if self.cache.has_sketch() {
-            self.look_ahead(&mut wanted)?;
+            self.look_ahead(&mut wanted, batch, job)?;
         }
         let open = |j: usize| if self.cache.get(j).is_none() { self.scores[j] } else { f64::NAN };
-        let mut scores: Vec<f64> = (0..self.columns()).map(open).collect();
-        while wanted.len() < self.source.batch() {
+        let mut scores: Vec<f64> = (0..self.scores.len()).map(open).collect();
+        while wanted.len() < batch {
             wanted.iter().for_each(|&j| scores[j] = f64::NAN);
-            let Some(next) = least(&scores) else { break };
+            let Some(next) = argmin(&scores) else { break };
             wanted.push(next);
         }
         Ok(wanted)
@@ -32,21 +45,20 @@ impl State<'_> {
     /// Runs forward selection a few steps on from `wanted[0]`, with the sketch standing in for
     /// missing Gram rows. The runners-up of one step make a worse forecast: they are mostly the
     /// winner's neighbours, which are useless once it is in.
-    fn look_ahead(&self, wanted: &mut Vec<usize>) -> Result<()> {
-        let (columns, batch) = (self.columns(), self.source.batch());
+    fn look_ahead(&self, wanted: &mut Vec<usize>, batch: usize, job: &Job) -> Result<()> {
+        let columns = self.scores.len();
         let open = |j: usize| self.scores[j].is_finite() || j == wanted[0];
         let norm = |j: usize| if open(j) { self.squares[j] + self.ridge } else { f64::NAN };
         let mut norms: Vec<f64> = (0..columns).map(norm).collect();
         let (mut cross, mut losses) = (self.cross.clone(), vec![0.0; columns]);
-        let known = self.coordinates.slice(s![..self.size(), ..columns]);
         let (mut ahead, mut column) = (panel(3 * batch, columns), wanted[0]);
         for step in 0..ahead.nrows() {
             let mut next = match self.cache.get(column) {
                 Some(gram) => gram.to_vec(),
-                None => self.cache.sketched(column, self.job)?,
+                None => self.cache.sketched(column, job)?,
             };
-            add_products(&mut next, -1.0, &known, column, self.job)?;
-            add_products(&mut next, -1.0, &ahead.slice(s![..step, ..]), column, self.job)?;
+            add_products(&mut next, -1.0, &self.coordinates, column, job)?;
+            add_products(&mut next, -1.0, &ahead.slice(s![..step, ..]), column, job)?;
             let share = std::mem::replace(&mut norms[column], f64::NAN).sqrt().recip();
             vectorized(
                 #[inline(always)]
@@ -68,7 +80,7 @@ impl State<'_> {
                 },
             );
             row_mut(&mut ahead, step).copy_from_slice(&next);
-            let Some(best) = least(&losses) else { break };
+            let Some(best) = argmin(&losses) else { break };
             column = best;
             wanted.extend(self.cache.get(column).is_none().then_some(column));
             if wanted.len() == batch {

@@ -1,8 +1,8 @@
-//! What a search remembers.
+//! The best subset that a search has seen at each size.
 
 use std::collections::BTreeMap;
 
-use super::Options;
+use super::options::Options;
 
 /// The best subset seen at one size.
 #[derive(Clone, Debug, PartialEq)]

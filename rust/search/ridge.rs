@@ -1,8 +1,9 @@
 //! The ridge with the most evidence, by MacKay's fixed point `α = γ·σ² / ‖w‖²`.
 
+use super::options::{Criterion, Options, Strategy};
 use super::state::State;
-use super::strategy::Walk;
-use super::{Criterion, Options, Strategy};
+use super::strategy::follow;
+use super::walk::Walk;
 use crate::Result;
 
 /// Ridges as shares of the columns' mean squared norm.
@@ -10,7 +11,7 @@ const FIRST_RIDGE: f64 = 1e-4;
 const SECOND_RIDGE: f64 = 1e-10;
 const LEAST_RIDGE: f64 = 1e-18;
 const MOST_RIDGE: f64 = 1e3;
-/// The share of the targets' energy that a poor fit leaves.
+/// The share of the targets' sum of squares that a poor fit leaves.
 const POOR_FIT: f64 = 0.5;
 const MOST_ROUNDS: usize = 8;
 /// The evidence is flat in α, so a step within this factor ends the iteration.
@@ -22,7 +23,7 @@ pub(super) fn tune<'a>(state: State<'a>, options: &Options) -> Result<State<'a>>
     let (mut state, mut ridge) = iterate(state, &forward, FIRST_RIDGE, f64::INFINITY)?;
     // A target may lie in small differences of the columns, which the first ridge hides. The
     // iteration then settles on "all is noise", although a tiny ridge has far more evidence.
-    if state.error() > POOR_FIT * state.summary.energy.sum() {
+    if state.error() > POOR_FIT * state.summary.target_squares.sum() {
         let (first, bar) = (ridge, state.score());
         (state, ridge) = iterate(state, &forward, SECOND_RIDGE, bar)?;
         if state.score() >= bar {
@@ -46,11 +47,11 @@ fn iterate<'a>(
     for _ in 0..MOST_ROUNDS {
         state.restart(ridge, Criterion::Evidence)?;
         let mut walk = Walk::new(state, false);
-        walk.follow(forward)?;
+        follow(&mut walk, forward)?;
         state = walk.state;
         state.move_to(walk.path.answer(forward).map_or(&[], |record| &record.subset))?;
         let size: f64 = state.weights.iter().map(|weight| weight * weight).sum();
-        let next = state.determined() * state.noise().iter().sum::<f64>() / size;
+        let next = state.effective_parameters() * state.noise().iter().sum::<f64>() / size;
         if !next.is_finite() || state.score() >= bar {
             break;
         }

@@ -5,10 +5,14 @@ use std::f64::consts::TAU;
 use ndarray::{Array1, Array2, s};
 use rand::{RngExt, SeedableRng};
 
+use super::options::{Options, Strategy};
+use super::path::Path;
+use super::select::start;
 use super::state::State;
-use super::strategy::Walk;
+use super::strategy::{follow, step};
+use super::swap::swap;
 use super::units::with_design;
-use super::{Options, Path, Strategy, start};
+use super::walk::Walk;
 use crate::Result;
 use crate::network::{Activation, Dataset, Layer};
 use crate::numerics::{Job, ensure_memory};
@@ -16,9 +20,9 @@ use crate::numerics::{Job, ensure_memory};
 /// A candidate's steepness lies within this factor of the typical one.
 const STEEPNESS_RANGE: f64 = 4.0;
 
-/// An endless, numbered supply of random units for standardised inputs.
+/// An endless, numbered sequence of random units for standardised inputs.
 #[derive(Clone, Copy, Debug)]
-pub struct Supply {
+pub struct RandomUnits {
     /// The units' transfer function.
     pub activation: Activation,
     /// The typical norm of a unit's weights.
@@ -29,7 +33,7 @@ pub struct Supply {
     pub seed: u64,
 }
 
-impl Supply {
+impl RandomUnits {
     /// The units with these numbers. Each looks at a random share of the inputs, from about one
     /// to all, and is centred on a training row (a sine gets a random phase).
     pub fn units(&self, numbers: &[usize], data: &Dataset) -> Result<Layer> {
@@ -57,36 +61,36 @@ impl Supply {
     }
 }
 
-/// The path, in the supply's numbers. A pruning search has one draw of candidates, and so have
+/// The path, in the units' numbers. A pruning search has one draw of candidates, and so have
 /// the exchanges that end a swap search.
 pub fn grow(
-    supply: &Supply,
+    candidates: &RandomUnits,
     rows: (Dataset, Option<Dataset>),
     intercept: bool,
     options: &Options,
     job: &Job,
 ) -> Result<Path> {
     options.strategy.check()?;
-    // Runs `step` on a walk that holds the units `held`, with more candidates from `fresh`.
+    // Runs `work` on a state that holds the units `held`, with more candidates from `fresh`.
     let on_pool = |held: &[usize],
                    fresh: std::ops::Range<usize>,
                    options: &Options,
-                   step: &mut dyn FnMut(State, Vec<usize>) -> Result<()>| {
+                   work: &mut dyn FnMut(State, Vec<usize>) -> Result<()>| {
         ensure_memory(fresh.len() as f64, "lower n_candidates")?;
         let numbers: Vec<usize> = held.iter().copied().chain(fresh).collect();
-        with_design(&supply.units(&numbers, &rows.0)?, rows, intercept, job, |design| {
+        with_design(&candidates.units(&numbers, &rows.0)?, rows, intercept, job, |design| {
             let mut state = start(design, options, job)?;
             state.take_first(held.len())?;
-            step(state, numbers)
+            work(state, numbers)
         })
     };
     let mut path = Path::default();
     // The first draw is large enough to show which ridge a network of this size needs.
-    let mut fresh = 0..supply.count + options.size;
+    let mut fresh = 0..candidates.count + options.size;
     on_pool(&[], fresh.clone(), options, &mut |state, _| {
         let mut walk = Walk::new(state, true);
         if options.strategy.prunes() {
-            walk.follow(options)?;
+            follow(&mut walk, options)?;
         }
         path = walk.path;
         Ok(())
@@ -94,10 +98,10 @@ pub fn grow(
     let options = Options { ridge: Some(path.ridge), ..*options };
     let (mut held, mut growing) = (Vec::new(), !options.strategy.prunes());
     while growing {
-        fresh = fresh.end..fresh.end + supply.count;
+        fresh = fresh.end..fresh.end + candidates.count;
         on_pool(&held.clone(), fresh.clone(), &options, &mut |state, numbers| {
             let mut walk = Walk::resume(state, std::mem::take(&mut path), numbers);
-            growing = walk.step(&options)?;
+            growing = step(&mut walk, &options)?;
             (held, path) = (walk.subset(), walk.path);
             Ok(())
         })?;
@@ -105,10 +109,10 @@ pub fn grow(
     if let (Strategy::Swap { effort, seed }, Some(answer)) =
         (options.strategy, path.answer(&options))
     {
-        let (held, fresh) = (answer.subset.clone(), fresh.end..fresh.end + 4 * supply.count);
+        let (held, fresh) = (answer.subset.clone(), fresh.end..fresh.end + 4 * candidates.count);
         on_pool(&held, fresh, &options, &mut |state, numbers| {
             let mut walk = Walk::resume(state, std::mem::take(&mut path), numbers);
-            walk.swap(&options, effort, seed)?;
+            swap(&mut walk, &options, effort, seed)?;
             path = walk.path;
             Ok(())
         })?;

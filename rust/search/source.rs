@@ -18,7 +18,7 @@ pub struct Summary {
     /// (outputs, columns): yᵀφ.
     pub cross: Array2<f64>,
     /// (outputs): ‖y‖².
-    pub energy: Array1<f64>,
+    pub target_squares: Array1<f64>,
     /// (columns); zero without an intercept.
     pub means: Array1<f64>,
     /// (outputs); zero without an intercept.
@@ -26,12 +26,13 @@ pub struct Summary {
     /// The intercept's variance over the noise's, 1 / Σ weight; zero without an intercept.
     pub intercept_variance: f64,
     /// The rows that have weight, less one for an intercept.
-    pub freedom: usize,
+    pub degrees_of_freedom: usize,
 }
 
 impl Summary {
     pub(super) fn is_finite(&self) -> bool {
-        let sums = self.squares.iter().chain(&self.scales).chain(&self.cross).chain(&self.energy);
+        let sums =
+            self.squares.iter().chain(&self.scales).chain(&self.cross).chain(&self.target_squares);
         sums.into_iter().all(|sum| sum.is_finite())
     }
 }
@@ -85,7 +86,12 @@ pub struct Gram {
 impl Gram {
     /// From the full (columns, columns) matrix ΦᵀΦ, the (columns, outputs) matrix ΦᵀY and ‖Y‖²,
     /// all about the means if the fit has an intercept. Only the evidence uses `rows`.
-    pub fn new(matrix: Array2<f64>, cross: &ArrayRef2<f64>, energy: f64, rows: usize) -> Self {
+    pub fn new(
+        matrix: Array2<f64>,
+        cross: &ArrayRef2<f64>,
+        target_squares: f64,
+        rows: usize,
+    ) -> Self {
         let (columns, outputs) = cross.dim();
         assert_eq!(matrix.dim(), (columns, columns));
         let floor = NEGLIGIBLE_SQUARE * matrix.diag().fold(0.0, |most: f64, &next| most.max(next));
@@ -95,11 +101,11 @@ impl Gram {
             squares,
             cross: cross.t().as_standard_layout().into_owned(),
             // A search needs only the sum over the outputs.
-            energy: Array1::from_elem(outputs, energy / outputs as f64),
+            target_squares: Array1::from_elem(outputs, target_squares / outputs as f64),
             means: Array1::zeros(columns),
             target_means: Array1::zeros(outputs),
             intercept_variance: 0.0,
-            freedom: rows,
+            degrees_of_freedom: rows,
         };
         Self { matrix, summary }
     }

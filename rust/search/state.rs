@@ -12,10 +12,12 @@ use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
 use super::cache::Cache;
 use super::explicit::{Explicit, Measures};
-use super::vector::{add_products, add_scaled, dot, rotate};
-use super::{Columns, Criterion, Options, Summary};
+use super::forecast::Forecast;
+use super::options::{Criterion, Options};
+use super::source::{Columns, Summary};
 use crate::numerics::{
-    Job, LinearFit, Start, combine, ensure_memory, panel, row, row_mut, vectorized,
+    Job, LinearFit, Start, add_products, add_scaled, combine, dot, ensure_memory, panel, rotate,
+    row, row_mut, vectorized,
 };
 use crate::{Error, Result};
 
@@ -69,7 +71,11 @@ impl<'a> State<'a> {
     pub fn new(source: &'a dyn Columns, options: &Options, job: &'a Job) -> Result<Self> {
         let summary = source.summary().clone();
         let (outputs, columns) = summary.cross.dim();
-        let rank = if options.ridge == Some(0.0) { columns.min(summary.freedom) } else { columns };
+        let rank = if options.ridge == Some(0.0) {
+            columns.min(summary.degrees_of_freedom)
+        } else {
+            columns
+        };
         let capacity = if options.strategy.prunes() { rank } else { rank.min(options.size) };
         if capacity > MOST_SELECTED {
             return Err(Error::Invalid(format!(
@@ -116,7 +122,8 @@ impl<'a> State<'a> {
 
     fn clear(&mut self, explicit: bool) -> Result<()> {
         self.members.clear();
-        self.squares = self.summary.squares.iter().chain(&self.summary.energy).copied().collect();
+        self.squares =
+            self.summary.squares.iter().chain(&self.summary.target_squares).copied().collect();
         self.cross.assign(&self.summary.cross);
         self.dependent.fill(false);
         self.refresh_inverse()?;
@@ -167,19 +174,19 @@ impl<'a> State<'a> {
     /// How much adding `column` would magnify the relative rounding error of ΦᵀΦ: the squared
     /// norm of the new basis vector's coefficients on columns of unit scale.
     pub fn magnification(&self, column: usize) -> f64 {
-        let (mix, scales) = (self.mix(self.size(), column), &self.summary.scales);
+        let (mix, scales) = (self.regression_weights(self.size(), column), &self.summary.scales);
         let part = |member: &Member| mix[member.slot] * (mix[member.slot] * scales[member.column]);
         let total = scales[column] + self.members.iter().map(part).sum::<f64>();
         total / (self.squares[column] + self.ridge).max(0.0)
     }
 
     /// Whether the Gram form would keep enough digits through adding a column.
-    pub fn gram_form_bears(magnification: f64) -> bool {
+    pub fn gram_form_is_accurate(magnification: f64) -> bool {
         magnification <= GRAM_MAGNIFICATION
     }
 
     /// (slots): the weights with which the first `levels` members come closest to `column`.
-    fn mix(&self, levels: usize, column: usize) -> Vec<f64> {
+    fn regression_weights(&self, levels: usize, column: usize) -> Vec<f64> {
         let mut mix = Array2::zeros((1, self.capacity()));
         let along = self.coordinates.slice(s![..levels, column..=column]);
         combine(&mut mix, Start::Zero, &along.t(), &self.inverse.slice(s![..levels, ..]));
@@ -213,7 +220,7 @@ impl<'a> State<'a> {
             let scale = self.summary.scales[member.column];
             self.weights.column(member.slot).fold(0.0, |sum, weight| sum + weight * scale * weight)
         };
-        self.summary.energy.sum() + self.members.iter().map(part).sum::<f64>()
+        self.summary.target_squares.sum() + self.members.iter().map(part).sum::<f64>()
     }
 
     /// The next row of A, `(Gⱼ − AⱼᵀA) / √d`: one step of a Cholesky factorisation.
@@ -222,7 +229,15 @@ impl<'a> State<'a> {
         let least = f64::EPSILON * self.summary.scales[column];
         let pivot = (self.squares[column] + self.ridge).max(least).sqrt();
         if self.cache.get(column).is_none() {
-            let wanted = self.wanted_with(column)?;
+            let forecast = Forecast {
+                cache: &self.cache,
+                coordinates: self.coordinates.slice(s![..level, ..columns]),
+                squares: &self.squares,
+                cross: &self.cross,
+                scores: &self.scores,
+                ridge: self.ridge,
+            };
+            let wanted = forecast.batch(column, self.source.batch(), self.job)?;
             self.cache.fetch(self.source, &wanted, self.job)?;
         }
         let (earlier, mut rest) = self.coordinates.view_mut().split_at(Axis(0), level);
@@ -254,7 +269,8 @@ impl<'a> State<'a> {
     /// Fills in row `level` of Tᵀ by substitution.
     fn extend_inverse(&mut self, level: usize) {
         let Member { column, slot } = self.members[level];
-        let (mut mix, share) = (self.mix(level, column), self.coordinates[[level, column]].recip());
+        let (mut mix, share) =
+            (self.regression_weights(level, column), self.coordinates[[level, column]].recip());
         mix[slot] = -1.0;
         row_mut(&mut self.inverse, level).iter_mut().zip(mix).for_each(|(t, m)| *t = -m * share);
         self.shift_weights(level, 1.0);
@@ -321,15 +337,15 @@ impl<'a> State<'a> {
         Ok(())
     }
 
-    /// Selects the first `count` columns, which are independent, in a form that can bear them.
+    /// Selects the first `count` columns, which are independent, in a form that is accurate for them.
     pub fn take_first(&mut self, count: usize) -> Result<()> {
         self.scores[..count].fill(0.0);
         (0..count).try_for_each(|column| self.add_known(column))
     }
 
-    /// Adds a column that no scoring has vetted for this subset.
+    /// Adds a column that was not scored for this subset, so its rounding is still unchecked.
     fn add_known(&mut self, column: usize) -> Result<()> {
-        if self.can_stabilize() && !Self::gram_form_bears(self.magnification(column)) {
+        if self.can_stabilize() && !Self::gram_form_is_accurate(self.magnification(column)) {
             self.stabilize()?;
         }
         self.add(column)
@@ -375,13 +391,13 @@ impl<'a> State<'a> {
     }
 
     /// MacKay's γ: how many weights the rows determine, rather than the ridge.
-    pub fn determined(&self) -> f64 {
+    pub fn effective_parameters(&self) -> f64 {
         self.size() as f64 - self.ridge * self.variances.iter().sum::<f64>()
     }
 
     /// Each output's squared error over the degrees of freedom that are left.
     pub fn noise(&self) -> Vec<f64> {
-        let left = (self.summary.freedom as f64 - self.determined()).max(1.0);
+        let left = (self.summary.degrees_of_freedom as f64 - self.effective_parameters()).max(1.0);
         let noise = |(output, error): (usize, &f64)| {
             let weights = row(&self.weights, output);
             (error - self.ridge * dot(weights, weights)).max(0.0) / left

@@ -3,51 +3,47 @@
 use ndarray::s;
 use rand::{RngExt, SeedableRng};
 
-use super::Options;
-use super::design::PIECE_VALUES;
+use super::options::Options;
 use super::state::State;
-use super::strategy::Walk;
-use super::vector::least;
+use super::walk::Walk;
 use crate::Result;
-use crate::numerics::{Start, blocks, combine, panel, row, vectorized};
+use crate::numerics::{PIECE_VALUES, Start, argmin, blocks, combine, panel, row, vectorized};
 
 /// The most members that one perturbation replaces.
 const MOST_REPLACED: usize = 16;
 
-impl Walk<'_> {
-    /// Improves the path's answer. Records only ever get better, so it cannot get worse.
-    pub fn swap(&mut self, options: &Options, effort: usize, seed: u64) -> Result<()> {
-        let Some(answer) = self.path.answer(options) else { return Ok(()) };
-        let (size, mut rng) = (answer.subset.len(), rand_pcg::Pcg64Mcg::seed_from_u64(seed));
-        for round in 0..=effort {
-            self.return_to(size)?;
-            let count = if round == 0 { 0 } else { rng.random_range(2..=MOST_REPLACED).min(size) };
-            let mut removed = Vec::new();
-            for _ in 0..count {
-                let position = rng.random_range(0..self.state.size());
-                removed.push(self.state.members[position].column);
-                self.remove(position)?;
-            }
-            // Barring the old members keeps the refill from undoing the perturbation.
-            while self.state.size() < size && (self.add_best(&removed)? || self.add_best(&[])?) {}
-            self.exchange()?;
-            self.state.job.advance();
+/// Improves the path's answer. Records only ever get better, so it cannot get worse.
+pub(super) fn swap(walk: &mut Walk, options: &Options, effort: usize, seed: u64) -> Result<()> {
+    let Some(answer) = walk.path.answer(options) else { return Ok(()) };
+    let (size, mut rng) = (answer.subset.len(), rand_pcg::Pcg64Mcg::seed_from_u64(seed));
+    for round in 0..=effort {
+        walk.return_to(size)?;
+        let count = if round == 0 { 0 } else { rng.random_range(2..=MOST_REPLACED).min(size) };
+        let mut removed = Vec::new();
+        for _ in 0..count {
+            let position = rng.random_range(0..walk.state.size());
+            removed.push(walk.state.members[position].column);
+            walk.remove(position)?;
         }
-        Ok(())
+        // Barring the old members keeps the refill from undoing the perturbation.
+        while walk.state.size() < size && (walk.add_best(&removed)? || walk.add_best(&[])?) {}
+        exchange(walk)?;
+        walk.state.job.advance();
     }
+    Ok(())
+}
 
-    /// Makes the best exchange for as long as that improves the score.
-    fn exchange(&mut self) -> Result<()> {
-        let mut score = self.state.score();
-        while let Some(position) = self.state.best_exchange()? {
-            self.remove(position)?;
-            if !self.add_best(&[])? || self.state.score() >= score - self.state.margin(score) {
-                break;
-            }
-            score = self.state.score();
+/// Makes the best exchange for as long as that improves the score.
+fn exchange(walk: &mut Walk) -> Result<()> {
+    let mut score = walk.state.score();
+    while let Some(position) = walk.state.best_exchange()? {
+        walk.remove(position)?;
+        if !walk.add_best(&[])? || walk.state.score() >= score - walk.state.margin(score) {
+            break;
         }
-        Ok(())
+        score = walk.state.score();
     }
+    Ok(())
 }
 
 impl State<'_> {
@@ -56,7 +52,7 @@ impl State<'_> {
     /// `B = T·A` holds the weights with which the members come closest to each candidate. Without
     /// member i, whose variance is g, candidate j has `d + Bᵢⱼ²/g` and `c + Bᵢⱼ·wᵢ/g`.
     fn best_exchange(&self) -> Result<Option<usize>> {
-        let (size, judge, error) = (self.size(), self.judge(), self.error());
+        let (size, score_of, error) = (self.size(), self.score_of(), self.error());
         let mut norms: Vec<f64> = self.squares.iter().map(|d| d + self.ridge).collect();
         self.members.iter().for_each(|member| norms[member.column] = f64::NAN);
         let limit = if self.explicit.is_some() { self.rank_limit() } else { 1e12 };
@@ -87,13 +83,14 @@ impl State<'_> {
                         }
                     },
                 );
-                let scores = errors.iter().zip(&freed).map(|(&e, d)| judge(e, d / share));
+                let scores = errors.iter().zip(&freed).map(|(&e, d)| score_of(e, d / share));
                 scores.fold(f64::INFINITY, |best, score| if score < best { score } else { best })
             };
             Ok(self.members.iter().map(|member| member.slot).map(best).collect::<Vec<f64>>())
         })?;
         let over_bands = |i: usize| bands.iter().map(|band| band[i]).fold(f64::INFINITY, f64::min);
-        let (scores, now): (Vec<f64>, _) = ((0..size).map(over_bands).collect(), judge(error, 1.0));
-        Ok(least(&scores).filter(|&position| scores[position] < now - self.margin(now)))
+        let (scores, now): (Vec<f64>, _) =
+            ((0..size).map(over_bands).collect(), score_of(error, 1.0));
+        Ok(argmin(&scores).filter(|&position| scores[position] < now - self.margin(now)))
     }
 }

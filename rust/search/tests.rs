@@ -6,9 +6,12 @@ use nalgebra::DMatrix;
 use ndarray::{Array2, Axis};
 use proptest::prelude::{any, prop_oneof, proptest};
 
+use super::select::start;
 use super::*;
 use crate::network::{Dataset, Loss};
 use crate::numerics::testing::{assert_close, on_every_instruction_set, random, seeded};
+use crate::numerics::{Job, PROBES};
+use crate::{Error, Result};
 
 fn design<'a>(columns: &'a Array2<f64>, targets: &'a Array2<f64>, intercept: bool) -> Design<'a> {
     let (inputs, targets) = (columns.view(), targets.view());
@@ -63,7 +66,7 @@ proptest! {
     fn gram_rows_match_a_plain_product_in_either_order(
         rows in prop_oneof![1..40usize, 4090..4200usize],
         count in 1..90usize,
-        wanted in proptest::collection::vec(0..90usize, 1..=pass::PROBES),
+        wanted in proptest::collection::vec(0..90usize, 1..=PROBES),
         by_column in any::<bool>(),
     ) {
         let columns =

@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
+use ndarray::{Array1, Array2, Axis, s};
 
-use super::design::{moments, summarize_targets};
-use super::{Design, Fitted, Gram, Options, search_and_fit};
+use super::design::{Design, moments, summarize_targets};
+use super::options::Options;
+use super::select::{Fitted, search_and_fit};
+use super::source::Gram;
 use crate::Result;
 use crate::network::{Dataset, Layer};
-use crate::numerics::{
-    BLOCK_ROWS, Job, blocks, dots, ensure_memory, load_rows, mirror_lower, panel, try_zeros,
-};
+use crate::numerics::{BLOCK_ROWS, Job, blocks, dots, mirror_lower, try_zeros};
 
 /// Activations are stored up to this many values, and streamed beyond it.
 const MOST_STORED: usize = 1 << 25;
@@ -44,8 +44,8 @@ pub(super) fn with_design<R>(
     job: &Job,
     work: impl FnOnce(&Design) -> Result<R>,
 ) -> Result<R> {
-    let values = activations(layer, &training.inputs, job)?;
-    let held_out = validation.map(|data| activations(layer, &data.inputs, job)).transpose()?;
+    let values = layer.activations(&training.inputs, job)?;
+    let held_out = validation.map(|data| layer.activations(&data.inputs, job)).transpose()?;
     let validation = validation.zip(held_out.as_ref());
     let validation = validation.map(|(data, values)| with_columns(data, values));
     work(&Design::new(with_columns(training, &values), validation, intercept, job)?)
@@ -57,27 +57,11 @@ fn with_columns<'a, 'b: 'a>(data: Dataset<'b>, values: &'a Array2<f64>) -> Datas
     Dataset { inputs: values.t(), targets: targets.reborrow(), weights, loss }
 }
 
-/// The (units, rows) activations of a layer.
-pub(super) fn activations(layer: &Layer, table: &ArrayRef2<f64>, job: &Job) -> Result<Array2<f64>> {
-    ensure_memory(layer.units() as f64 * (table.nrows() + 16) as f64, REMEDY)?;
-    let mut values = panel(layer.units(), table.nrows());
-    let bands = values.axis_chunks_iter_mut(Axis(1), BLOCK_ROWS);
-    job.map(bands.zip(blocks(0..table.nrows(), BLOCK_ROWS)), |(mut out, rows)| {
-        let mut inputs = panel(table.ncols(), rows.len());
-        let mut activity = panel(layer.bias.len(), rows.len());
-        load_rows(&mut inputs, table, rows, None);
-        layer.activity(&inputs, &mut activity);
-        layer.transfer(&activity, &mut out);
-        Ok(())
-    })?;
-    Ok(values)
-}
-
 /// The Gram matrix of a layer's units, gathered batch by batch in memory that no row adds to.
 fn stream(layer: &Layer, data: &Dataset, intercept: bool, job: &Job) -> Result<Gram> {
     let (units, outputs) = (layer.units(), data.targets.ncols());
     let (mut summary, factors) = summarize_targets(data, intercept);
-    let batch = |rows: Range<usize>| activations(layer, &data.inputs.slice(s![rows, ..]), job);
+    let batch = |rows: Range<usize>| layer.activations(&data.inputs.slice(s![rows, ..]), job);
     let height = (BATCH_VALUES / units).clamp(BLOCK_ROWS, 32 * BLOCK_ROWS);
     let mut origin = Array1::zeros(units);
     if intercept {

@@ -2,13 +2,10 @@
 
 mod descent;
 pub mod lbfgs;
-mod newton;
 mod objective;
 mod stopping;
 
 use std::str::FromStr;
-
-pub use newton::{refit_logits, softened_labels};
 
 use crate::network::{Dataset, Layout, Network};
 use crate::numerics::{BLOCK_ROWS, Job, ensure_memory};

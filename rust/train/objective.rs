@@ -3,7 +3,7 @@
 use super::Settings;
 use crate::Result;
 use crate::network::{Backpropagation, Dataset, Layout};
-use crate::numerics::{BLOCK_ROWS, Job, Real, vectorized};
+use crate::numerics::{BLOCK_ROWS, Job, Real, add_scaled, vectorized};
 
 pub const MOST_SHARDS: usize = 8;
 /// Rows times parameters that repay handing a shard to another thread.
@@ -150,13 +150,6 @@ impl<'a, T: Real> Objective<'a, T> {
                 add_scaled(slopes, T::of(pull), group);
             }
         }
-    }
-}
-
-#[inline(always)]
-fn add_scaled<T: Real>(sums: &mut [T], factor: T, values: &[T]) {
-    for (sum, &value) in sums.iter_mut().zip(values) {
-        *sum += factor * value;
     }
 }
 

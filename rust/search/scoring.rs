@@ -1,16 +1,14 @@
-//! What a search minimises, and its value after every possible move.
+//! The criterion's value for a subset, and after every possible addition and removal.
 
 use std::f64::consts::{E, TAU};
-use std::str::FromStr;
 
 use ndarray::{Axis, s};
 
-use super::design::PIECE_VALUES;
 use super::explicit::Explicit;
+use super::options::Criterion;
 use super::state::State;
-use super::vector::{dot, least};
-use crate::numerics::{Start, combine, panel, row, vectorized};
-use crate::{Error, Result};
+use crate::Result;
+use crate::numerics::{PIECE_VALUES, Start, argmin, combine, dot, panel, row, vectorized};
 
 /// A column depends on the subset if adding it would magnify the rounding of ΦᵀΦ more than this:
 /// in the explicit form, and where there are only products.
@@ -22,43 +20,8 @@ const SMALL_PIVOT: f64 = 1e-8;
 const PIVOT_THRESHOLD: f64 = 1e-3;
 /// A row whose leverage is this close to one is interpolated, and cannot be left out.
 const LEAST_GAP: f64 = 1e-9;
-/// Errors below this share of the targets' energy are rounding.
-pub(super) const ROUNDING: f64 = 1e-28;
-
-/// How a subset is judged; lower is better.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Criterion {
-    /// `E = ‖Y − ΦW‖² + α‖W‖²`.
-    Sse,
-    /// Minus the log evidence (MacKay, 1992) for noise of variance σ² and weights of variance
-    /// σ²/α, at the best σ². With n degrees of freedom and m outputs it is
-    /// `½m·(n·ln(2πe·E/nm) + ln det(I + ΦᵀΦ/α))`.
-    Evidence,
-    /// The squared leave-one-out errors, `Σ (rᵢ / (1 − hᵢ))²` for residuals r and leverages h.
-    LeaveOneOut,
-    /// The squared errors on the source's validation rows.
-    Validation,
-}
-
-impl Criterion {
-    pub(super) fn needs_rows(self) -> bool {
-        matches!(self, Self::LeaveOneOut | Self::Validation)
-    }
-}
-
-impl FromStr for Criterion {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text {
-            "sse" => Ok(Self::Sse),
-            "evidence" => Ok(Self::Evidence),
-            "loo" => Ok(Self::LeaveOneOut),
-            "validation" => Ok(Self::Validation),
-            _ => Err(Error::Invalid(format!("unknown criterion {text:?}"))),
-        }
-    }
-}
+/// Errors below this share of the targets' sum of squares are rounding.
+const ROUNDING: f64 = 1e-28;
 
 impl State<'_> {
     /// The criterion's value for the subset.
@@ -68,16 +31,17 @@ impl State<'_> {
                 let (any, outputs) = (row(&explicit.residuals, 0), self.cross.nrows());
                 self.row_error(explicit, any, 0.0, &vec![0.0; outputs])
             }
-            _ => self.judge()(self.error(), 1.0),
+            _ => self.score_of()(self.error(), 1.0),
         }
     }
 
     /// The criterion as a function of the error, and of the factor by which a move multiplies
-    /// `det(I + ΦᵀΦ/α)`. Criteria that need rows are stood in for by the error.
-    pub fn judge(&self) -> impl Fn(f64, f64) -> f64 + Sync + use<> {
+    /// `det(I + ΦᵀΦ/α)`. For a criterion that needs rows it is the error.
+    pub fn score_of(&self) -> impl Fn(f64, f64) -> f64 + Sync + use<> {
         let evidence = self.criterion == Criterion::Evidence;
-        let (rows, outputs) = (self.summary.freedom.max(1) as f64, self.cross.nrows() as f64);
-        let floor = (ROUNDING * self.summary.energy.sum()).max(1e-300);
+        let (rows, outputs) =
+            (self.summary.degrees_of_freedom.max(1) as f64, self.cross.nrows() as f64);
+        let floor = (ROUNDING * self.summary.target_squares.sum()).max(1e-300);
         let pivots = self.members.iter().enumerate().filter(|_| evidence);
         let pivots = pivots.map(|(level, member)| self.coordinates[[level, member.column]]);
         let volume: f64 = pivots.map(|pivot| (pivot * pivot / self.ridge).ln()).sum();
@@ -93,8 +57,10 @@ impl State<'_> {
     /// The least difference between two scores that is more than rounding.
     pub fn margin(&self, score: f64) -> f64 {
         match self.criterion {
-            Criterion::Evidence => 1e-9 * (self.summary.freedom * self.cross.nrows()) as f64,
-            _ => 1e-9 * score + ROUNDING * self.summary.energy.sum(),
+            Criterion::Evidence => {
+                1e-9 * (self.summary.degrees_of_freedom * self.cross.nrows()) as f64
+            }
+            _ => 1e-9 * score + ROUNDING * self.summary.target_squares.sum(),
         }
     }
 
@@ -109,10 +75,10 @@ impl State<'_> {
         if self.pivots {
             self.bar_small_pivots();
         }
-        while let Some(column) = least(&self.scores) {
+        while let Some(column) = argmin(&self.scores) {
             self.job.check()?;
             let magnification = self.magnification(column);
-            if self.can_stabilize() && !Self::gram_form_bears(magnification) {
+            if self.can_stabilize() && !Self::gram_form_is_accurate(magnification) {
                 self.stabilize()?;
                 return self.best_addition(barred);
             }
@@ -140,7 +106,7 @@ impl State<'_> {
         let mut scores = std::mem::take(&mut self.scores);
         let rows = self.explicit.as_ref().filter(|_| self.criterion.needs_rows());
         let cost = self.cross.nrows() * rows.map_or(8, |explicit| explicit.residuals.ncols());
-        let (width, judge, error) = (PIECE_VALUES.div_ceil(cost), self.judge(), self.error());
+        let (width, score_of, error) = (PIECE_VALUES.div_ceil(cost), self.score_of(), self.error());
         self.job.map(scores.chunks_mut(width).enumerate(), |(band, scores)| {
             let columns = band * width..band * width + scores.len();
             let norms: Vec<f64> = columns.clone().map(|j| self.remaining(j)).collect();
@@ -154,7 +120,7 @@ impl State<'_> {
             for ((score, &d), j) in scores.iter_mut().zip(&norms).zip(columns) {
                 *score = match rows {
                     _ if d.is_nan() => f64::INFINITY,
-                    None => judge(*score, d / self.ridge),
+                    None => score_of(*score, d / self.ridge),
                     Some(explicit) => {
                         let steps: Vec<f64> = self.cross.column(j).iter().map(|c| c / d).collect();
                         self.row_error(explicit, row(&explicit.residuals, j), d.recip(), &steps)
@@ -188,12 +154,12 @@ impl State<'_> {
         let scores = match &self.explicit {
             Some(explicit) if self.criterion.needs_rows() => self.removal_row_errors(explicit)?,
             _ => {
-                let (judge, error) = (self.judge(), self.error());
+                let (score_of, error) = (self.score_of(), self.error());
                 let score = |slot: usize| {
                     let variance = self.variances[slot];
                     let cost =
                         self.weights.column(slot).fold(0.0, |sum, w| sum + w * (w / variance));
-                    judge(error + cost, variance * self.ridge)
+                    score_of(error + cost, variance * self.ridge)
                 };
                 self.members.iter().map(|member| score(member.slot)).collect()
             }
@@ -239,7 +205,7 @@ impl State<'_> {
                         *error = r - step * q;
                     }
                     if left_out {
-                        let worst = self.summary.energy[output].sqrt();
+                        let worst = self.summary.target_squares[output].sqrt();
                         for ((error, h), q) in
                             errors.iter_mut().zip(&explicit.leverage).zip(direction)
                         {

@@ -1,16 +1,16 @@
-//! Loops over slices, most of them to be inlined into [`crate::numerics::vectorized`].
+//! Loops over slices, most of them to be inlined into [`super::vectorized`].
 
 use ndarray::{ArrayRef2, ArrayViewMut2, Axis, s};
 
-use super::design::PIECE_VALUES;
+use super::{Job, PIECE_VALUES, Real, Start, blocks, combine};
 use crate::Result;
-use crate::numerics::{Job, Real, Start, blocks, combine};
 
 /// Independent partial sums, which hide the latency of an addition.
 const LANES: usize = 16;
 
+/// `Σ aᵢ·bᵢ`.
 #[inline(always)]
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     assert_eq!(a.len(), b.len());
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
@@ -24,12 +24,14 @@ pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
 
 /// `out += factor · values`.
 #[inline(always)]
-pub(super) fn add_scaled(out: &mut [f64], factor: f64, values: &[f64]) {
-    out.iter_mut().zip(values).for_each(|(out, value)| *out += factor * value);
+pub fn add_scaled<T: Real>(out: &mut [T], factor: T, values: &[T]) {
+    for (out, &value) in out.iter_mut().zip(values) {
+        *out += factor * value;
+    }
 }
 
 /// Adds `sign` times the row `column` of `matrixᵀ · matrix` to `out`.
-pub(super) fn add_products<T: Real>(
+pub fn add_products<T: Real>(
     out: &mut [T],
     sign: T,
     matrix: &ArrayRef2<T>,
@@ -40,7 +42,7 @@ pub(super) fn add_products<T: Real>(
     let width = PIECE_VALUES.div_ceil(matrix.nrows() + 1).max(1024).next_multiple_of(48);
     job.map(out.chunks_mut(width).zip(matrix.axis_chunks_iter(Axis(1), width)), |(out, band)| {
         let mut out = ArrayViewMut2::from_shape((1, out.len()), out).expect("one row");
-        // The processor foresees only a few streams at a time.
+        // The hardware prefetcher follows only a few streams at a time.
         for rows in blocks(0..band.nrows(), 8) {
             let (along, band) = (along.slice(s![.., rows.clone()]), band.slice(s![rows, ..]));
             combine(&mut out, Start::Current, &along, &band);
@@ -52,14 +54,14 @@ pub(super) fn add_products<T: Real>(
 
 /// The Givens rotation `(a, b) ← (cos·a + sin·b, cos·b − sin·a)`.
 #[inline(always)]
-pub(super) fn rotate(a: &mut [f64], b: &mut [f64], (cos, sin): (f64, f64)) {
+pub fn rotate(a: &mut [f64], b: &mut [f64], (cos, sin): (f64, f64)) {
     for (a, b) in a.iter_mut().zip(b) {
         (*a, *b) = (cos * *a + sin * *b, cos * *b - sin * *a);
     }
 }
 
 /// Where the least finite value is; the first of equals.
-pub(super) fn least(values: &[f64]) -> Option<usize> {
+pub fn argmin(values: &[f64]) -> Option<usize> {
     let mut best = (None, f64::INFINITY);
     for (index, &value) in values.iter().enumerate() {
         if value < best.1 {

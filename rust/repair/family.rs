@@ -1,15 +1,12 @@
-//! Layer-wise least squares: refits the later layers of many variants of one network in shared
-//! passes over the rows.
+//! Variants of one network that each lack some inputs, run side by side on each block of rows.
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array1, Array2, s};
 
 use crate::Result;
-use crate::network::{Activation, Comparison, Dataset, Layer, Loss, Network, Pass, Scale};
-use crate::numerics::{
-    BLOCK_ROWS, Job, NormalEquations, Start, Targets, blocks, combine, load_rows, panel, row,
-};
+use crate::network::{Activation, Comparison, Dataset, Layer, Network, Pass, Scale};
+use crate::numerics::{BLOCK_ROWS, Job, Start, blocks, combine, load_rows, panel, row};
 
 /// One way to go without some inputs or units.
 #[derive(Clone)]
@@ -32,92 +29,6 @@ pub struct Family<'a> {
     pub residuals: Layer,
     /// The variants.
     pub variants: Vec<Variant>,
-}
-
-/// The network whose activities are the goal, with the rows on which they are fitted.
-pub struct Goal<'a> {
-    /// The original network, on all the table's columns.
-    pub network: &'a Network,
-    /// The rows.
-    pub data: Dataset<'a>,
-    /// The inputs' means.
-    pub means: &'a Array1<f64>,
-    /// Pulls each refitted layer towards its weights before, as in [`NormalEquations::solve`].
-    pub ridge: f64,
-}
-
-impl Goal<'_> {
-    /// The normal equations of layer `layer` in each variant. It is fitted to the original
-    /// layer's activity, or only to these `units` of it. A regressor's output layer is fitted to
-    /// the targets themselves.
-    pub fn gather(
-        &self,
-        family: &Family,
-        layer: usize,
-        units: Option<&[usize]>,
-        job: &Job,
-    ) -> Result<Vec<NormalEquations>> {
-        let data = &self.data;
-        let origins = self.origins(family, layer);
-        let fits_targets = data.loss == Loss::Squared && layer + 1 == self.network.layers.len();
-        let outputs = units.map_or(self.network.layers[layer].bias.len(), <[usize]>::len);
-        let work = |piece| {
-            let empty = |origin: &Array1<f64>| NormalEquations::new(origin.clone(), outputs);
-            let mut sums: Vec<_> = origins.iter().map(empty).collect();
-            let (mut block, mut original) =
-                (Block::new(family), Pass::new(self.network, BLOCK_ROWS));
-            let mut table = panel(data.inputs.ncols().max(data.targets.ncols()), BLOCK_ROWS);
-            for rows in blocks(piece, BLOCK_ROWS) {
-                let source = if fits_targets { &data.targets } else { &data.inputs };
-                let mut values = table.slice_mut(s![..source.ncols(), ..rows.len()]);
-                load_rows(&mut values, source, rows.clone(), None);
-                let goal = if fits_targets {
-                    values.view()
-                } else {
-                    original.run(&self.network.layers[..=layer], &values);
-                    original.activity(layer)
-                };
-                let weights = data.weights_of(rows.clone());
-                let targets = match units {
-                    Some(units) if units.len() < goal.nrows() => {
-                        Targets::new(&goal.select(Axis(0), units), weights)
-                    }
-                    _ => Targets::new(&goal, weights),
-                };
-                block.load(data, rows);
-                for (variant, sums) in family.variants.iter().zip(&mut sums) {
-                    job.check()?;
-                    sums.add(&mut block.run(variant, layer).activation_mut(layer - 1), &targets);
-                }
-            }
-            Ok(sums)
-        };
-        job.reduce(0..data.rows(), data.piece_rows(), &work, &NormalEquations::merge_each)
-    }
-
-    /// Refits layer `layer` of each variant.
-    pub fn refit(&self, family: &mut Family, layer: usize, job: &Job) -> Result<()> {
-        let sums = self.gather(family, layer, None, job)?;
-        job.map(family.variants.iter_mut().zip(sums), |(variant, sums)| {
-            let layer = &mut variant.later[layer - 1];
-            let fit = sums.solve(Some(&layer.weights), self.ridge, job)?;
-            (layer.weights, layer.bias) = (fit.weights, fit.bias);
-            Ok(())
-        })?;
-        Ok(())
-    }
-
-    /// What each variant passes to layer `layer` at the mean input, where no residual is left.
-    fn origins(&self, family: &Family, layer: usize) -> Vec<Array1<f64>> {
-        let mean = self.means.select(Axis(0), family.columns).insert_axis(Axis(1));
-        let mut pass = Pass::new(&family.network(&family.variants[0]), 1);
-        family.first.activity(&mean, &mut pass.first_activity(1));
-        let origin = |variant: &Variant| {
-            pass.resume(family.first, &variant.later[..layer - 1]);
-            pass.activation(layer - 1).column(0).to_owned()
-        };
-        family.variants.iter().map(origin).collect()
-    }
 }
 
 impl<'a> Family<'a> {
@@ -171,7 +82,7 @@ impl<'a> Family<'a> {
 }
 
 /// One block of rows: what the variants share is computed once, and stays in the cache.
-struct Block<'a> {
+pub(super) struct Block<'a> {
     family: &'a Family<'a>,
     inputs: Array2<f64>,
     activity: Array2<f64>,
@@ -181,7 +92,7 @@ struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    fn new(family: &'a Family) -> Self {
+    pub fn new(family: &'a Family) -> Self {
         Self {
             family,
             inputs: panel(family.columns.len(), BLOCK_ROWS),
@@ -192,7 +103,7 @@ impl<'a> Block<'a> {
         }
     }
 
-    fn load(&mut self, data: &Dataset, rows: Range<usize>) {
+    pub fn load(&mut self, data: &Dataset, rows: Range<usize>) {
         self.rows = rows.len();
         let used = s![.., ..self.rows];
         let mut inputs = self.inputs.slice_mut(used);
@@ -202,7 +113,7 @@ impl<'a> Block<'a> {
     }
 
     /// Runs the block through the variant's first `layers` layers.
-    fn run(&mut self, variant: &Variant, layers: usize) -> &mut Pass {
+    pub fn run(&mut self, variant: &Variant, layers: usize) -> &mut Pass {
         let shared = self.activity.slice(s![.., ..self.rows]);
         let residuals = self.residuals.slice(s![variant.residuals.clone(), ..self.rows]);
         let (first, later) = (self.family.first, &variant.later[..layers - 1]);

@@ -88,25 +88,25 @@ impl<'a> Objective<'a> {
 
     fn count(&self) -> usize {
         let moving = if self.settings.center_prior > 0.0 { self.start.centers.len() } else { 0 };
-        1 + self.start.reach.len() + moving
+        1 + self.start.inverse_widths.len() + moving
     }
 
     fn shape(&self, at: &[f64]) -> Shape {
         let start = self.start;
-        let (widths, moves) = at[1..].split_at(start.reach.len());
+        let (widths, moves) = at[1..].split_at(start.inverse_widths.len());
         let stretch = ArrayView1::from(widths).mapv(f64::exp);
         let mut centers = start.centers.clone();
         if let Ok(moves) = ArrayView2::from_shape(centers.dim(), moves) {
             centers += &moves;
         }
         let ridge = self.floor + start.ridge * at[0].exp();
-        Shape { reach: stretch * &start.reach, centers, ridge }
+        Shape { inverse_widths: stretch * &start.inverse_widths, centers, ridge }
     }
 
     /// Minus the log of the posterior, and its slopes.
     fn at(&mut self, at: &[f64], slopes: &mut [f64], job: &Job) -> Result<f64> {
         let (shape, settings) = (self.shape(at), self.settings);
-        let inputs = shape.reach.len();
+        let inputs = shape.inverse_widths.len();
         if at[1..=inputs].iter().any(|t| t.abs() > MOST_STRETCH) {
             return Ok(f64::INFINITY);
         }
@@ -114,7 +114,7 @@ impl<'a> Objective<'a> {
         let plain = self.sample.slopes(&shape, &solution, job)?;
         slopes[0] =
             if settings.free_ridge { plain.ridge * (shape.ridge - self.floor) } else { 0.0 };
-        let widths = plain.reach.iter().map(|slope| (slope, settings.width_prior));
+        let widths = plain.inverse_widths.iter().map(|slope| (slope, settings.width_prior));
         let centers = plain.centers.iter().map(|slope| (slope, settings.center_prior));
         let (mut value, parameters) = (solution.value, slopes.iter_mut().zip(at).skip(1));
         for ((out, change), (slope, prior)) in parameters.zip(widths.chain(centers)) {
@@ -142,8 +142,11 @@ mod tests {
         let weights: Vec<f64> = random(300, 1, 2).iter().map(|w| w + 1.0).collect();
         let (inputs, targets, job) = (inputs.view(), targets.view(), Job::default());
         let data = Dataset { inputs, targets, weights: Some(&weights), loss: Loss::Squared };
-        let start =
-            Shape { reach: Array1::from_elem(3, 0.8), centers: random(6, 3, 3), ridge: 0.1 };
+        let start = Shape {
+            inverse_widths: Array1::from_elem(3, 0.8),
+            centers: random(6, 3, 3),
+            ridge: 0.1,
+        };
         for intercept in [false, true] {
             let (width_prior, center_prior, free_ridge) = (1.5, 0.7, true);
             let settings =

@@ -6,7 +6,7 @@ use super::modification::{Block, Modification};
 use crate::Result;
 use crate::network::{Network, Pass};
 use crate::numerics::{Job, Start, combine};
-use crate::relevance::{InputMoments, Residuals};
+use crate::repair::{InputMoments, Residuals};
 
 /// Linear substitution (equation 2): an input less what the others cannot explain of it.
 pub struct Linear {

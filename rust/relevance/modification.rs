@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayRef2, ArrayView2, Axis, s};
 
+use super::scores::Scores;
 use crate::Result;
 use crate::network::{Comparison, Dataset, Network, Pass, Scale};
 use crate::numerics::{
     BLOCK_ROWS, Job, Start, blocks, combine, ensure_memory, load_rows, panel, row, row_mut,
 };
-use crate::relevance::Scores;
 
 /// The fewest candidates that share a pass over the rows.
 const LEAST_BATCH: usize = 32;

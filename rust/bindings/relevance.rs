@@ -3,12 +3,13 @@
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use super::convert::{DataIn, LayerIn, LayerOut, network_in, network_out};
-use super::partial::{MomentsIn, ScoresOut, scores_out};
+use super::convert::{
+    DataIn, LayerIn, LayerOut, MomentsIn, ScoresOut, network_in, network_out, scores_out,
+};
 use super::runtime::Runtime;
 use crate::Result;
 use crate::network::Network;
-use crate::relevance::methods::{
+use crate::relevance::{
     self, Constant, Imputers, Linear, Modification, Neighbours, Permutation, Surgeon, Translation,
     Window,
 };
@@ -21,7 +22,9 @@ struct TrialIn<'py>(Vec<LayerIn<'py>>, DataIn<'py>, Vec<Vec<usize>>);
 impl TrialIn<'_> {
     fn run(&self, py: Python, rule: &dyn Modification, runtime: &Runtime) -> PyResult<ScoresOut> {
         let (network, data, changed) = (network_in(&self.0)?, self.1.view()?, &self.2);
-        runtime.run(py, |job| methods::losses(&network, &data, changed, rule, job)).map(scores_out)
+        runtime
+            .run(py, |job| relevance::losses(&network, &data, changed, rule, job))
+            .map(scores_out)
     }
 }
 
@@ -126,7 +129,7 @@ fn ensemble_losses(
         let networks: Result<Vec<Network>> = members.iter().map(|one| network_in(one)).collect();
         owned.push((networks?, columns));
     }
-    runtime.run(py, |job| methods::compare_ensembles(&owned, &data, job)).map(scores_out)
+    runtime.run(py, |job| relevance::compare_ensembles(&owned, &data, job)).map(scores_out)
 }
 
 /// For each group, the rise in mean error without it, and the layers after the surgery.
@@ -155,7 +158,7 @@ fn cell_damage(
     runtime: Runtime,
 ) -> PyResult<Vec<f64>> {
     let (network, data) = (network_in(&layers)?, data.view()?);
-    Ok(runtime.run(py, |job| methods::cell_damage(&network, &data, job))?.to_vec())
+    Ok(runtime.run(py, |job| relevance::cell_damage(&network, &data, job))?.to_vec())
 }
 
 /// Each group's mean and its standard error.
@@ -169,13 +172,13 @@ fn absolute_derivatives(
 ) -> PyResult<(Vec<f64>, Vec<f64>)> {
     let (network, data) = (network_in(&layers)?, data.view()?);
     let scores =
-        runtime.run(py, |job| methods::absolute_derivatives(&network, &data, &groups, job))?;
+        runtime.run(py, |job| relevance::absolute_derivatives(&network, &data, &groups, job))?;
     Ok(scores.iter().map(|score| (score.mean, score.stderr)).unzip())
 }
 
 #[pyfunction]
 fn weight_shares(layers: Vec<LayerIn>) -> PyResult<Vec<f64>> {
-    Ok(methods::weight_shares(&network_in(&layers)?).to_vec())
+    Ok(relevance::weight_shares(&network_in(&layers)?).to_vec())
 }
 
 /// Each group's prior variance, and the layers trained under the priors.
@@ -190,7 +193,7 @@ fn automatic_relevance<'py>(
 ) -> PyResult<(Vec<f64>, Vec<LayerOut<'py>>)> {
     let (network, data) = (network_in(&layers)?, data.view()?);
     let evidence = runtime
-        .run(py, |job| methods::automatic_relevance(&network, &data, &groups, schedule, job))?;
+        .run(py, |job| relevance::automatic_relevance(&network, &data, &groups, schedule, job))?;
     Ok((evidence.variances, network_out(py, evidence.network)))
 }
 

@@ -6,7 +6,6 @@ use crate::network::{Dataset, Layer, Loss};
 use crate::numerics::{
     BLOCK_ROWS, Cholesky, Job, LinearFit, Start, blocks, combine, dots, matmul, panel,
 };
-use crate::search::units::activations;
 use crate::train::lbfgs::minimize;
 use crate::{Error, Result};
 
@@ -29,12 +28,12 @@ pub fn fit_logits(
     job: &Job,
 ) -> Result<(LinearFit, Vec<f64>)> {
     let (units, outputs) = (layer.units(), training.targets.ncols());
-    let values = activations(layer, &training.inputs, job)?;
+    let values = layer.activations(&training.inputs, job)?;
     let weights = Array1::from_shape_fn(training.rows(), |i| training.weight(i));
     let means = values.dot(&weights) * if intercept { weights.sum().recip() } else { 0.0 };
     let rows = Rows::new(values, training, &means, intercept);
     let held = validation.map(|data| {
-        activations(layer, &data.inputs, job).map(|all| Rows::new(all, data, &means, intercept))
+        layer.activations(&data.inputs, job).map(|all| Rows::new(all, data, &means, intercept))
     });
     let held = held.transpose()?;
     let gram = matmul(&(&rows.features * &weights), &rows.features.t(), job)? * CURVATURE;

@@ -7,20 +7,20 @@ use std::array::from_fn;
 
 use ndarray::{Array2, ArrayRef2, Axis, s};
 
-use super::design::PIECE_VALUES;
-use super::vector::{add_scaled, dot};
+use super::{
+    Job, PIECE_VALUES, add_scaled, blocks, dot, instruction_set, panel, row, row_mut, vectorized,
+};
 use crate::Result;
-use crate::numerics::{Job, blocks, instruction_set, panel, row, row_mut, vectorized};
 
 /// The probes of one pass.
-pub(super) const PROBES: usize = 6;
+pub const PROBES: usize = 6;
 /// The rows of a row-major matrix that are read side by side, and how far ahead in each.
 const STREAMS: usize = 32;
 const AHEAD: usize = 96;
 
 /// `probes · values`, for ([`PROBES`], rows) probes and row-major or column-major values.
 /// Going `backwards` on every other pass finds the end of the last one still in the cache.
-pub(super) fn project(
+pub fn project(
     probes: &ArrayRef2<f64>,
     values: &ArrayRef2<f64>,
     backwards: bool,

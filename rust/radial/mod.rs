@@ -1,4 +1,4 @@
-//! What radial basis function networks need besides the search.
+//! Fitting radial basis function networks: candidate centres, widths and a classifier's outputs.
 
 mod evidence;
 mod kmeans;

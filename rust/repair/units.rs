@@ -5,12 +5,13 @@
 
 use ndarray::{Array1, Array2, Axis};
 
-use super::repair::{Family, Goal};
+use super::family::Family;
+use super::logits::{refit_logits, softened_labels};
+use super::refit::Refit;
 use crate::Result;
 use crate::network::{Dataset, Network};
 use crate::numerics::{Job, NormalEquations, ensure_memory};
 use crate::search::{Gram, Options, Strategy, search};
-use crate::train::{refit_logits, softened_labels};
 
 /// Relative to the units' mean variance. It keeps a unit that few rows excite from taking a
 /// huge weight.
@@ -60,7 +61,7 @@ impl<'a> UnitPruning<'a> {
                 pruned = self.cut(&pruned, layer, size, rounds.min(MOST_SWAP_ROUNDS), job)?;
             }
         }
-        self.handed_back(pruned.network, job)
+        self.with_refitted_logits(pruned.network, job)
     }
 
     /// Removes the least relevant units of the whole network, until `least` are left or no more
@@ -89,13 +90,13 @@ impl<'a> UnitPruning<'a> {
                 return if floor.is_finite() {
                     Ok(answer)
                 } else {
-                    self.handed_back(pruned.network, job)
+                    self.with_refitted_logits(pruned.network, job)
                 };
             };
             let removed = count(layer);
             if floor.is_finite() {
                 // A classifier's correction may cost more than the cut, so it is optional here.
-                let corrected = self.handed_back(offer.network.clone(), job)?;
+                let corrected = self.with_refitted_logits(offer.network.clone(), job)?;
                 let passes = |network: &Network| {
                     Ok::<_, crate::Error>(network.performance(test, None, job)?.mean >= floor)
                 };
@@ -112,7 +113,7 @@ impl<'a> UnitPruning<'a> {
         }
     }
 
-    fn handed_back(&self, network: Network, job: &Job) -> Result<Network> {
+    fn with_refitted_logits(&self, network: Network, job: &Job) -> Result<Network> {
         refit_logits(network, &self.data.with_targets(&self.labels), None, job)
     }
 
@@ -152,9 +153,9 @@ impl<'a> UnitPruning<'a> {
 
     fn gather(&self, pruned: &Pruned, layer: usize, job: &Job) -> Result<NormalEquations> {
         let (network, data) = (self.network, self.data.reborrow());
-        let goal = Goal { network, data, means: &self.means, ridge: RIDGE };
+        let refit = Refit { network, data, means: &self.means, ridge: RIDGE };
         let family = Family::single(&pruned.network, &self.columns);
-        Ok(goal.gather(&family, layer, Some(&pruned.units[layer]), job)?.remove(0))
+        Ok(refit.gather(&family, layer, Some(&pruned.units[layer]), job)?.remove(0))
     }
 
     /// Prunes from the full layer and, for a deep cut, also grows from nothing by SFFS; with
@@ -170,7 +171,7 @@ impl<'a> UnitPruning<'a> {
         let (covariance, cross) = (sums.covariance(), sums.cross_covariance() * importance);
         let units = covariance.nrows();
         let ridge = RIDGE * covariance.diag().mean().unwrap_or(0.0).max(0.0);
-        // Subsets are only compared, so what all the units explain can stand for the energy.
+        // Subsets are only compared, so what all the units explain can stand for the total.
         let explained = (&(sums.solve(None, RIDGE, job)?.weights * importance) * &cross).sum();
         let gram = Gram::new(covariance, &cross, 1.001 * explained.max(0.0), self.data.rows());
         let growing = match effort {

@@ -9,21 +9,20 @@ use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 use crate::Result;
 use crate::network::Dataset;
 use crate::numerics::{
-    BLOCK_ROWS, Cholesky, Job, Real, Start, blocks, combine, dots, dots_lower, ensure_memory,
-    load_rows, mirror_lower, panel, row, row_mut, vectorized,
+    BLOCK_ROWS, Cholesky, Job, Real, Start, add_scaled, blocks, combine, dot, dots, dots_lower,
+    ensure_memory, load_rows, mirror_lower, panel, row, row_mut, vectorized,
 };
-use crate::search::vector::{add_scaled, dot};
 
 /// Products know the error only to this share of the targets' energy.
 const ERROR_FLOOR: f64 = 1e-11;
 /// Rows in a piece of parallel work.
 const PIECE_ROWS: usize = 4 * BLOCK_ROWS;
 
-/// Neuron j gives `exp(−Σ (reach·(x − centers[j]))²)`.
+/// Neuron j gives `exp(−Σ (inverse_widths·(x − centers[j]))²)`.
 #[derive(Clone, Debug)]
 pub struct Shape {
     /// (inputs): one over each width.
-    pub reach: Array1<f64>,
+    pub inverse_widths: Array1<f64>,
     /// (neurons, inputs).
     pub centers: Array2<f64>,
     /// The α of the output weights' penalty.
@@ -89,7 +88,7 @@ impl Sample {
         gather: impl Fn(&mut Array2<f64>, &ArrayRef2<f64>) + Sync,
         job: &Job,
     ) -> Result<Array2<f64>> {
-        let (neurons, gammas) = (self.neurons, &shape.reach * &shape.reach);
+        let (neurons, gammas) = (self.neurons, &shape.inverse_widths * &shape.inverse_widths);
         // The expanded square loses digits that only the final fit needs.
         let pulls = &shape.centers * &gammas * 2.0;
         let offsets = (&pulls * &shape.centers).sum_axis(Axis(1)).mapv(|sum| -0.5 * sum).to_vec();
@@ -157,8 +156,8 @@ impl Sample {
         Ok(value.is_finite().then_some(Solution { value, residuals, inverse, means, error }))
     }
 
-    /// The slopes in the logarithms of the reach, in the centres, and in the ridge itself, just
-    /// after [`Self::solve`].
+    /// The slopes in the logarithms of the inverse widths, in the centres, and in the ridge
+    /// itself, just after [`Self::solve`].
     pub fn slopes(&self, shape: &Shape, solution: &Solution, job: &Job) -> Result<Shape> {
         let Solution { residuals, inverse, means, error, .. } = solution;
         let (neurons, inputs) = shape.centers.dim();
@@ -202,13 +201,13 @@ impl Sample {
         })?;
         let sums = parts.into_iter().reduce(|total, part| total + part).expect("a row");
         let (firsts, totals) = (sums.slice(s![..-1, ..-1]), sums.slice(s![..-1, -1..]));
-        let gammas = &shape.reach * &shape.reach;
+        let gammas = &shape.inverse_widths * &shape.inverse_widths;
         let differences = &firsts - &shape.centers * &totals;
         let across = ((&firsts + &differences) * &shape.centers).sum_axis(Axis(0));
         let size = minus_weights.fold(0.0, |sum, weight| sum + weight * weight);
         let volume = inverse.diag().sum() - neurons as f64 / shape.ridge;
         Ok(Shape {
-            reach: (across - sums.slice(s![-1, ..-1])) * &gammas * 2.0,
+            inverse_widths: (across - sums.slice(s![-1, ..-1])) * &gammas * 2.0,
             centers: differences * &gammas * 2.0,
             ridge: 0.5 * outputs * (share * size + volume),
         })

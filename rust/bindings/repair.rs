@@ -1,36 +1,17 @@
 //! Partial retraining, of inputs and of hidden units.
 
 use ndarray::Axis;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use super::convert::{DataIn, LayerIn, LayerOut, network_in, network_out};
+use super::convert::{
+    DataIn, LayerIn, LayerOut, MomentsIn, ScoresOut, network_in, network_out, scores_out,
+};
 use super::runtime::Runtime;
 use crate::Error;
 use crate::numerics::Cholesky;
-use crate::relevance::{InputMoments, PartialRetraining, Scores, UnitPruning};
-use crate::train::{refit_logits, softened_labels};
-
-/// The inputs' means and covariance matrix.
-#[derive(FromPyObject)]
-pub struct MomentsIn<'py>(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>);
-
-impl MomentsIn<'_> {
-    pub fn to_owned(&self) -> InputMoments {
-        InputMoments {
-            means: self.0.as_array().to_owned(),
-            covariance: self.1.as_array().to_owned(),
-        }
-    }
-}
-
-/// The baseline, each group's score, and its standard error.
-pub type ScoresOut = (f64, Vec<f64>, Vec<f64>);
-
-pub fn scores_out(scores: Scores) -> ScoresOut {
-    let (means, stderrs) = scores.losses.iter().map(|loss| (loss.mean, loss.stderr)).unzip();
-    (scores.baseline, means, stderrs)
-}
+use crate::relevance::PartialRetraining;
+use crate::repair::{InputMoments, UnitPruning, refit_logits, softened_labels};
 
 type MomentsOut<'py> = (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray2<f64>>);
 

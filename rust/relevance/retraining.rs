@@ -3,10 +3,10 @@
 use ndarray::{aview1, s};
 
 use super::modification::merge_each;
+use super::scores::Scores;
 use crate::Result;
 use crate::network::{Comparison, Dataset, Network, Pass, Scale};
 use crate::numerics::{BLOCK_ROWS, Job, blocks, load_rows, panel, row};
-use crate::relevance::Scores;
 
 /// The performance that each ensemble loses against the first. An ensemble is some networks of
 /// one shape, whose errors are averaged, and the columns of `data` that they take.

@@ -1,0 +1,13 @@
+//! Repairs a network by least squares after inputs or hidden units have left it.
+
+mod family;
+mod logits;
+mod moments;
+mod refit;
+mod units;
+
+pub use family::{Family, Variant};
+pub use logits::{refit_logits, softened_labels};
+pub use moments::{InputMoments, Residuals};
+pub use refit::Refit;
+pub use units::UnitPruning;
