@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import netsieve as ns
-from netsieve._methods import _METHODS
+from netsieve._relevance.methods import _METHODS
 from tables import print_table
 
 SEEDS = range(5)

@@ -5,12 +5,13 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from netsieve import Network, RBFNetwork
-from netsieve._columns import CategoricalColumn, IgnoredColumn, NumericColumn
-from netsieve._encoding import Encoding
-from netsieve._rbf.network import Posterior
-from netsieve._targets import Labels, Values
-from netsieve._types import Layer
+from netsieve._base.types import Layer
+from netsieve._data.columns import CategoricalColumn, IgnoredColumn, NumericColumn
+from netsieve._data.encoding import Encoding
+from netsieve._data.targets import Labels, Values
+from netsieve._model.model import Model
+from netsieve._model.posterior import Posterior
+from netsieve._network import network_of
 
 AWKWARD = ("<script>", "=1+1", "a*/b", "??/", 'say "x"', "back\\", "two\nlines", "é1 %s $x")
 NUMBERS = Encoding(
@@ -49,7 +50,7 @@ def dense(encoding, target, hidden=(5, 4), activation="tanh"):
         Layer(random.normal(size=shape), random.normal(size=shape[1]) / 3, name)
         for shape, name in zip(shapes, activations, strict=True)
     ]
-    return Network._assemble(encoding, layers, target)
+    return network_of(Model(encoding, layers, target))
 
 
 def radial(encoding, target, units=6, posterior=True):
@@ -59,13 +60,13 @@ def radial(encoding, target, units=6, posterior=True):
     )
     last = Layer(normal(size=(units, target.width)), normal(size=target.width))
     spread = Posterior(normal(size=(units + 1, units + 1)), np.full(target.width, 0.1))
-    return RBFNetwork._assemble(encoding, [first, last], target, spread if posterior else None)
+    return network_of(Model(encoding, [first, last], target, spread if posterior else None))
 
 
 def rows_for(network, count=60):
     """Rows with gaps and unseen categories wherever the network takes them."""
     random, columns = np.random.default_rng(2), {}
-    for column in network._encoding.columns:
+    for column in network._model.encoding.columns:
         if isinstance(column, NumericColumn):
             values = random.normal(column.offset, column.scale, count).astype(np.float32)
             values[random.random(count) < 0.2 * (column.fill is not None)] = np.nan
@@ -77,7 +78,7 @@ def rows_for(network, count=60):
         else:
             columns[column.name] = np.full(count, np.nan)
     frame = pd.DataFrame(columns or {"other": np.zeros(count)})
-    return frame if network._encoding.named else frame.to_numpy()
+    return frame if network._model.encoding.named else frame.to_numpy()
 
 
 def numbers_of(model, X):

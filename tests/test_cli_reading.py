@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from cli_support import run, sample, write
-from netsieve._cli import commands
+from netsieve._cli import findings
 
 TABLE = sample(160)
 TEXT = TABLE.to_csv(index=False)
@@ -47,7 +47,7 @@ def read(tmp_path, monkeypatch):
         seen.append(pd.concat([data.X, data.y], axis=1))
         raise ValueError("stopped")
 
-    monkeypatch.setattr(commands, "select", stop)
+    monkeypatch.setattr(findings, "select", stop)
 
     def read(content, *options, target="y"):
         outcome = run("rank", write(tmp_path, content, "a [1]*.csv"), "--target", target, *options)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import netsieve as ns
-from netsieve._runtime import runtime_for
+from netsieve._base.runtime import runtime_for
 
 X, Y = ns.datasets.friedman(1500, random_state=0)
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

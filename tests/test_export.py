@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import netsieve as ns
-from netsieve._activations import PLAIN
-from netsieve._export.inputs import has_text
+from netsieve._formats.feature_map import has_text
+from netsieve._model.activations import PLAIN
 from sample_networks import (
     DENSE,
     EVERY,
@@ -30,8 +30,8 @@ COMPILER = ["cc", "-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-shar
 
 
 def columns_of(network, X):
-    frame = X if network._encoding.named else pd.DataFrame(X, columns=network.input_names)
-    return [(column, frame[column.name]) for column in network._encoding.columns]
+    frame = X if network._model.encoding.named else pd.DataFrame(X, columns=network.input_names)
+    return [(column, frame[column.name]) for column in network._model.encoding.columns]
 
 
 def run_onnx(network, X):
@@ -65,7 +65,7 @@ def run_c(library, network, X):
         if has_text(column):
             values = [library.net_code(j, None if pd.isna(x) else x.encode()) for x in values]
         rows[:, j] = values
-    width = network._target.width if network.classes is None else len(network.classes)
+    width = network._model.target.width if network.classes is None else len(network.classes)
     outputs = np.zeros((len(X), width))
     codes = [library.net_predict(x.ctypes, y.ctypes) for x, y in zip(rows, outputs, strict=True)]
     return codes, outputs
@@ -96,7 +96,7 @@ def test_torch_runs_pickles_and_comes_back(name):
     if not network.input_names:
         rows = torch.zeros(len(X), 0, dtype=torch.float64)
     else:
-        rows = module[0].tensor(X) if network._encoding.named else torch.tensor(X)
+        rows = module[0].tensor(X) if network._model.encoding.named else torch.tensor(X)
     outputs, expected = module(rows).detach(), numbers_of(network, X)
     if network.classes is not None:
         outputs = torch.hstack([0 * outputs, outputs])[:, -len(network.classes) :].softmax(1)
@@ -117,7 +117,7 @@ def test_sklearn_predicts_pickles_and_comes_back(name):
     if network.classes is not None:
         expected = expected[:, np.argsort(network.classes)]
         assert model.predict(X).tolist() == network.predict(X).tolist()
-    if network._encoding.named:
+    if network._model.encoding.named:
         X = X.iloc[:, ::-1].assign(extra=1)
     for result in (model, ns.as_network(model)):
         np.testing.assert_allclose(numbers_of(result, X), expected, 1e-12, 1e-12)

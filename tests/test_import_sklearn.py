@@ -153,7 +153,7 @@ def test_a_strict_encoder_stays_strict(steps):
 
 def test_features_stay_standardised_and_dropped_columns_are_not_needed():
     model = chain(columns((StandardScaler(), ["a", "b"])), mlp()).fit(X, Y)
-    features = ns.as_network(model)._encoding.transform(X[["b", "a"]])
+    features = ns.as_network(model)._model.encoding.transform(X[["b", "a"]])
     np.testing.assert_allclose(features, model[0].transform(X))
 
 

@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import netsieve as ns
 from method_cases import Case, Rows
 from netsieve import methods
-from netsieve._methods import _METHODS
-from netsieve._methods.common import gathered
+from netsieve._relevance.methods import _METHODS
+from netsieve._relevance.methods.common import gathered
 from sample_networks import DENSE, RADIAL, rows_for
 
 QUICK = {name: name for name in _METHODS} | {"ard": methods.ARD(n_updates=3, max_iter=20)}

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 import netsieve as ns
 from method_cases import GROUPS, KINDS, Case
 from netsieve import methods
-from netsieve._methods.modification import _donors
+from netsieve._base.types import Data
+from netsieve._relevance.methods.modification import _donors
 from netsieve._relevance.problem import Problem
-from netsieve._types import Data
 from reference import least_squares
 
 

@@ -186,6 +186,6 @@ def test_roughness_matches_a_loop_over_each_rows_neighbours():
             probes = [(point + X[other]) / 2, 2 * point - X[other]]
             changes += list((network.predict(probes) - network.predict([point])) ** 2)
     found = _core.roughness(
-        [network._layers], problem.train, list(range(8)), problem.moments, problem.runtime
+        [network._model.layers], problem.train, list(range(8)), problem.moments, problem.runtime
     )
     np.testing.assert_allclose(found[0], np.mean(changes, axis=0))

@@ -85,7 +85,7 @@ def test_the_quick_estimate_of_a_subset_matches_lstsq():
         W, b = least_squares(units, y, weights)
         expected.append(np.cov((units @ W)[:, 0], aweights=weights, bias=True))
     found = _core.screen_subsets(
-        network._layers, problem.train, problem.moments, subsets, problem.runtime
+        network._model.layers, problem.train, problem.moments, subsets, problem.runtime
     )
     np.testing.assert_allclose(found, expected, rtol=1e-3)
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import netsieve as ns
-from netsieve._files import write_atomically
+from netsieve._base.files import write_atomically
 from sample_networks import EVERY, numbers_of, rows_for
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -26,10 +26,10 @@ def test_a_loaded_network_is_the_saved_one_bit_for_bit(name, path):
     network.save(path)
     loaded = ns.load(str(path))
     assert type(loaded) is type(network)
-    assert loaded._encoding == network._encoding
+    assert loaded._model.encoding == network._model.encoding
     assert loaded.output_names == network.output_names
     assert numbers_of(loaded, X).tobytes() == numbers_of(network, X).tobytes()
-    np.testing.assert_equal(getattr(loaded, "_posterior", 0), getattr(network, "_posterior", 0))
+    np.testing.assert_equal(loaded._model.posterior, network._model.posterior)
 
 
 def test_extreme_floats_are_exact(path):
@@ -69,8 +69,8 @@ def test_version_1_files_still_predict_the_same(name):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    path.write_text('{"format": "netsieve", "version": 2}')
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+    path.write_text('{"format": "netsieve", "version": 3}')
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
         ns.load(path)
 
 
@@ -121,7 +121,7 @@ def test_without_a_checksum_any_edit_is_refused_or_gives_a_whole_network(name, p
             errors.append(str(error))
         else:
             network.save(path)
-            assert ns.load(path)._encoding == network._encoding
+            assert ns.load(path)._model.encoding == network._model.encoding
     assert 300 < len(errors) < 400
     assert all("model.json" in error for error in errors)
 

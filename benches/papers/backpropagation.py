@@ -8,8 +8,8 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import netsieve as ns
-from netsieve._training import initial_layers, train_each
-from netsieve._types import Data, Runtime, Settings, Task
+from netsieve._base.types import Data, Runtime, Settings, Task
+from netsieve._estimators.training import initial_layers, train_each
 
 
 class Fitted(NamedTuple):

@@ -1,23 +1,30 @@
 """Find the inputs and neurons that a neural network needs, and get the smaller network."""
 
-from . import datasets, methods
+import typing as _typing
+from importlib import import_module as _import_module
+
+from ._base.legacy import install_moved_modules as _install_moved_modules
 from ._core import __version__
-from ._import import as_network
-from ._mlp import MLPClassifier, MLPRegressor
-from ._network import Network
-from ._quality import quality, retrained_performance
-from ._rbf import RBFClassifier, RBFNetwork, RBFRegressor
-from ._relevance.elimination import backward_elimination
-from ._relevance.path import EliminationPath
-from ._relevance.ranking import Relevance, input_relevance
-from ._relevance.stand_ins import StandIn
-from ._search import PTA, SAOCIFRegressor, SearchPath, Swap, select_columns
-from ._shrinking.result import ShrinkResult
-from ._shrinking.selector import InputSelector
-from ._shrinking.shrink import shrink
-from ._shrinking.stability import Stability
-from ._shrinking.units import prune_units
-from ._storage import load
+
+if _typing.TYPE_CHECKING:
+    from . import datasets, methods
+    from ._estimators.mlp import MLPClassifier, MLPRegressor
+    from ._estimators.rbf.estimators import RBFClassifier, RBFRegressor
+    from ._estimators.saocif import SAOCIFRegressor
+    from ._network import Network, RBFNetwork, as_network, load
+    from ._relevance.elimination import backward_elimination
+    from ._relevance.path import EliminationPath
+    from ._relevance.quality import quality, retrained_performance
+    from ._relevance.ranking import Relevance, input_relevance
+    from ._relevance.stand_ins import StandIn
+    from ._search.columns import select_columns
+    from ._search.path import SearchPath
+    from ._search.strategies import PTA, Swap
+    from ._shrinking.result import ShrinkResult
+    from ._shrinking.selector import InputSelector
+    from ._shrinking.shrink import shrink
+    from ._shrinking.stability import Stability
+    from ._shrinking.units import prune_units
 
 __all__ = [
     "PTA",
@@ -49,3 +56,40 @@ __all__ = [
     "select_columns",
     "shrink",
 ]
+
+# Each name is imported at its first use: the estimators need scikit-learn, which takes a second.
+_HOMES = {
+    "._estimators.mlp": ("MLPClassifier", "MLPRegressor"),
+    "._estimators.rbf.estimators": ("RBFClassifier", "RBFRegressor"),
+    "._estimators.saocif": ("SAOCIFRegressor",),
+    "._network": ("Network", "RBFNetwork", "as_network", "load"),
+    "._relevance.elimination": ("backward_elimination",),
+    "._relevance.path": ("EliminationPath",),
+    "._relevance.quality": ("quality", "retrained_performance"),
+    "._relevance.ranking": ("Relevance", "input_relevance"),
+    "._relevance.stand_ins": ("StandIn",),
+    "._search.columns": ("select_columns",),
+    "._search.path": ("SearchPath",),
+    "._search.strategies": ("PTA", "Swap"),
+    "._shrinking.result": ("ShrinkResult",),
+    "._shrinking.selector": ("InputSelector",),
+    "._shrinking.shrink": ("shrink",),
+    "._shrinking.stability": ("Stability",),
+    "._shrinking.units": ("prune_units",),
+}
+
+if not _typing.TYPE_CHECKING:  # a type checker would take any misspelt name as valid
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = next((home for home, names in _HOMES.items() if name in names), None)
+        module = _import_module(home or f".{name}", __name__)
+        return globals().setdefault(name, getattr(module, name) if home else module)
+
+
+def __dir__() -> list[str]:
+    return sorted({*__all__, *globals()})
+
+
+_install_moved_modules()

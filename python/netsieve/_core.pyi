@@ -4,10 +4,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ._rbf.shape import Refinement, Shape
-from ._search.path import RawPath
-from ._search.request import Request
-from ._types import Data, Floats, Layer, Layers, Moments, RawLayer, Runtime, Task
+from ._base.types import Data, Floats, Layer, Layers, Moments, RawLayer, Runtime, Task
 
 __version__: str
 
@@ -86,26 +83,30 @@ def automatic_relevance(
     layers: Layers, data: Data, groups: list[list[int]], schedule: tuple[int, int], runtime: Runtime
 ) -> tuple[list[float], list[RawLayer]]: ...
 
-# The neuron search.
+# The neuron search. Later rooms name these tuples' fields: Request, RawPath, Shape, Refinement.
 
+_Request: TypeAlias = tuple[int, bool, str, tuple[int, int], str, float | None, bool]
+_Path: TypeAlias = tuple[list[tuple[list[int], float, float, int]], int, int, float]
+_Shape: TypeAlias = tuple[Floats, Floats, float]
+_Refinement: TypeAlias = tuple[float, float, bool, bool, int]
 _Design: TypeAlias = tuple[Floats, Floats, Floats | None]
-_Fitted: TypeAlias = tuple[RawPath, list[int], Floats, Floats, Floats, Floats]
+_Fitted: TypeAlias = tuple[_Path, list[int], Floats, Floats, Floats, Floats]
 
 def select_columns(
-    training: _Design, validation: _Design | None, request: Request, runtime: Runtime
-) -> RawPath: ...
+    training: _Design, validation: _Design | None, request: _Request, runtime: Runtime
+) -> _Path: ...
 def select_units(
-    layer: Layer, training: Data, validation: Data | None, request: Request, runtime: Runtime
+    layer: Layer, training: Data, validation: Data | None, request: _Request, runtime: Runtime
 ) -> _Fitted: ...
 def grow_units(
     supply: tuple[str, float, int, int],
     training: Data,
     validation: Data | None,
-    request: Request,
+    request: _Request,
     runtime: Runtime,
-) -> tuple[RawPath, Floats, Floats]: ...
+) -> tuple[_Path, Floats, Floats]: ...
 def refine(
-    tasks: Sequence[tuple[Shape, Data, Data | None]], settings: Refinement, runtime: Runtime
+    tasks: Sequence[tuple[_Shape, Data, Data | None]], settings: _Refinement, runtime: Runtime
 ) -> list[tuple[tuple[Floats, Floats, float], list[float], int]]: ...
 def fit_logits(
     tasks: Sequence[tuple[Layer, Data, Data | None, list[float]]], intercept: bool, runtime: Runtime

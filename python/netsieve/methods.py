@@ -1,9 +1,9 @@
 """The relevance methods that take options. Pass an instance as ``method``."""
 
-from ._methods.curvature import ARD, OBS
-from ._methods.full import FullRetraining
-from ._methods.missing import KNNSubstitution, NetworkSubstitution, ParzenSubstitution
-from ._methods.modification import ConstantSubstitution, Permutation, Translation
+from ._relevance.methods.curvature import ARD, OBS
+from ._relevance.methods.full import FullRetraining
+from ._relevance.methods.missing import KNNSubstitution, NetworkSubstitution, ParzenSubstitution
+from ._relevance.methods.modification import ConstantSubstitution, Permutation, Translation
 from ._relevance.partial import PartialRetraining
 
 __all__ = [

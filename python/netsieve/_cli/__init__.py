@@ -14,6 +14,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             "error: the command needs more packages: pip install 'netsieve[cli]'", file=sys.stderr
         )
         return 1
-    from .commands import run
+    from .app import run
 
     return run(arguments)

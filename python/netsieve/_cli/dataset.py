@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._runtime import runtime_for
-from .._targets import is_classification
+from .._base.runtime import runtime_for
+from .._data.targets import is_classification
 from .columns import LeftOut, read_input, read_target
+from .dialect import Dialect
 from .leaks import warn_of_leaks
 from .messages import note, rows_named
-from .reading import Dialect, Sheet, read_sheet
+from .reading import Sheet, find_all, plain_errors, read_sheet
 from .reading.spelling import listed
 from .splits import Split, split_rows
 
@@ -66,12 +67,7 @@ class Dataset:
         return names
 
 
-def find_all(sheet: Sheet, keys: tuple[str, ...], option: str) -> list[str]:
-    """Each key is a column, or several with commas between them."""
-    parts = (part for key in keys for part in ([key] if sheet.match(key) else key.split(",")))
-    return list(dict.fromkeys(sheet.find(part.strip(), option) for part in parts))
-
-
+@plain_errors()
 def load_dataset(request: Request, dialect: Dialect) -> Dataset:
     names = [part for key in request.target for part in (key, *key.split(","))]
     expected = [name for name in names if not name.lstrip("-").isdecimal()]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._network import Network
-from .._rbf.estimators import RBFClassifier, RBFRegressor
+from .._estimators.rbf.estimators import RBFClassifier, RBFRegressor
+from .._network.network import Network
 from .._relevance.partial import PartialRetraining
 from .._relevance.path import EliminationPath
 from .._relevance.ranking import Relevance, input_relevance

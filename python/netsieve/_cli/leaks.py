@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._search import select_columns
+from .._search.columns import select_columns
 from .messages import warn
 from .reading.spelling import listed
 from .splits import Split

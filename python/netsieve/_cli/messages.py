@@ -36,3 +36,8 @@ def _say(kind: str, text: str) -> None:
         said(kind).append(text)
         if kind == "warning" or not click.get_current_context().params.get("quiet"):
             click.echo(f"{kind}: {printable(text)}", err=True)
+
+
+def tell(text: str) -> None:
+    if not click.get_current_context().params.get("quiet"):
+        click.echo(printable(text), err=True)

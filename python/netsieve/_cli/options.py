@@ -1,6 +1,5 @@
 """The options that several commands share."""
 
-import codecs
 import math
 from collections.abc import Callable
 from dataclasses import fields
@@ -8,12 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
-from .._runtime import MOST_THREADS
-from .reading import Dialect
-
 _T = TypeVar("_T")
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def gather(kind: type[_T], given: dict[str, Any]) -> _T:
@@ -21,36 +16,13 @@ def gather(kind: type[_T], given: dict[str, Any]) -> _T:
     return kind(**{field.name: given[field.name] for field in fields(kind)})  # type: ignore[arg-type]
 
 
-def dialect_of(given: dict[str, Any]) -> Dialect:
-    decimal, thousands = given["decimal"], given["thousands"]
-    if thousands is not None and thousands == decimal:
-        raise click.UsageError("--decimal and --thousands must differ")
-    implied = {",": ".", ".": ",", None: None}[thousands]
-    return gather(Dialect, given | {"decimal": decimal or implied})
-
-
-def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
     def decorate(command: _Command) -> _Command:
         for option in reversed(options):
             command = option(command)
         return command
 
     return decorate
-
-
-def _delimiter(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
-    mark = text and _NAMED_DELIMITERS.get(text, text)
-    if mark is not None and (len(mark) != 1 or mark in '"\r\n'):
-        raise click.BadParameter("give one character, or the word tab or space")
-    return mark
-
-
-def _encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
-    try:
-        "".encode(codecs.lookup(name).name)
-    except LookupError:
-        raise click.BadParameter(f"{name!r} is unknown; try cp1252 or utf-16") from None
-    return name
 
 
 def _finite(_context: click.Context, _option: click.Parameter, value: float | None) -> float | None:
@@ -70,19 +42,7 @@ def _number(flag: str, kind: click.FloatRange, text: str, **more: Any) -> Any:
 file = click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
 model = click.argument("model", type=click.Path(exists=True, dir_okay=False))
 
-reading = _together(
-    click.option("--delimiter", callback=_delimiter, help="A character, tab or space."),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
-    click.option("--thousands", type=click.Choice([".", ","]), help="The mark between thousands."),
-    click.option("--encoding", default="utf-8", callback=_encoding, help="The text's encoding."),
-    click.option("--header/--no-header", default=None, help="Whether a row names the columns."),
-    click.option("--skip", type=click.IntRange(0), default=0, help="Lines to skip at the top."),
-    click.option("--missing", multiple=True, help="Another spelling of a gap, such as -999."),
-    click.option("--threads", type=click.IntRange(1, MOST_THREADS), help="By default every core."),
-    click.option("--quiet", is_flag=True, help="No notes or progress bars; warnings remain."),
-)
-
-fitting = _together(
+fitting = together(
     file,
     columns("--target", "What to predict.", required=True),
     click.option(
@@ -109,7 +69,7 @@ fitting = _together(
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
 )
 
-choosing = _together(
+choosing = together(
     _number("--max-drop", click.FloatRange(0), "The performance that may be lost.", default=0.01),
     click.option("--group", multiple=True, metavar="NAME=A,B", help="Columns that go together."),
     click.option("--cost", multiple=True, metavar="COLUMN=N", help="An input's cost, if not 1."),

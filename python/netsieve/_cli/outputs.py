@@ -1,9 +1,12 @@
-"""Checks of the files to be written, made before the long work."""
+"""The files to be written, and their checks before the long work."""
 
 import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+
+from .._base.files import write_atomically
+from .messages import tell
 
 
 def check_outputs(outputs: Mapping[str, str | None], *inputs: str) -> None:
@@ -35,3 +38,8 @@ def _is_same(path: Path, other: str) -> bool:
     except OSError:
         return False
     return os.path.samestat(path.stat(), found)
+
+
+def write_text(path: str, text: str) -> None:
+    write_atomically(path, text.encode(errors="replace"))
+    tell(f"wrote {path}")

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._columns import CategoricalColumn, Category, NumericColumn
-from .._network import Network
-from .._types import Floats
+from .._base.types import Floats
+from .._data.columns import CategoricalColumn, Category, NumericColumn
+from .._model.model import model_of
+from .._network.network import Network
 from .messages import rows_named, warn
 from .reading import Sheet
 from .reading.layout import parse_place
@@ -44,7 +45,9 @@ def predictions(
 def model_inputs(network: Network, sheet: Sheet) -> Any:
     """The network's columns, each read as the kind that it was fitted on."""
     columns: dict[str, Any] = {}
-    for column, name in zip(network._encoding.columns, _locate(network, sheet), strict=True):
+    for column, name in zip(
+        model_of(network).encoding.columns, _locate(network, sheet), strict=True
+    ):
         if isinstance(column, NumericColumn):
             columns[column.name] = _numbers(column, sheet, name)
         elif isinstance(column, CategoricalColumn):
@@ -56,7 +59,7 @@ def model_inputs(network: Network, sheet: Sheet) -> Any:
 
 def _locate(network: Network, sheet: Sheet) -> list[str]:
     """The file's name for each of the network's columns."""
-    encoding, names = network._encoding, list(sheet.columns)
+    encoding, names = model_of(network).encoding, list(sheet.columns)
     found = [sheet.match(tidy(c.name)) if c.width else c.name for c in encoding.columns]
     if None not in found and encoding.goes_by(names):
         return [name or "" for name in found]

@@ -8,11 +8,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._base.printing import counted
 from .._core import __version__
-from .._plots import plot_elimination, plot_relevance, plot_search, plot_shrink
-from .._plots.bars import bars_size
-from .._plots.canvas import Inches, counted
-from .._plots.curves import CURVE_SIZE
+from .._plots.bars import bars_size, plot_relevance
+from .._plots.canvas import Inches
+from .._plots.curves import CURVE_SIZE, plot_elimination, plot_search
 from .._plots.networks import NETWORKS_SIZE
 from . import summary
 from .findings import Facts, Selection
@@ -31,7 +31,7 @@ class Section(NamedTuple):
 
 def of_selection(found: Selection, facts: Facts) -> str:
     """Without a "network" among the facts, the page is about the inputs alone."""
-    result, small = found.result, facts.get("network")
+    result, relevance, small = found.result, found.relevance, facts.get("network")
     tested = {entry["size"]: entry["performance"] for entry in facts["sizes"]}
     ranking = summary.ranking_table(facts)
     sections = [
@@ -40,7 +40,7 @@ def of_selection(found: Selection, facts: Facts) -> str:
             "Inputs were dropped in turn, the least needed first, and the network was repaired "
             "each time. The ring marks the choice, before any hidden unit is pruned.",
             _picture(
-                CURVE_SIZE, lambda ax: plot_elimination(result.path, ax, len(result.names), tested)
+                CURVE_SIZE, lambda ax: plot_elimination(tested, "test rows", ax, len(result.names))
             ),
         ),
         Section(
@@ -56,7 +56,14 @@ def of_selection(found: Selection, facts: Facts) -> str:
             "of them may be needed, so go by the order above when you drop several.",
             _picture(
                 bars_size(len(facts["inputs"])),
-                lambda ax: plot_relevance(found.relevance, ax, result.names),
+                lambda ax: plot_relevance(
+                    relevance.names,
+                    relevance.scores,
+                    relevance.stderr,
+                    relevance.unit,
+                    ax,
+                    result.names,
+                ),
             ),
         ),
     ]
@@ -67,7 +74,7 @@ def of_selection(found: Selection, facts: Facts) -> str:
         before = facts["full_network"]["parameters"]
         price += f" The network has {small['parameters']:,} parameters instead of {before:,}."
         text = "Blue inputs are kept, and darker lines are larger weights."
-        picture = _picture(NETWORKS_SIZE, lambda ax: plot_shrink(result, ax))
+        picture = _picture(NETWORKS_SIZE, result.plot)
         table = summary.networks_table(facts)
         sections.insert(0, Section("The network before and after", text, picture, table))
     return _page(facts, summary.verdict(facts), price, sections)
@@ -75,7 +82,10 @@ def of_selection(found: Selection, facts: Facts) -> str:
 
 def of_rbf(model: Any, facts: Facts) -> str:
     def draw(ax: Any) -> None:
-        plot_search(model.path_, ax, facts["neurons"])
+        path = model.path_
+        plot_search(
+            {k: path.sse(k) for k in path.sizes.tolist()}, path.strategy, ax, facts["neurons"]
+        )
 
     names = ", ".join(entry["name"] for entry in facts["inputs"])
     sections = [

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._targets import Labels, Values
-from .._training import hold_out
-from .._types import Data, Indices
+from .._base.types import Data, Indices
+from .._data.splits import hold_out
+from .._data.targets import Labels, Values
 from .messages import warn
 from .reading import Sheet
 from .reading.spelling import listed

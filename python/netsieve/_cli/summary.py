@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from .._plots.canvas import counted
+from .._base.printing import counted
 from .findings import Facts
 from .messages import printable
 

@@ -1,34 +1,34 @@
 """A bar for each input."""
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from .._types import Floats
+from .._base.types import Floats
 from .canvas import DROPPED, INK, KEPT, Inches, axes_for, labels_for, tidy
-
-if TYPE_CHECKING:
-    from .._relevance.ranking import Relevance
-    from .._shrinking.stability import Stability
 
 _MOST_BARS = 40
 
 
 def plot_relevance(
-    relevance: "Relevance", ax: Any = None, kept: Collection[str] | None = None
+    names: Sequence[str],
+    scores: Floats,
+    stderr: Floats | None,
+    unit: str,
+    ax: Any = None,
+    kept: Collection[str] | None = None,
 ) -> Any:
     """Inputs outside ``kept``, if it is given, are grey."""
-    ax = _bars(ax, relevance.names, relevance.scores, relevance.stderr, kept)
-    unit = relevance.unit
+    ax = _bars(ax, names, scores, stderr, kept)
     label = "Performance lost without the input" if unit == "performance" else f"Relevance ({unit})"
-    ax.set_xlabel(label if relevance.stderr is None else f"{label}, ± standard error")
+    ax.set_xlabel(label if stderr is None else f"{label}, ± standard error")
     return ax
 
 
-def plot_stability(result: "Stability", ax: Any = None) -> Any:
-    ax = _bars(ax, result.names, result.frequencies, None, None)
-    ax.set(xlim=(0, 1), xlabel=f"Share of the {len(result.subsets)} networks that kept the input")
+def plot_stability(names: Sequence[str], frequencies: Floats, networks: int, ax: Any = None) -> Any:
+    ax = _bars(ax, names, frequencies, None, None)
+    ax.set(xlim=(0, 1), xlabel=f"Share of the {networks} networks that kept the input")
     return ax
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from .._checks import optional_module
+from .._base.checks import optional_module
 
 KEPT = "#1f6fb2"
 DROPPED = "#a9b1ba"
@@ -33,10 +33,6 @@ def labels_for(names: Sequence[str], length: int = 32) -> list[str]:
     short = [_shortened(name, length) for name in names]
     counts = Counter(short)
     return [s if counts[s] == 1 else f"{s} [{i + 1}]" for i, s in enumerate(short)]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _shortened(name: str, length: int) -> str:

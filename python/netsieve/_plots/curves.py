@@ -1,13 +1,10 @@
 """Performance or error against size."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .canvas import KEPT, MARK, axes_for, counted, tidy
-
-if TYPE_CHECKING:
-    from .._relevance.path import EliminationPath
-    from .._search.path import SearchPath
+from .._base.printing import counted
+from .canvas import KEPT, MARK, axes_for, tidy
 
 CURVE_SIZE = (7.5, 4.0)
 _MOST_MARKERS = 40
@@ -15,19 +12,14 @@ _COLOURS = (KEPT, MARK, "#2e8b57", "#8250b5", "#b5323c", "#6b7280", "#b08a00")
 
 
 def plot_elimination(
-    path: "EliminationPath",
-    ax: Any = None,
-    chosen: int | None = None,
-    tested: Mapping[int, float] | None = None,
+    performances: Mapping[int, float], label: str, ax: Any = None, chosen: int | None = None
 ) -> Any:
-    """Several paths on one axes are told apart by their methods. ``tested`` gives each size's
-    performance on other rows than the path's own."""
-    performance = path.performance if tested is None else tested.__getitem__
-    level = 0.0 if chosen is None else performance(chosen)
+    """The performance at each number of inputs. Labels tell several curves on one axes apart."""
     ax = axes_for(ax, CURVE_SIZE)
-    sizes = path.sizes.tolist()
-    _curve(ax, sizes, list(map(performance, sizes)), path.method.replace("_", " "))
+    sizes = sorted(performances, reverse=True)
+    _curve(ax, sizes, [performances[size] for size in sizes], label)
     if chosen is not None:
+        level = performances[chosen]
         _ring(ax, chosen, level, f"chosen: {counted(chosen, 'input')}, {level:.3f}")
     if sizes[0] > _MOST_MARKERS and sizes[-1] > 0:  # the bend is usually among the last few
         ticks = [step * 10**power for power in range(7) for step in (1, 2, 5)]
@@ -41,13 +33,15 @@ def plot_elimination(
     return ax
 
 
-def plot_search(path: "SearchPath", ax: Any = None, chosen: int | None = None) -> Any:
-    """Several paths on one axes are told apart by their strategies."""
+def plot_search(
+    sse: Mapping[int, float], label: str, ax: Any = None, chosen: int | None = None
+) -> Any:
+    """The error at each number of neurons. Labels tell several curves on one axes apart."""
     ax = axes_for(ax, CURVE_SIZE)
-    sizes = sorted(int(size) for size in path.sizes)
-    _curve(ax, sizes, [path.sse(size) for size in sizes], path.strategy)
+    sizes = sorted(sse)
+    _curve(ax, sizes, [sse[size] for size in sizes], label)
     if chosen is not None and chosen in sizes:
-        _ring(ax, chosen, path.sse(chosen), f"chosen: {counted(chosen, 'neuron')}")
+        _ring(ax, chosen, sse[chosen], f"chosen: {counted(chosen, 'neuron')}")
     # Errors fall by orders of magnitude, but a logarithmic axis cannot show an exact fit.
     errors = [error for line in ax.lines for error in line.get_ydata()]
     is_steep = bool(errors) and 0 < 10 * min(errors) < max(errors)

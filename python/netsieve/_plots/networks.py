@@ -2,16 +2,13 @@
 
 from collections.abc import Collection
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._network import Network
-from .._types import Floats, Indices
-from .canvas import DROPPED, INK, KEPT, axes_for, counted, labels_for
-
-if TYPE_CHECKING:
-    from .._shrinking.result import ShrinkResult
+from .._base.printing import counted
+from .._base.types import Floats
+from .canvas import DROPPED, INK, KEPT, axes_for, labels_for
 
 NETWORKS_SIZE = (9.5, 5.2)
 _MOST_NODES = 128  # of a wider layer, an even sample is drawn
@@ -21,11 +18,17 @@ _LABEL_LENGTH = 22
 _FIRST, _LAST = 0.38, 0.96
 
 
-def plot_shrink(result: "ShrinkResult", ax: Any = None) -> Any:
+class Wiring(NamedTuple):
+    input_names: tuple[str, ...]
+    strengths: list[Floats]  # for each layer, the size of each connection: (inputs, units)
+    n_parameters: int
+
+
+def plot_shrink(before: Wiring, after: Wiring, ax: Any = None) -> Any:
     """Kept inputs are blue, and darker lines are larger weights."""
     ax = axes_for(ax, NETWORKS_SIZE)
-    kept = set(result.network.input_names)
-    halves = (("Before", result.full_network), ("After", result.network))
+    kept = set(after.input_names)
+    halves = (("Before", before), ("After", after))
     for left, (title, network) in enumerate(halves):
         _draw(ax, network, left, kept)
         caption = f"{title}: {counted(network.n_parameters, 'parameter')}"
@@ -35,14 +38,14 @@ def plot_shrink(result: "ShrinkResult", ax: Any = None) -> Any:
     return ax
 
 
-def _draw(ax: Any, network: Network, left: float, kept: Collection[str]) -> None:
+def _draw(ax: Any, network: Wiring, left: float, kept: Collection[str]) -> None:
     names = network.input_names
-    sizes = [len(names), *(layer.units for layer in network._layers)]
-    nouns = ["input", *["unit"] * len(network.hidden_layer_sizes), "output"]
+    sizes = [len(names), *(layer.shape[1] for layer in network.strengths)]
+    nouns = ["input", *["unit"] * (len(sizes) - 2), "output"]
     places = left + np.linspace(_FIRST, _LAST, len(sizes))
     nodes = [np.linspace(0, size - 1, min(size, _MOST_NODES)).round().astype(int) for size in sizes]
     heights = [_heights(len(shown)) for shown in nodes]
-    for (a, b), strengths in zip(pairwise(range(len(sizes))), _strengths(network), strict=True):
+    for (a, b), strengths in zip(pairwise(range(len(sizes))), network.strengths, strict=True):
         _connect(ax, places[[a, b]], heights[a], heights[b], strengths[np.ix_(nodes[a], nodes[b])])
     first = [KEPT if names[index] in kept else DROPPED for index in nodes[0]]
     for depth, (x, y) in enumerate(zip(places, heights, strict=True)):
@@ -60,18 +63,6 @@ def _heights(count: int) -> Floats:
     """Centred on 0, the first on top, and never more than 1 in all."""
     gap = min(0.08, 1 / max(count - 1, 1))
     return gap * ((count - 1) / 2 - np.arange(count, dtype=np.float64))
-
-
-def _strengths(network: Network) -> list[Floats]:
-    """The size of each connection. A categorical column's features count together, and a radial
-    unit sees all of its inputs alike."""
-    first, *later = (
-        layer.weights**2 if layer.centers is None else np.ones((len(layer.weights), layer.units))
-        for layer in network._layers
-    )
-    starts: Indices = network._encoding.starts
-    by_column = np.array([first[a:b].sum(axis=0) for a, b in pairwise(starts)])
-    return [np.sqrt(s) for s in (by_column.reshape(len(starts) - 1, first.shape[1]), *later)]
 
 
 def _connect(ax: Any, x: Floats, sources: Floats, ends: Floats, strengths: Floats) -> None:

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_choice, check_count, check_flag, check_number
-from .._methods import as_method
-from .._runtime import progress
-from .._types import RandomState
+from .._base.checks import check_choice, check_count, check_flag, check_number
+from .._base.runtime import progress
+from .._base.types import RandomState
+from .._network import network_of
 from .inputs import Inputs
+from .methods import as_method
 from .path import ROUNDING, EliminationPath, Step
 from .problem import Method, Problem
 from .ranking import score_inputs
@@ -76,7 +77,7 @@ def backward_elimination(
         random_state=random_state,
         n_jobs=n_jobs,
     )
-    inputs = Inputs.of(problem.network._encoding, groups, keep, costs)
+    inputs = Inputs.of(problem.model.encoding, groups, keep, costs)
     Elimination.check_options(inputs, step, floating, budget)
     elimination = Elimination(problem, method, inputs, step, floating, budget)
     return elimination.run(Dependence.of(problem, inputs), verbose=verbose)
@@ -141,8 +142,8 @@ class Elimination:
             order,
             np.array(sorted(self.best, reverse=True), np.intp),
             self.method.name,
-            _steps=self.best,
-            _network=self.problem.network,
+            _steps={k: s._replace(stage=s.stage.without_notes()) for k, s in self.best.items()},
+            _network=network_of(self.problem.model),
             _dependence=dependence,
         )
 

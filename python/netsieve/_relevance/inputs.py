@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_number, suggestion
-from .._encoding import Encoding
-from .._types import Floats, Indices
+from .._base.checks import check_number, suggestion
+from .._base.pickling import part
+from .._base.types import Floats, Indices
+from .._data.encoding import Encoding
 
 # Several copies of the features' covariance matrix are held: 0.8 GB each at this size.
 MOST_FEATURES = 10_000
 
 
+@part
 @dataclass(frozen=True, eq=False)
 class Inputs:
     """In the order of their first columns."""
@@ -41,9 +43,9 @@ class Inputs:
         def owner(argument: str, key: Any) -> int:
             if isinstance(key, str) and key in members:
                 return names.index(key)
-            return owners[_column(argument, key, encoding.names)]
+            return owners[find_column(argument, key, encoding.names)]
 
-        mandatory = frozenset(owner("keep", key) for key in _listed("keep", keep))
+        mandatory = frozenset(owner("keep", key) for key in as_list("keep", keep))
         prices = None if costs is None else _prices(costs, members, encoding.names)
         return cls(names, columns, tuple(map(encoding.features_of, columns)), mandatory, prices)
 
@@ -67,12 +69,14 @@ def _members(column_names: tuple[str, ...], groups: Any) -> dict[str, tuple[int,
     if isinstance(groups, Mapping):
         entries = [(str(name), keys) for name, keys in groups.items()]
     else:
-        entries = [("", keys) for keys in _listed("groups", groups)]
+        entries = [("", keys) for keys in as_list("groups", groups)]
         if any(isinstance(keys, str | Integral) for _, keys in entries):
             raise TypeError('groups must map names to columns, as in {"wind": ["u", "v"]}')
     grouped: dict[int, tuple[str, tuple[int, ...]]] = {}
     for name, keys in entries:
-        columns = sorted({_column("groups", key, column_names) for key in _listed("groups", keys)})
+        columns = sorted(
+            {find_column("groups", key, column_names) for key in as_list("groups", keys)}
+        )
         if not columns:
             raise ValueError(f"group {name!r} in groups is empty")
         group = (name or "+".join(column_names[column] for column in columns), tuple(columns))
@@ -96,7 +100,7 @@ def _prices(costs: Any, members: dict[str, tuple[int, ...]], names: tuple[str, .
         if hasattr(costs, "items") and isinstance(key, str) and key in members:
             of_groups[key] = cost
         else:
-            of_columns[_column("costs", key, names)] = cost
+            of_columns[find_column("costs", key, names)] = cost
     prices = []
     for name, columns in members.items():
         is_itemised = any(column in of_columns for column in columns)
@@ -107,7 +111,7 @@ def _prices(costs: Any, members: dict[str, tuple[int, ...]], names: tuple[str, .
     return np.array(prices)
 
 
-def _listed(argument: str, keys: Any) -> list[Any]:
+def as_list(argument: str, keys: Any) -> list[Any]:
     if keys is None or isinstance(keys, str | Integral):
         return [] if keys is None else [keys]
     if not isinstance(keys, Iterable):
@@ -118,13 +122,13 @@ def _listed(argument: str, keys: Any) -> list[Any]:
 def _by_key(costs: Any, names: tuple[str, ...]) -> dict[Any, Any]:
     if hasattr(costs, "items"):
         return dict(costs.items())
-    listed = _listed("costs", costs)
+    listed = as_list("costs", costs)
     if len(listed) != len(names):
         raise ValueError(f"costs has {len(listed)} entries, but X has {len(names)} columns")
     return dict(zip(names, listed, strict=True))
 
 
-def _column(argument: str, key: Any, names: tuple[str, ...]) -> int:
+def find_column(argument: str, key: Any, names: tuple[str, ...]) -> int:
     if isinstance(key, str):
         if key not in names:
             raise ValueError(

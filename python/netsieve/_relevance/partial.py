@@ -6,9 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from .. import _core
-from .._checks import check_number
-from .._columns import standardization
-from .._types import Data, Floats, Indices, Layers, Moments, as_layers
+from .._base.checks import check_number
+from .._base.pickling import public_in
+from .._base.types import Data, Floats, Indices, Layers, Moments, as_layers
+from .._data.columns import standardization
 from .problem import Method, Problem, Scores, Stage
 
 _SAFE_RIDGE = 1e-3
@@ -19,6 +20,7 @@ _GROWTH = 3
 _LOGIT_VARIANCE = 16
 
 
+@public_in("netsieve.methods")
 @dataclass(frozen=True, kw_only=True)
 class PartialRetraining(Method):
     """Refit each layer by least squares to the original network's activity, and the output layer
@@ -72,7 +74,7 @@ class PartialRetraining(Method):
         plain = reduced(self._first_ridge)
         if self.ridge != "auto":
             return plain
-        has_grown = len(kept) > 0 and _has_large_weights(plain.layers, problem.network._layers)
+        has_grown = len(kept) > 0 and _has_large_weights(plain.layers, problem.model.layers)
         performance, stderr = 1.0, 0.0
         if problem.test is not problem.train:
             performance, stderr = _core.performance(
@@ -98,7 +100,7 @@ class PartialRetraining(Method):
 
 def _goal(problem: Problem, ridge: float) -> tuple[Layers, Data, Moments, float]:
     """Always the original network, so that errors do not pile up from step to step."""
-    return problem.network._layers, problem.train, problem.moments, ridge
+    return problem.model.layers, problem.train, problem.moments, ridge
 
 
 def _has_large_weights(refitted: Layers, original: Layers) -> bool:

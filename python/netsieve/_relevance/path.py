@@ -5,10 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._checks import check_number
-from .._network import Network
-from .._results import as_frame, as_text
-from .._types import Indices
+from .._base.checks import check_number
+from .._base.pickling import HoldsParts, part, public
+from .._base.printing import as_frame, as_text
+from .._base.types import Indices
+from .._model.model import model_of
+from .._network import network_of
+from .._network.network import Network
+from .._plots.curves import plot_elimination
 from .inputs import Inputs
 from .problem import Stage
 from .stand_ins import Dependence, StandIn
@@ -17,6 +21,7 @@ from .stand_ins import Dependence, StandIn
 ROUNDING = 1e-9
 
 
+@part
 class Step(NamedTuple):
     """A subset of the inputs, with its network."""
 
@@ -25,8 +30,9 @@ class Step(NamedTuple):
     performance: float
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
-class EliminationPath:
+class EliminationPath(HoldsParts):
     """A subset of the inputs, and a network for it, at each size.
 
     A size counts inputs, and a group or a categorical column is one input.
@@ -62,7 +68,9 @@ class EliminationPath:
 
     def network(self, k: int) -> Network:
         """The network that takes only ``subset(k)``."""
-        return self._network._reduced(self.subset(k), self._step(k).stage.layers)
+        return network_of(
+            model_of(self._network).reduced(self.subset(k), self._step(k).stage.layers)
+        )
 
     def performance(self, k: int) -> float:
         """The performance of ``network(k)``, on the validation data if there was any."""
@@ -99,9 +107,10 @@ class EliminationPath:
 
     def plot(self, ax: Any = None, *, chosen: int | None = None) -> Any:
         """Performance against inputs kept, with the size ``chosen`` marked. Returns the axes."""
-        from .._plots import plot_elimination
-
-        return plot_elimination(self, ax, chosen)
+        if chosen is not None:
+            self._step(chosen)
+        performances = {size: self.performance(size) for size in self.sizes.tolist()}
+        return plot_elimination(performances, self.method.replace("_", " "), ax, chosen)
 
     def __repr__(self) -> str:
         return as_text(f"EliminationPath by {self.method}", self._columns())

@@ -9,12 +9,13 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from .. import _core
-from .._import import as_network
-from .._network import Network
-from .._runtime import draw_seed, generator_for, runtime_for
-from .._table import Table
-from .._targets import LOGITS_HINT
-from .._types import Data, Floats, Indices, Layers, Moments, RandomState, Runtime
+from .._base.pickling import part
+from .._base.runtime import draw_seed, generator_for, runtime_for
+from .._base.types import Data, Floats, Indices, Layers, Moments, RandomState, Runtime
+from .._data.table import Table
+from .._data.targets import LOGITS_HINT
+from .._model.model import Model
+from .._network import as_model
 
 # A network that has learned nothing still fits a little of the noise.
 _LEAST_PERFORMANCE = 0.01
@@ -22,9 +23,9 @@ _LEAST_PERFORMANCE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A network whose columns are X's own, and the encoded rows."""
+    """A model whose columns are X's own, and the encoded rows."""
 
-    network: Network
+    model: Model
     train: Data  # the rows on which weights are refitted
     test: Data  # the rows that measure performance; ``train`` itself without validation data
     runtime: Runtime
@@ -43,11 +44,11 @@ class Problem:
         n_jobs: int | None = None,
     ) -> "Problem":
         table = Table.of(X)
-        network = as_network(model)._aligned(table)
-        train = network._encode(table, y, sample_weight)
-        test = train if validation_data is None else encode_validation(network, validation_data)
+        model = as_model(model).aligned(table)
+        train = model.encode(table, y, sample_weight)
+        test = train if validation_data is None else model.encode_validation(validation_data)
         seed = draw_seed(generator_for(random_state))
-        problem = cls(network, train, test, runtime_for(n_jobs), seed)
+        problem = cls(model, train, test, runtime_for(n_jobs), seed)
         problem.warn_unless_learned()
         return problem
 
@@ -57,7 +58,7 @@ class Problem:
 
     @cached_property
     def original(self) -> "Stage":
-        return Stage(np.arange(self.train.features.shape[1]), self.network._layers)
+        return Stage(np.arange(self.train.features.shape[1]), self.model.layers)
 
     def performance(self, stage: "Stage") -> float:
         return _core.performance(stage.layers, self.test, stage.features.tolist(), self.runtime)[0]
@@ -75,15 +76,7 @@ class Problem:
             )
 
 
-def encode_validation(network: Network, validation_data: Any) -> Data:
-    if not isinstance(validation_data, tuple | list) or len(validation_data) not in (2, 3):
-        raise TypeError("validation_data must be (X, y) or (X, y, sample_weight)")
-    try:
-        return network._encode(*validation_data)
-    except ValueError as error:
-        raise ValueError(f"in validation_data: {error}") from None
-
-
+@part
 @dataclass(frozen=True, eq=False)
 class Stage:
     """A usable network on some of the features."""
@@ -91,6 +84,9 @@ class Stage:
     features: Indices  # ascending columns of the problem's features
     layers: Layers
     notes: Any = field(default=None, repr=False)  # whatever else a method carries along
+
+    def without_notes(self) -> "Stage":
+        return Stage(self.features, self.layers)
 
     def positions(self, features: Indices) -> Indices:
         """Which rows of the first layer's weights belong to these features."""

@@ -6,18 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import suggestion
-from .._methods import as_method
-from .._results import as_frame, as_text
-from .._runtime import progress
-from .._types import Floats, RandomState
+from .._base.checks import suggestion
+from .._base.pickling import HoldsParts, public
+from .._base.printing import as_frame, as_text
+from .._base.runtime import progress
+from .._base.types import Floats, RandomState
+from .._plots.bars import plot_relevance
 from .inputs import Inputs
+from .methods import as_method
 from .problem import Method, Problem, Scores, Stage
 from .stand_ins import Dependence, StandIn
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
-class Relevance:
+class Relevance(HoldsParts):
     """How much each input matters, given all the others.
 
     Two duplicates both score zero, so ask ``stand_in`` before dropping several inputs at once.
@@ -59,9 +62,7 @@ class Relevance:
 
     def plot(self, ax: Any = None) -> Any:
         """Bars with standard errors, the most relevant first. Returns the matplotlib axes."""
-        from .._plots import plot_relevance
-
-        return plot_relevance(self, ax)
+        return plot_relevance(self.names, self.scores, self.stderr, self.unit, ax)
 
     def __repr__(self) -> str:
         title = f"Relevance by {self.method}, in {self.unit} (baseline {self.baseline:.4f})"
@@ -111,7 +112,7 @@ def input_relevance(
         random_state=random_state,
         n_jobs=n_jobs,
     )
-    inputs = Inputs.of(problem.network._encoding, groups)
+    inputs = Inputs.of(problem.model.encoding, groups)
     with progress(problem.runtime, verbose, "scoring", len(inputs), "input") as runtime:
         problem = replace(problem, runtime=runtime)
         stage = method._begin_scoring(problem)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
-from .._types import Floats
+from .._base.pickling import part, public
+from .._base.types import Floats
 from .inputs import Inputs
 from .problem import Problem, Stage
 
@@ -17,6 +18,7 @@ _MOST_CURVED_FEATURES = 200
 _SAMPLED_ROWS = 2000
 
 
+@public
 @dataclass(frozen=True)
 class StandIn:
     """The inputs from which another can be rebuilt.
@@ -34,6 +36,7 @@ class StandIn:
     r2: float
 
 
+@part
 @dataclass(frozen=True, eq=False)
 class Dependence:
     """The correlations between the features and their powers."""

@@ -1,8 +1,1 @@
-"""The neuron search."""
-
-from .columns import select_columns
-from .path import SearchPath
-from .saocif import SAOCIFRegressor
-from .strategies import PTA, Swap
-
-__all__ = ["PTA", "SAOCIFRegressor", "SearchPath", "Swap", "select_columns"]
+"""The subset search among columns, or among a layer's units."""

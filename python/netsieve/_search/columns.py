@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.utils import check_array
 
 from .. import _core
-from .._checks import as_floats, check_count, check_sample_weight
-from .._runtime import generator_for, progress, runtime_for
-from .._types import Floats, RandomState
+from .._base.checks import as_floats, check_count, check_sample_weight
+from .._base.runtime import generator_for, progress, runtime_for
+from .._base.types import Floats, RandomState
 from .path import SearchPath, as_path
 from .request import Request
 from .strategies import Strategy

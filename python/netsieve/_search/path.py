@@ -6,14 +6,17 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._results import as_frame, as_text
-from .._types import Indices
+from .._base.pickling import HoldsParts, part, public
+from .._base.printing import as_frame, as_text
+from .._base.types import Indices
+from .._plots.curves import plot_search
 from .request import Request
 
 # Each size's subset, error, score and moves; then the additions, the removals and the ridge.
 RawPath: TypeAlias = tuple[list[tuple[list[int], float, float, int]], int, int, float]
 
 
+@part
 class Record(NamedTuple):
     subset: Indices
     sse: float
@@ -21,8 +24,9 @@ class Record(NamedTuple):
     moves: int
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
-class SearchPath:
+class SearchPath(HoldsParts):
     """The best subset of the columns that a search saw at each size.
 
     Attributes
@@ -75,9 +79,7 @@ class SearchPath:
 
     def plot(self, ax: Any = None) -> Any:
         """Draw the error against the size, and return the matplotlib axes."""
-        from .._plots import plot_search
-
-        return plot_search(self, ax)
+        return plot_search({k: self.sse(k) for k in self.sizes.tolist()}, self.strategy, ax)
 
     def __repr__(self) -> str:
         moves = f"{self.n_additions} additions, {self.n_removals} removals"

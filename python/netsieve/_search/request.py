@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._checks import check_choice, check_flag, check_number
-from .._runtime import draw_seed
+from .._base.checks import check_choice, check_flag, check_number
+from .._base.runtime import draw_seed
 from .strategies import PTA, Swap, check_strategy, label_of
 
 CRITERIA = ("sse", "evidence", "loo", "validation")

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from .._checks import check_count
+from .._base.checks import check_count
+from .._base.pickling import public
 
 
+@public
 @dataclass(frozen=True)
 class PTA:
     """Plus l and take away r: ``add`` best additions, then ``remove`` best removals, repeated.
@@ -22,6 +24,7 @@ class PTA:
             raise ValueError(f"add and remove must differ, but both are {self.add}")
 
 
+@public
 @dataclass(frozen=True)
 class Swap:
     """SFFS, then best exchanges of a selected column for another, for as long as they help.

@@ -1,25 +1,29 @@
 """The outcome of ``shrink``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
 from .. import _core
-from .._columns import IgnoredColumn
-from .._encoding import Encoding
-from .._network import Network
-from .._rebuild import rebuilt
+from .._base.pickling import HoldsParts, public
+from .._base.printing import as_frame, as_text
+from .._base.types import Floats, Indices
+from .._data.columns import IgnoredColumn
+from .._data.encoding import Encoding
+from .._data.table import Table
+from .._model.model import HoldsModel, Model, model_of
+from .._model.wiring import wiring_of
+from .._network.network import Network
+from .._plots.networks import plot_shrink
 from .._relevance.path import EliminationPath
 from .._relevance.stand_ins import StandIn
-from .._results import as_frame, as_text
-from .._table import Table
-from .._types import Floats, Indices
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
-class ShrinkResult:
+class ShrinkResult(HoldsModel, HoldsParts):
     """The small network, and what it was made from.
 
     Attributes
@@ -54,7 +58,7 @@ class ShrinkResult:
     def predict(self, X: Any) -> NDArray[Any]:
         """The small network's predictions, from the full-width table."""
         if self._quick and (outputs := self._quick.outputs(X)) is not None:
-            return self.network._target.decode(outputs)
+            return model_of(self.network).target.decode(outputs)
         return self.network.predict(self._kept(X))
 
     def predict_proba(self, X: Any) -> Floats:
@@ -76,9 +80,8 @@ class ShrinkResult:
 
     def plot(self, ax: Any = None) -> Any:
         """The network before and after. Returns the matplotlib axes."""
-        from .._plots import plot_shrink
-
-        return plot_shrink(self, ax)
+        before, after = map(model_of, (self.full_network, self.network))
+        return plot_shrink(wiring_of(before), wiring_of(after), ax)
 
     def __repr__(self) -> str:
         networks = (self.full_network, self.network)
@@ -91,23 +94,22 @@ class ShrinkResult:
         }
         return as_text(f"ShrinkResult, keeping {', '.join(self.names)}", columns)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_quick"}
-
     @cached_property
     def _quick(self) -> _core.Predictor | None:
-        return self.network._predictor(self.inputs.tolist(), len(self.full_network.input_names))
+        return model_of(self.network).predictor(
+            self.inputs.tolist(), len(self.full_network.input_names)
+        )
 
     @property
-    def _full_width_network(self) -> Network:
+    def _model(self) -> Model:  # type: ignore[override]
         """What ``as_network`` gives: the small network, with the dropped columns ignored."""
-        full = self.full_network._encoding
-        kept = dict(zip(self.inputs.tolist(), self.network._encoding.columns, strict=True))
+        full = model_of(self.full_network).encoding
+        kept = dict(zip(self.inputs.tolist(), model_of(self.network).encoding.columns, strict=True))
         columns = (kept.get(index, IgnoredColumn(name)) for index, name in enumerate(full.names))
-        return rebuilt(self.network, encoding=Encoding(tuple(columns), full.named))
+        return replace(model_of(self.network), encoding=Encoding(tuple(columns), full.named))
 
     def _kept(self, X: Any) -> Table:
-        table, full = Table.of(X), self.full_network._encoding
+        table, full = Table.of(X), model_of(self.full_network).encoding
         if table.names is not None and full.named:
             return table
         positions = full.locate(table)

@@ -11,10 +11,10 @@ from functools import cached_property
 import numpy as np
 
 from .. import _core
+from .._base.types import Data, Moments
 from .._relevance.inputs import Inputs
 from .._relevance.path import ROUNDING
 from .._relevance.problem import Problem
-from .._types import Data, Moments
 
 Subset = tuple[int, ...]
 
@@ -81,7 +81,7 @@ class Rivals:
         if new := [subset for subset in subsets if subset not in self._estimates]:
             problem, features = self.problem, [self.inputs.features_of(s).tolist() for s in new]
             explained = _core.screen_subsets(
-                problem.network._layers, self._sample, self._moments, features, problem.runtime
+                problem.model.layers, self._sample, self._moments, features, problem.runtime
             )
             self._estimates.update(zip(new, explained, strict=True))
 

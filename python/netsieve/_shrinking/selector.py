@@ -5,18 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._estimator import set_fitted
-from .._table import Table
-from .._types import RandomState
+from .._base.pickling import public
+from .._base.types import RandomState
+from .._data.table import Table
+from .._estimators.base import Estimator, set_fitted
 from .stability import select_repeatedly
 from .start import Options, Rows
 
 
-class InputSelector(SelectorMixin, BaseEstimator):
+@public
+class InputSelector(SelectorMixin, Estimator):
     """Keep the columns that a neural network needs.
 
     Parameters

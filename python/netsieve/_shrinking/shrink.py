@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from .. import _core
+from .._base.runtime import progress
+from .._base.types import RandomState, as_layers
+from .._network import network_of
 from .._relevance.problem import Stage
-from .._runtime import progress
-from .._types import RandomState, as_layers
 from .result import ShrinkResult
 from .start import Options, Rows, start
 from .study import Study
@@ -94,8 +95,8 @@ def shrink(
     )
     stage = _fewest_units(study, stage, floor, verbose)
     return ShrinkResult(
-        network=problem.network._reduced(path.subset(size), stage.layers),
-        full_network=begun.full_network,
+        network=network_of(problem.model.reduced(path.subset(size), stage.layers)),
+        full_network=network_of(begun.full_model),
         inputs=path.subset(size),
         names=path.names(size),
         path=path,

@@ -9,15 +9,18 @@ import numpy as np
 from joblib import Parallel, delayed
 from sklearn.model_selection import check_cv
 
-from .._checks import check_count
+from .._base.checks import check_count
+from .._base.pickling import public
+from .._base.printing import as_frame, as_text
+from .._base.runtime import draw_seed, generator_for, progress, runtime_for
+from .._base.types import Floats, Indices, RandomState, Runtime
+from .._plots.bars import plot_stability
 from .._relevance.path import EliminationPath
-from .._results import as_frame, as_text
-from .._runtime import draw_seed, generator_for, progress, runtime_for
-from .._types import Floats, Indices, RandomState, Runtime
 from .start import Options, Rows, start
 from .study import Study
 
 
+@public
 @dataclass(frozen=True, eq=False, repr=False)
 class Stability:
     """How often each input was kept, over networks with other first weights and splits.
@@ -41,9 +44,7 @@ class Stability:
 
     def plot(self, ax: Any = None) -> Any:
         """A bar for each input. Returns the matplotlib axes."""
-        from .._plots import plot_stability
-
-        return plot_stability(self, ax)
+        return plot_stability(self.names, self.frequencies, len(self.subsets), ax)
 
     def __repr__(self) -> str:
         columns = {"input": self.names, "frequency": self.frequencies.tolist()}

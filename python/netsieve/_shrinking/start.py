@@ -12,19 +12,19 @@ from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import check_count, check_number
-from .._estimator import prepare
-from .._import import as_network
-from .._mlp import MLPRegressor
-from .._network import Network
+from .._base.checks import check_count, check_number
+from .._base.runtime import draw_seed, generator_for, runtime_for
+from .._base.types import Data, Indices, Layer, RandomState
+from .._data.splits import hold_out
+from .._data.table import Table
+from .._data.targets import LOGITS_HINT, is_classification
+from .._estimators.base import prepare
+from .._estimators.mlp import MLPRegressor
+from .._model.model import Model
+from .._network import as_model
 from .._relevance.elimination import Elimination
 from .._relevance.inputs import Inputs
-from .._relevance.problem import Problem, encode_validation
-from .._runtime import draw_seed, generator_for, runtime_for
-from .._table import Table
-from .._targets import LOGITS_HINT, is_classification
-from .._training import hold_out
-from .._types import Data, Indices, Layer, RandomState
+from .._relevance.problem import Problem
 from .tuning import standardized
 
 LEAST_ROWS = 10
@@ -61,7 +61,7 @@ class Rows:
 
 
 class Start(NamedTuple):
-    full_network: Network  # as the user will get it; the problem's is standardised
+    full_model: Model  # as the user will get it; the problem's is standardised
     problem: Problem
     inputs: Inputs
     least: int  # the size at which elimination stops
@@ -76,32 +76,32 @@ def start(rows: Rows, options: Options, random_state: RandomState, size: Any = N
     is_trained = options.model is not None and _is_fitted(options.model)
     network = _given_network(table, rows, options) if is_trained else _blank(table, rows, options)
     # Options are checked before the long work.
-    inputs = Inputs.of(network._encoding, options.groups, options.keep, options.costs)
+    inputs = Inputs.of(network.encoding, options.groups, options.keep, options.costs)
     least = 1 if size is None else _checked_size(size, inputs)
     Elimination.check_options(inputs, options.step, options.floating, options.budget)
 
-    data = network._encode(table, rows.y, rows.sample_weight)
+    data = network.encode(table, rows.y, rows.sample_weight)
     if not np.ptp(data.targets, axis=0).any():
         raise ValueError("y is constant, so there is nothing to learn or to keep")
     fitted, held = _split(table, data, rows, options, rng)
 
-    def parts(network: Network, data: Data) -> tuple[Data, Data]:
+    def parts(network: Model, data: Data) -> tuple[Data, Data]:
         if held is None:
-            return data, encode_validation(network, rows.validation_data)
+            return data, network.encode_validation(rows.validation_data)
         return data.rows(fitted), data.rows(held)
 
     if options.model is None:
         estimator = MLPRegressor(n_jobs=options.n_jobs, verbose=options.verbose)
-        initial = estimator._initial_network(network._encoding, network._target, rng)
+        initial = estimator._initial_model(network.encoding, network.target, rng)
         layers = estimator._train(initial, *parts(network, data), rng).layers
-        full = network = Network._assemble(network._encoding, layers, network._target)
+        full = network = Model(network.encoding, layers, network.target)
     else:
         if not is_trained:
             network = _fitted_clone(options.model, table.take(fitted), rows, fitted, data, rng)
-            data = network._encode(table, rows.y, rows.sample_weight)
+            data = network.encode(table, rows.y, rows.sample_weight)
         full, network = network, standardized(network, data)
-        data = network._encode(table, rows.y, rows.sample_weight)
-        inputs = Inputs.of(network._encoding, options.groups, options.keep, options.costs)
+        data = network.encode(table, rows.y, rows.sample_weight)
+        inputs = Inputs.of(network.encoding, options.groups, options.keep, options.costs)
 
     problem = Problem(network, *parts(network, data), runtime_for(options.n_jobs), draw_seed(rng))
     problem.warn_unless_learned()
@@ -117,9 +117,9 @@ def _is_fitted(model: Any) -> bool:
     return True
 
 
-def _given_network(table: Table, rows: Rows, options: Options) -> Network:
-    network = as_network(options.model)._aligned(table)
-    _check_task(options.task, network.classes is not None)
+def _given_network(table: Table, rows: Rows, options: Options) -> Model:
+    network = as_model(options.model).aligned(table)
+    _check_task(options.task, network.target.link != "identity")
     if rows.validation_data is None:
         warnings.warn(
             "a fitted model has probably seen every row of X, so performance on rows held out "
@@ -129,7 +129,7 @@ def _given_network(table: Table, rows: Rows, options: Options) -> Network:
     return network
 
 
-def _blank(table: Table, rows: Rows, options: Options) -> Network:
+def _blank(table: Table, rows: Rows, options: Options) -> Model:
     """A network with no weights to speak of, which carries the table's encoding."""
     if options.model is None:
         classify = is_classification(rows.y, options.task)
@@ -137,7 +137,7 @@ def _blank(table: Table, rows: Rows, options: Options) -> Network:
         classify = _check_task(options.task, is_classifier(options.model))
     _, encoding, target, _ = prepare(table, rows.y, rows.sample_weight, classify=classify)
     layer = Layer(np.zeros((encoding.width, target.width)), np.zeros(target.width))
-    return Network._assemble(encoding, [layer], target)
+    return Model(encoding, (layer,), target)
 
 
 def _check_task(task: str, classifies: bool) -> bool:
@@ -150,7 +150,7 @@ def _check_task(task: str, classifies: bool) -> bool:
 
 def _fitted_clone(
     estimator: Any, part: Table, rows: Rows, fitted: Indices, data: Data, rng: np.random.Generator
-) -> Network:
+) -> Model:
     estimator = clone(estimator)
     unseeded = [
         name
@@ -160,7 +160,7 @@ def _fitted_clone(
     estimator.set_params(**{name: draw_seed(rng) for name in unseeded})
     y = rows.y.iloc if hasattr(rows.y, "iloc") else np.asarray(rows.y)
     weights = {} if data.weights is None else {_weight_name(estimator): data.weights[fitted]}
-    return as_network(estimator.fit(part.source, y[fitted], **weights))._aligned(part)
+    return as_model(estimator.fit(part.source, y[fitted], **weights)).aligned(part)
 
 
 def _weight_name(estimator: Any) -> str:

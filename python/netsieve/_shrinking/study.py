@@ -11,7 +11,7 @@ from .._relevance.elimination import Elimination, stride
 from .._relevance.path import ROUNDING
 from .._relevance.problem import Stage
 from .._relevance.stand_ins import Dependence
-from .retraining import Retraining
+from .refitting import Retraining
 from .rivals import LARGEST_SIZE, Rivals
 from .start import Options, Start
 from .tuning import brief_settings, taught

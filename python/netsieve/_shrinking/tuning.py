@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from .. import _core
-from .._columns import NumericColumn, standardization
-from .._encoding import Encoding
-from .._network import Network
+from .._base.types import Data, Settings, Task
+from .._data.columns import NumericColumn, standardization
+from .._data.encoding import Encoding
+from .._data.targets import Values
+from .._estimators.training import default_settings, train_each
+from .._model.model import Model
 from .._relevance.problem import Problem, Stage
-from .._targets import Values
-from .._training import default_settings, train_each
-from .._types import Data, Settings, Task
 
 
 def brief_settings(rows: int, steps: int, learning_rate: float, noise: float) -> Settings:
@@ -31,7 +31,7 @@ def taught(problem: Problem) -> Problem:
     data = problem.train
     if data.link == "identity":
         return problem
-    predicted = _core.predict(problem.network._layers, data.features, data.link, problem.runtime)
+    predicted = _core.predict(problem.model.layers, data.features, data.link, problem.runtime)
     return replace(problem, train=data._replace(targets=(predicted + data.targets) / 2))
 
 
@@ -49,10 +49,10 @@ def tuned(problem: Problem, stages: Sequence[Stage], settings: Settings) -> list
     return [Stage(stage.features, trained.layers) for stage, trained in outcomes]
 
 
-def standardized(network: Network, data: Data) -> Network:
+def standardized(network: Model, data: Data) -> Model:
     """The same function on standardised numbers and targets, which is what the step sizes and
     penalties of training assume."""
-    encoding, target, layers = network._encoding, network._target, list(network._layers)
+    encoding, target, layers = network.encoding, network.target, list(network.layers)
     means, scales = standardization(data.features, data.weights)
     columns, numeric = list(encoding.columns), np.zeros(encoding.width, bool)
     for index, (column, at) in enumerate(zip(columns, encoding.starts, strict=False)):
@@ -67,5 +67,7 @@ def standardized(network: Network, data: Data) -> Network:
     if isinstance(target, Values):
         (means, scales), last = standardization(data.targets, data.weights), layers[-1]
         layers[-1] = last._replace(weights=last.weights / scales, bias=(last.bias - means) / scales)
-        target = Values(target.offset + target.scale * means, target.scale * scales, target.names)
-    return network._assemble(Encoding(tuple(columns), encoding.named), layers, target)
+        target = replace(
+            target, offset=target.offset + target.scale * means, scale=target.scale * scales
+        )
+    return Model(Encoding(tuple(columns), encoding.named), tuple(layers), target)

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import _core
-from .._checks import check_number
-from .._import import as_network
-from .._mlp import check_layer_sizes
-from .._network import Network
+from .._base.checks import check_number
+from .._base.runtime import progress
+from .._base.types import as_layers
+from .._data.table import Table
+from .._estimators.mlp import check_layer_sizes
+from .._model.model import Model
+from .._network import as_model, network_of
+from .._network.network import Network
 from .._relevance.path import ROUNDING
 from .._relevance.problem import Problem
-from .._runtime import progress
-from .._table import Table
-from .._types import as_layers
 
 
 def prune_units(
@@ -44,11 +45,11 @@ def prune_units(
     sample_weight, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
-    network, table = as_network(model), Table.of(X)
+    network, table = as_model(model), Table.of(X)
     max_drop = check_number("max_drop", max_drop)
     sizes = None if hidden_layer_sizes is None else _checked_sizes(hidden_layer_sizes, network)
     problem = Problem.of(
-        network,
+        network_of(network),
         table,
         y,
         validation_data=validation_data,
@@ -56,7 +57,7 @@ def prune_units(
         random_state=0,
         n_jobs=n_jobs,
     )
-    layers, data = problem.network._layers, problem.train
+    layers, data = problem.model.layers, problem.train
     with progress(problem.runtime, verbose, "pruning", None, "step") as runtime:
         if sizes is None:
             floor = problem.performance(problem.original) - max_drop - ROUNDING
@@ -65,12 +66,12 @@ def prune_units(
             pruned = _core.prune_to_sizes(layers, data, sizes, runtime)
     # Back from the order of X's columns to the model's own.
     first, *later = as_layers(pruned)
-    positions = (p for p in network._encoding.locate(table) if p is not None)
-    first = first._replace(weights=first.weights[problem.network._encoding.features_of(positions)])
-    return network._reduced(range(len(network.input_names)), (first, *later))
+    positions = (p for p in network.encoding.locate(table) if p is not None)
+    first = first._replace(weights=first.weights[problem.model.encoding.features_of(positions)])
+    return network_of(network.reduced(range(len(network.encoding.columns)), (first, *later)))
 
 
-def _checked_sizes(wanted: Any, network: Network) -> list[int]:
+def _checked_sizes(wanted: Any, network: Model) -> list[int]:
     sizes, present = check_layer_sizes(wanted), network.hidden_layer_sizes
     if len(sizes) != len(present) or any(a > b for a, b in zip(sizes, present, strict=True)):
         raise ValueError(

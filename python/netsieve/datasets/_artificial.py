@@ -6,9 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from .._checks import check_count, check_number
-from .._runtime import generator_for
-from .._types import Floats, RandomState
+from .._base.checks import check_count, check_number
+from .._base.runtime import generator_for
+from .._base.types import Floats, RandomState
 
 _MOST_ROWS = 10_000_000
 _MOST_NOISE = 1e6

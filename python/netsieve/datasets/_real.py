@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .._checks import as_floats
-from .._types import Floats
+from .._base.checks import as_floats
+from .._base.types import Floats
 
 BOSTON_INPUTS = ("CRIM", "NOXSQ", "RM", "RAD", "TAX", "LSTAT")
 _BOSTON_COLUMNS = "CRIM ZN INDUS CHAS NOX RM AGE DIS RAD TAX PTRATIO B LSTAT MEDV"

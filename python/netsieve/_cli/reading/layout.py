@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._types import Indices
+from ..._base.types import Indices
+from ..dialect import Dialect
 from ..messages import note, rows_named
-from .source import Cells, Dialect
+from .source import Cells
 from .spelling import DATE, NUMBER_LIKE, NUMERIC_GAPS, folded, listed, tidy
 
 _SAMPLED_ROWS = 200

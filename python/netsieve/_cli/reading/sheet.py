@@ -9,12 +9,13 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._checks import LARGEST_VALUE, suggestion
-from ..._types import Floats, Indices
+from ..._base.checks import LARGEST_VALUE, suggestion
+from ..._base.types import Floats, Indices
+from ..dialect import Dialect
 from ..messages import note, warn
 from . import spelling
 from .layout import find_layout
-from .source import Cells, Dialect, load_cells
+from .source import Cells, load_cells
 from .spelling import folded, listed, number_pattern, tidy
 
 _PLAIN = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?")
@@ -222,3 +223,9 @@ def _warn_of_sentinels(name: str, values: Floats) -> None:
                     f"column {name!r} holds {sentinel} in {count:,} row(s), far from its other "
                     f"values; if that marks a gap, pass --missing {sentinel}"
                 )
+
+
+def find_all(sheet: Sheet, keys: tuple[str, ...], option: str) -> list[str]:
+    """Each key is a column, or several with commas between them."""
+    parts = (part for key in keys for part in ([key] if sheet.match(key) else key.split(",")))
+    return list(dict.fromkeys(sheet.find(part.strip(), option) for part in parts))

@@ -8,13 +8,16 @@ import shutil
 import sys
 import zlib
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import duckdb
+
+from ..dialect import Dialect
 
 MOST_COLUMNS = 10_000
 # The first wins a tie: text and numbers often hold commas, but seldom the others.
@@ -34,19 +37,6 @@ _READ_TEXT = """
         delim = $delimiter, quote = '"', escape = '"', header = false, new_line = '\\n',
         null_padding = true, nullstr = chr(0), parallel = false)
 """
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What the user has said about the file. None leaves it to be worked out."""
-
-    delimiter: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    encoding: str = "utf-8"
-    header: bool | None = None
-    skip: int = 0
-    missing: tuple[str, ...] = ()
 
 
 class Cells(NamedTuple):
@@ -164,3 +154,18 @@ def _field_counts(lines: list[str], delimiter: str) -> list[int]:
 def _check_width(width: int) -> None:
     if width > MOST_COLUMNS:
         raise ValueError(f"the file has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """DuckDB's failures as Python's own, so that only this folder needs to import it."""
+    try:
+        yield
+    except duckdb.OutOfMemoryException:
+        raise MemoryError from None
+    except duckdb.Error as error:
+        raise ValueError(str(error)) from None
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports Ctrl-C
+            raise KeyboardInterrupt from None
+        raise

@@ -1,0 +1,1 @@
+"""What every room needs: aliases, checks, threads, files, printing and pickling."""

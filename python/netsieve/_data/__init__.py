@@ -1,0 +1,1 @@
+"""The user's rows: tables, columns, their encoding, targets and splits."""

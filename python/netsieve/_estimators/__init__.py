@@ -1,0 +1,1 @@
+"""Training, and the scikit-learn estimators that wrap it."""

@@ -1,0 +1,72 @@
+"""What the estimators that choose their units by the search share."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.checks import check_count, check_number
+from .._base.types import Data, Indices
+from .._data.splits import hold_out, sample
+from .._data.targets import Values
+from .._search.path import RawPath, SearchPath, as_path
+from .._search.request import Request, is_auto
+from .base import Prepared
+
+MOST_NEURONS = 8192
+
+
+def request_of(estimator: Any, rng: np.random.Generator) -> Request:
+    """From the options that the RBF and SAOCIF estimators share."""
+    free = is_auto(estimator.n_neurons)
+    if isinstance(estimator.n_neurons, str) and not free:
+        raise ValueError(f'n_neurons must be "auto" or a number, got {estimator.n_neurons!r}')
+    name = "max_neurons" if free else "n_neurons"
+    size = check_count(name, getattr(estimator, name), 1, MOST_NEURONS)
+    options = estimator.strategy, estimator.criterion, estimator.alpha, estimator.fit_intercept
+    return Request.of(size, *options, rng)._replace(free_size=free)
+
+
+def uncentered(prepared: Prepared, y: Any) -> Prepared:
+    """Without an intercept, the targets may be scaled but not shifted."""
+    target = prepared.target
+    if not isinstance(target, Values):
+        return prepared
+    target = replace(
+        target, offset=np.zeros(target.width), scale=np.hypot(target.scale, target.offset)
+    )
+    return prepared._replace(target=target, data=prepared.data._replace(targets=target.encode(y)))
+
+
+def search_rows(
+    data: Data, held: Data | None, request: Request, share: Any, most: int, rng: np.random.Generator
+) -> tuple[Data, Data | None]:
+    """At most so many rows to fit, and rows to validate on if the criterion needs them."""
+    share = check_number("validation_fraction", share, 0, 1, strict=True)
+    data = sample(data, most, rng)
+    if request.criterion != "validation":
+        return data, None
+    if held is not None:
+        return data, sample(held, most, rng)
+    fitted, held = map(data.rows, hold_out(data, share, rng))
+    if not len(held.targets):
+        raise ValueError('criterion="validation" cannot hold out 1 sample; give validation_data')
+    return fitted, held
+
+
+def path_in_raw_units(
+    raw: RawPath,
+    request: Request,
+    prepared: Prepared,
+    searched: Data,
+    numbers: Indices | None = None,
+) -> SearchPath:
+    """Several outputs count equally, each scaled to their mean variance. The path knows
+    the candidates by their ascending ``numbers``, if any are given."""
+    if numbers is not None:
+        entries = [(numbers[entry[0]].tolist(), *entry[1:]) for entry in raw[0]]
+        raw = (entries, *raw[1:])
+    target = prepared.target
+    variance = float(np.mean(target.scale**2)) if isinstance(target, Values) else 1.0
+    values = (len(searched.targets) - request.intercept) * target.width
+    return as_path(raw, request, max(variance, np.finfo(float).tiny), values)

@@ -1,0 +1,1 @@
+"""Fitting radial basis function networks."""

@@ -1,0 +1,89 @@
+"""What held-out rows decide: how far the centres may move, and how sure a classifier is."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import _core
+from ..._base.types import Data, Floats, Layer
+from ..._data.splits import sample, sample_rows
+from ..._search.units import forward
+from .shape import Fitting, Shape, total_weight
+
+MOST_ROWS = 20_000
+_FOLDS = 5
+_ENOUGH_HELD_ROWS = 1000
+_FEWEST_CANDIDATES = 500
+# Standard deviations of a centre's move along a standardised input.
+_CENTER_PRIORS = (0.0, 0.1, 0.3, 1.0, 3.0)
+# The logits' ridge over that of least squares.
+_RIDGE_RATIOS = 10.0 ** np.arange(2.0, -4.1, -0.5)
+_USUAL_RATIO = 4
+_MOST_LOGISTIC_VALUES = 2**23
+
+
+class Fold(NamedTuple):
+    """Neurons that were chosen without the held-out rows."""
+
+    shape: Shape
+    fitted: Data
+    held: Data
+
+
+def make_folds(shape: Shape, data: Data, held: Data | None, fitting: Fitting) -> list[Fold]:
+    """Up to five, with centres of their own: those chosen on all rows would flatter the start."""
+    rng, size = fitting.rng, len(shape.centers)
+    if held is not None:
+        return [Fold(shape, data, sample(held, MOST_ROWS, rng))]
+    rows = rng.permutation(len(data.targets))
+    if len(rows) < 2 * _FOLDS:
+        return []
+    # Dealing out the sorted rows spreads the target alike over the folds.
+    order = np.arange(1, data.targets.shape[1] + 1)
+    keys = data.targets[:, 0] if data.link == "identity" else (data.targets * order).sum(axis=1)
+    rows = rows[np.argsort(keys[rows], kind="stable")]
+    request, folds = forward(fitting.request, size)._replace(ridge=shape.ridge), []
+    for fold in range(min(_FOLDS, math.ceil(_ENOUGH_HELD_ROWS * _FOLDS / len(rows)))):
+        fitted = data.rows(np.delete(rows, np.s_[fold::_FOLDS]))
+        pool = fitted.features[sample_rows(fitted, max(_FEWEST_CANDIDATES, 2 * size), rng)]
+        start, _ = fitting.select(Shape(shape.reach, pool), fitted, request)
+        folds.append(Fold(start, fitted, data.rows(rows[fold::_FOLDS])))
+    return folds
+
+
+def choose_center_prior(
+    folds: list[Fold], width_prior: float, iterations: int, fitting: Fitting
+) -> tuple[float, list[Fold], Floats | None]:
+    """The prior with the least held-out error, the folds refined under it, and each output's
+    mean squared error on their held-out rows."""
+    if not folds:
+        return 0.0, folds, None
+    trials = []
+    for prior in _CENTER_PRIORS:
+        outcomes = fitting.refine(list(folds), width_prior, prior, iterations)
+        errors = np.sum([one.errors for one in outcomes], axis=0)
+        refined = [
+            fold._replace(shape=one.shape) for fold, one in zip(folds, outcomes, strict=True)
+        ]
+        trials.append((prior, refined, errors / sum(total_weight(fold.held) for fold in folds)))
+        best = min(trials, key=lambda trial: trial[2].sum())
+        if len(trials) > 2 and best is trials[-3]:
+            break
+    return best
+
+
+def calibrated_logits(shape: Shape, data: Data, folds: list[Fold], fitting: Fitting) -> Layer:
+    """Logistic regression on the neurons, with the ridge of the least held-out log-loss."""
+    intercept, runtime = fitting.request.intercept, fitting.runtime
+
+    def ridges(shape: Shape, data: Data) -> list[float]:
+        return list(_RIDGE_RATIOS * max(shape.ridge, 1e-9 * total_weight(data)))
+
+    tasks = [(f.shape.layer, f.fitted, f.held, ridges(f.shape, f.fitted)) for f in folds]
+    losses = [losses for *_, losses in _core.fit_logits(tasks, intercept, runtime)]
+    last = int(np.argmin(np.sum(losses, axis=0))) if folds else _USUAL_RATIO
+    data = sample(data, max(MOST_ROWS, _MOST_LOGISTIC_VALUES // len(shape.centers)), fitting.rng)
+    task = shape.layer, data, None, ridges(shape, data)[: last + 1]
+    [(weights, bias, _)] = _core.fit_logits([task], intercept, runtime)
+    return Layer(weights, bias)

@@ -1,1 +1,0 @@
-"""Networks for other runtimes, in raw units."""

@@ -1,0 +1,1 @@
+"""Saved networks: versioned JSON, as docs/format.md describes it."""

@@ -1,0 +1,160 @@
+"""A network from parsed JSON, of which nothing is taken on trust."""
+
+import reprlib
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._base.types import Floats, Layer
+from ..._data.columns import CategoricalColumn, Column, IgnoredColumn, NumericColumn
+from ..._data.encoding import Encoding
+from ..._data.targets import TRANSFORMS, Labels, Target, Values
+from ..._model.model import Model
+from ..._model.posterior import Posterior
+from .write import is_scalar
+
+_LABEL_TYPES = (
+    *("str", "object", "bool", "float16", "float32", "float64"),
+    *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+)
+_TYPE_NAMES = {dict: "an object", list: "a list", str: "text", bool: "true or false"}
+
+
+@dataclass(frozen=True)
+class _Node:
+    """A JSON value that knows its place in the file, for errors."""
+
+    value: Any
+    version: int
+    place: str = ""
+
+    def refuse(self, wanted: str) -> NoReturn:
+        raise ValueError(f"{self.place} must be {wanted}, but is {reprlib.repr(self.value)}")
+
+    def of_type(self, kind: type) -> Any:
+        return self.value if type(self.value) is kind else self.refuse(_TYPE_NAMES[kind])
+
+    def __getitem__(self, key: str) -> "_Node":
+        place = f"{self.place}.{key}".lstrip(".")
+        if key not in self.of_type(dict):
+            raise ValueError(f"{place} is missing")
+        return _Node(self.value[key], self.version, place)
+
+    def since(self, version: int, key: str, before: Any = None) -> "_Node":
+        """A field that ``version`` added, with the value that it has in older files."""
+        return self[key] if self.version >= version else _Node(before, self.version, key)
+
+    def __bool__(self) -> bool:
+        return self.value is not None
+
+    def items(self) -> list["_Node"]:
+        return [
+            _Node(item, self.version, f"{self.place}[{i}]")
+            for i, item in enumerate(self.of_type(list))
+        ]
+
+    def choice(self, *choices: str) -> str:
+        return str(self.value) if self.value in choices else self.refuse(" or ".join(choices))
+
+    def number(self) -> float:
+        if type(self.value) not in (int, float) or not is_scalar(self.value):
+            self.refuse("a finite number")
+        return float(self.value)
+
+    def vector(self, length: int | None = None) -> Floats:
+        values = self.of_type(list)
+        if length is not None and len(values) != length:
+            self.refuse(f"a list of {length} numbers")
+        if not set(map(type, values)) <= {int, float}:
+            self.refuse("a list of numbers")
+        array = np.array(values, np.float64)
+        return array if np.isfinite(array).all() else self.refuse("a list of finite numbers")
+
+    def matrix(self, columns: int) -> Floats:
+        rows = [row.vector(columns) for row in self.items()]
+        return np.array(rows).reshape(len(rows), columns)
+
+    def distinct_scalars(self) -> list[Any]:
+        values: list[Any] = self.of_type(list)
+        if not all(map(is_scalar, values)) or len(set(values)) != len(values):
+            self.refuse("a list of different texts, numbers or booleans")
+        return values
+
+
+def read_model(document: dict[str, Any], version: int) -> Model:
+    root = _Node(document, version)
+    columns = tuple(map(_column, root["inputs"].items()))
+    encoding = Encoding(columns, root["named_inputs"].of_type(bool))
+    layers, target = tuple(map(_layer, root["layers"].items())), _target(root["output"])
+    is_rbf, posterior = root["kind"].choice("dense", "rbf") == "rbf", None
+    if is_rbf and (node := root["posterior"]):
+        factor = node["factor"]
+        posterior = Posterior(factor.matrix(len(factor.items())), node["noise"].vector())
+    model = Model(encoding, layers, target, posterior, root.since(2, "reading", {}).of_type(dict))
+    if is_rbf and not model.is_rbf:
+        raise ValueError("an RBF network has one radial layer and one linear layer")
+    return model
+
+
+def _column(node: _Node) -> Column:
+    name, kind = node["name"].of_type(str), node["kind"].choice("numeric", "categorical", "ignored")
+    if kind == "numeric":
+        scale = node["scale"].number() or node["scale"].refuse("other than zero")
+        fill = node["fill"].number() if node["fill"] else None
+        flags_gaps = node["flags_gaps"].of_type(bool)
+        bounds = _bounds(node.since(2, "bounds"))
+        return NumericColumn(name, node["offset"].number(), scale, fill, flags_gaps, bounds)
+    if kind == "ignored":
+        return IgnoredColumn(name)
+    column = CategoricalColumn(name, tuple(node["categories"].distinct_scalars()))
+    if unseen := node["unseen"]:
+        return replace(column, unseen=tuple(unseen.vector(column.width).tolist()))
+    return column
+
+
+def _bounds(node: _Node) -> tuple[float, float] | None:
+    if not node:
+        return None
+    low, high = node.vector(2).tolist()
+    return (low, high) if low <= high else node.refuse("a lower and then an upper bound")
+
+
+def _layer(node: _Node) -> Layer:
+    bias = node["bias"].vector()
+    weights = node["weights"].matrix(len(bias))
+    if node["kind"].choice("dense", "radial") == "dense":
+        return Layer(weights, bias, node["activation"].of_type(str))
+    return Layer(weights, bias, centers=node["centers"].matrix(len(bias)))
+
+
+def _target(node: _Node) -> Target:
+    names = tuple(name.of_type(str) for name in node["names"].items()) if node["names"] else None
+    target: Target
+    if node["kind"].choice("values", "labels") == "values":
+        offset = node["offset"].vector()
+        transform = named.choice(*TRANSFORMS) if (named := node.since(2, "transform")) else None
+        target = Values(offset, node["scale"].vector(len(offset)), names, transform)
+        columns = len(offset)
+    else:
+        link = node["link"].choice("logistic", "softmax")
+        classes = _classes(node["classes"], node["dtype"].choice(*_LABEL_TYPES))
+        if len(classes) < 2 or (link == "logistic" and len(classes) > 2):
+            node["classes"].refuse("two labels, or more for softmax")
+        target, columns = Labels(classes, link, names), 1
+    if names is not None and len(names) != columns:
+        node["names"].refuse(f"a list of {columns} names")
+    return target
+
+
+def _classes(node: _Node, dtype: str) -> NDArray[Any]:
+    labels = node.distinct_scalars()
+    try:
+        with np.errstate(over="ignore"):
+            classes = np.array(labels, dtype)
+        if classes.tolist() == labels:
+            return classes
+    except (TypeError, ValueError, OverflowError):
+        pass
+    node.refuse(f"labels of type {dtype}")

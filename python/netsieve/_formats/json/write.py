@@ -1,0 +1,98 @@
+"""A network as plain lists and dictionaries."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..._base.types import Layer
+from ..._data.columns import CategoricalColumn, Column, NumericColumn
+from ..._data.targets import Target, Values
+from ..._model.model import Model
+
+
+def describe(model: Model) -> dict[str, Any]:
+    document: dict[str, Any] = {
+        "kind": "rbf" if model.is_rbf else "dense",
+        "named_inputs": bool(model.encoding.named),
+        "inputs": [_column(column) for column in model.encoding.columns],
+        "layers": [_layer(layer) for layer in model.layers],
+        "output": _target(model.target),
+        "reading": model.reading,
+    }
+    if model.is_rbf:
+        posterior = model.posterior
+        document["posterior"] = posterior and {
+            "factor": posterior.factor.tolist(),
+            "noise": posterior.noise.tolist(),
+        }
+    return document
+
+
+def _column(column: Column) -> dict[str, Any]:
+    if isinstance(column, NumericColumn):
+        return {
+            "name": column.name,
+            "kind": "numeric",
+            "offset": float(column.offset),
+            "scale": float(column.scale),
+            "fill": None if column.fill is None else float(column.fill),
+            "flags_gaps": bool(column.flags_gaps),
+            "bounds": column.bounds and list(map(float, column.bounds)),
+        }
+    if isinstance(column, CategoricalColumn):
+        return {
+            "name": column.name,
+            "kind": "categorical",
+            "categories": _scalars(column.categories, f"category of column {column.name!r}"),
+            "unseen": None if column.unseen is None else list(map(float, column.unseen)),
+        }
+    return {"name": column.name, "kind": "ignored"}
+
+
+def _layer(layer: Layer) -> dict[str, Any]:
+    affine = {"weights": layer.weights.tolist(), "bias": layer.bias.tolist()}
+    if layer.centers is None:
+        return {"kind": "dense", "activation": layer.activation, **affine}
+    return {"kind": "radial", **affine, "centers": layer.centers.tolist()}
+
+
+def _target(target: Target) -> dict[str, Any]:
+    names = None if target.names is None else list(target.names)
+    if isinstance(target, Values):
+        offset, scale = target.offset.tolist(), target.scale.tolist()
+        return {
+            "kind": "values",
+            "names": names,
+            "offset": offset,
+            "scale": scale,
+            "transform": target.transform,
+        }
+    dtype = target.classes.dtype
+    return {
+        "kind": "labels",
+        "names": names,
+        "link": target.link,
+        "classes": _scalars(target.classes, "class"),
+        "dtype": dtype.name if dtype.kind in "biuf" else "str" if dtype.kind == "U" else "object",
+    }
+
+
+def _scalars(values: Iterable[Any], what: str) -> list[Any]:
+    # A date's item() may be a whole number, which would lose its type.
+    plain = np.str_ | np.bool_ | np.number
+    items = [value.item() if isinstance(value, plain) else value for value in values]
+    for item in items:
+        if not is_scalar(item):
+            raise ValueError(
+                f"cannot save {item!r} as a {what}; use text, finite numbers or booleans"
+            )
+    return items
+
+
+def is_scalar(value: Any) -> bool:
+    """Whether JSON holds it exactly."""
+    return isinstance(value, str | int | None) or (
+        isinstance(value, float) and math.isfinite(value)
+    )

@@ -1,0 +1,7 @@
+"""The networks that users hold, and the ways to get one from a file or another library."""
+
+from .convert import as_model, as_network, load, network_of
+from .network import Network
+from .rbf import RBFNetwork
+
+__all__ = ["Network", "RBFNetwork", "as_model", "as_network", "load", "network_of"]

@@ -1,0 +1,161 @@
+"""The immutable network that every fit, import and reduction hands back."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NoReturn
+
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._base.pickling import HoldsParts, public
+from .._base.runtime import runtime_for
+from .._base.types import Floats
+from .._data.targets import Labels
+from .._model.model import HoldsModel, Model
+
+
+@public
+class Network(HoldsModel, HoldsParts):
+    """An immutable dense network that takes and gives the user's raw units.
+
+    Parameters
+    ----------
+    weights : sequence of arrays
+        ``weights[l]`` has shape (inputs, outputs), like scikit-learn's ``coefs_``.
+    biases : sequence of arrays
+        ``biases[l]`` has shape (outputs,).
+    activation : str or sequence of str
+        The transfer function of all hidden layers, or of each: "identity", "tanh", "relu",
+        "logistic", "gelu", "gelu_tanh", "silu", "softplus", "sine", "leaky_relu(slope)" or
+        "elu(alpha)".
+    classes : sequence, optional
+        Makes the network a classifier. Its outputs are then logits: one for each class, or a
+        single one for the second of two.
+    input_names : sequence of str, optional
+        The names by which a DataFrame's columns are matched.
+    """
+
+    def __init__(
+        self,
+        weights: Sequence[ArrayLike],
+        biases: Sequence[ArrayLike],
+        activation: str | Sequence[str] = "tanh",
+        *,
+        classes: ArrayLike | None = None,
+        input_names: Sequence[str] | None = None,
+    ) -> None:
+        vars(self)["_model"] = Model.dense(weights, biases, activation, classes, input_names)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} is immutable")
+
+    def __repr__(self) -> str:
+        sizes = [len(self.input_names), *self.hidden_layer_sizes, self._model.target.width]
+        kind = "regression" if self.classes is None else f"{len(self.classes)} classes"
+        shape = " → ".join(map(str, sizes))
+        return f"{type(self).__name__}({shape}, {kind}, {self.n_parameters} parameters)"
+
+    @property
+    def weights(self) -> tuple[Floats, ...]:
+        """Each layer's (inputs, outputs) matrix. A fitted network's act on the encoded inputs
+        and give scaled targets; the exports work in raw units."""
+        return tuple(layer.weights for layer in self._model.layers)
+
+    @property
+    def biases(self) -> tuple[Floats, ...]:
+        """Each layer's biases."""
+        return tuple(layer.bias for layer in self._model.layers)
+
+    @property
+    def activations(self) -> tuple[str, ...]:
+        """Each hidden layer's transfer function."""
+        return self._model.activations
+
+    @property
+    def hidden_layer_sizes(self) -> tuple[int, ...]:
+        """The number of units in each hidden layer."""
+        return self._model.hidden_layer_sizes
+
+    @property
+    def n_parameters(self) -> int:
+        """The number of weights and biases, and of an RBF network's widths and coordinates."""
+        return self._model.n_parameters
+
+    @property
+    def input_names(self) -> tuple[str, ...]:
+        """The columns that the network takes, in the order that an array must hold them."""
+        return self._model.encoding.names
+
+    @property
+    def output_names(self) -> tuple[str, ...] | None:
+        """The names of y's columns, if it had any."""
+        return self._model.target.names
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """A classifier's labels, in the order of ``predict_proba``; None for regression."""
+        target = self._model.target
+        return target.classes.copy() if isinstance(target, Labels) else None
+
+    def predict(self, X: Any, *, n_jobs: int | None = None) -> NDArray[Any]:
+        """Values of shape (rows,) or (rows, outputs), or a classifier's labels.
+
+        An array must hold exactly the network's inputs. A DataFrame is matched by name, and its
+        other columns are ignored.
+        """
+        return self._model.target.decode(self._outputs(X, n_jobs))
+
+    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats:
+        """A classifier's probabilities, of shape (rows, classes)."""
+        if not isinstance(self._model.target, Labels):
+            raise TypeError("predict_proba needs a classifier, but this network is a regressor")
+        return self._model.target.probabilities(self._outputs(X, n_jobs))
+
+    def performance(
+        self, X: Any, y: Any, *, sample_weight: Any = None, n_jobs: int | None = None
+    ) -> float:
+        """``1 - E / E_total``: R² averaged over outputs, or the same ratio of log-losses."""
+        data = self._model.encode(X, y, sample_weight)
+        return _core.performance(self._model.layers, data, None, runtime_for(n_jobs))[0]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the network as versioned JSON, atomically. ``netsieve.load`` reads it back."""
+        from .._formats.json.file import save
+
+        save(self._model, path)
+
+    def to_sklearn(self) -> Any:
+        """A fitted scikit-learn model that gives the same predictions, in raw units."""
+        from .._formats.sklearn.write import to_sklearn
+
+        return to_sklearn(self._model)
+
+    def to_torch(self) -> Any:
+        """A ``torch.nn.Sequential`` in raw units. A classifier's gives logits."""
+        from .._formats.torch.write import to_torch
+
+        return to_torch(self._model)
+
+    def to_onnx(self, path: str | os.PathLike[str] | None = None) -> Any:
+        """An ``onnx.ModelProto`` in raw units, also written to ``path`` if one is given."""
+        from .._formats.onnx.write import to_onnx
+
+        return to_onnx(self._model, path)
+
+    def to_c(self, path: str | os.PathLike[str] | None = None, *, name: str = "netsieve") -> str:
+        """One C99 file in raw units, also written to ``path`` if one is given. Its public
+        symbols start with ``name``."""
+        from .._formats.c.write import to_c
+
+        return to_c(self._model, path, name)
+
+    @cached_property
+    def _quick(self) -> _core.Predictor | None:
+        width = len(self.input_names)
+        return self._model.predictor(range(width), width)
+
+    def _outputs(self, X: Any, n_jobs: int | None) -> Floats:
+        if n_jobs in (None, 1) and self._quick and (outputs := self._quick.outputs(X)) is not None:
+            return outputs
+        return self._model.outputs(X, runtime_for(n_jobs))

@@ -1,0 +1,87 @@
+"""The network that the RBF estimators hand back."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+
+import numpy as np
+
+from .. import _core
+from .._base.pickling import public
+from .._base.runtime import runtime_for
+from .._base.types import Floats, Layer
+from .._data.columns import NumericColumn
+from .._data.targets import Values
+from .network import Network
+
+_BLOCK_VALUES = 2**21
+
+
+@public
+class RBFNetwork(Network):
+    """A radial layer, whose weights hold the widths, and a linear output layer."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        raise TypeError("an RBFNetwork comes from RBFRegressor, RBFClassifier or load")
+
+    def predict(self, X: Any, *, return_std: bool = False, n_jobs: int | None = None) -> Any:
+        """As ``Network.predict``. With ``return_std``, also the standard deviation of a new
+        observation about each value: the noise, and the doubt about the output weights."""
+        if not return_std:
+            return super().predict(X, n_jobs=n_jobs)
+        if self._model.posterior is None or not isinstance(self._model.target, Values):
+            raise ValueError(
+                "return_std needs a regressor as it was fitted; this network is a classifier, or "
+                "has lost inputs or neurons since"
+            )
+        factor, noise = self._model.posterior
+        parts = self._combinations(
+            self._model.encoding.transform(X), factor[:-1], factor[-1], n_jobs
+        )
+        doubt = np.concatenate([np.einsum("ij,ij->i", part, part) for _, part in parts])
+        deviations = np.sqrt(np.outer(1 + doubt, noise)) * self._model.target.scale
+        return super().predict(X, n_jobs=n_jobs), deviations[:, 0] if len(
+            noise
+        ) == 1 else deviations
+
+    def input_gradients(self, X: Any, *, n_jobs: int | None = None) -> Floats:
+        """The slopes of the predictions, or of a classifier's probabilities, in raw units.
+
+        The shape is (rows, inputs) for one output, and otherwise (rows, outputs or classes,
+        inputs). Inputs are in the order of ``input_names``; a categorical one gets zeros.
+        """
+        features, (radial, output) = self._model.encoding.transform(X), self._model.layers
+        # (activities, inputs): how the activity h moves with each raw number.
+        moves = np.zeros((len(radial.bias), len(self.input_names)))
+        for index, column in enumerate(self._model.encoding.columns):
+            if isinstance(column, NumericColumn):
+                moves[:, index] = radial.weights[self._model.encoding.starts[index]] / column.scale
+        # The slope of Σ w·φ is 2·Σ w·φ·(c − h)·moves, and both its sums are linear in φ.
+        along = np.hstack([self._centers @ moves, np.ones((len(self._centers), 1))])
+        mix = (output.weights[:, :, None] * along[:, None, :]).reshape(len(along), -1)
+        slopes = np.empty((len(features), output.units, moves.shape[1]))
+        for rows, part in self._combinations(features, mix, np.zeros(mix.shape[1]), n_jobs):
+            sums = part.reshape(len(part), output.units, -1)
+            here = (features[rows] @ radial.weights + radial.bias) @ moves
+            slopes[rows] = 2 * (sums[:, :, :-1] - sums[:, :, -1:] * here[:, None, :])
+        if isinstance(self._model.target, Values):
+            slopes *= self._model.target.scale[:, None]
+            return slopes[:, 0] if output.units == 1 else slopes
+        if self._model.target.link == "logistic":
+            slopes = np.concatenate([np.zeros_like(slopes), slopes], axis=1)
+        shares = self.predict_proba(X, n_jobs=n_jobs)[:, :, None]
+        changes: Floats = shares * (slopes - (shares * slopes).sum(axis=1, keepdims=True))
+        return changes
+
+    @property
+    def _centers(self) -> Floats:
+        return cast(Floats, self._model.layers[0].centers)
+
+    def _combinations(
+        self, features: Floats, weights: Floats, bias: Floats, n_jobs: int | None
+    ) -> Iterator[tuple[slice, Floats]]:
+        """``φ @ weights + bias``, in blocks of rows."""
+        layers, runtime = (self._model.layers[0], Layer(weights, bias)), runtime_for(n_jobs)
+        height = max(1, _BLOCK_VALUES // len(bias))
+        for start in range(0, len(features), height):
+            rows = slice(start, start + height)
+            yield rows, _core.predict(layers, features[rows], "identity", runtime)

@@ -1,0 +1,92 @@
+"""Many networks trained from random weights, side by side."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.runtime import draw_seed
+from ..._base.types import Data, Indices, Layers, Runtime, Task
+from ..._data.splits import hold_out
+from ..._estimators.training import Trained, default_settings, initial_layers, train_each
+from ..problem import Problem, Stage
+from .standard import StandardUnits
+
+_FEW_ROWS = 2000
+# Tasks wait in memory, each with its copy of the table, until they hold this many values.
+_BATCH_VALUES = 20_000_000
+
+
+class Split(NamedTuple):
+    """Rows to fit, and rows that stop the training."""
+
+    fitted: Data
+    held: Data | None
+
+    @classmethod
+    def of(
+        cls, data: Data, copy_rows: Callable[[Indices], Data], rng: np.random.Generator
+    ) -> "Split":
+        fitted, held = hold_out(data, 0.2 if len(data.features) < _FEW_ROWS else 0.1, rng)
+        return cls(copy_rows(fitted), copy_rows(held) if len(held) else None)
+
+    def task(self, layers: Layers, seed: int) -> Task:
+        return Task(layers, *self, default_settings(len(self.fitted.features)), seed)
+
+
+def trained_in_turn(tasks: Iterator[Task], runtime: Runtime) -> Iterator[Trained]:
+    """Train the tasks in batches that fill the threads without filling the memory."""
+    for first in tasks:
+        values = first.data.features.size + sum(layer.weights.size for layer in first.layers)
+        size = int(np.clip(_BATCH_VALUES // (values + 1), runtime.threads, 32 * runtime.threads))
+        yield from train_each([first, *islice(tasks, size - 1)], Runtime(runtime.threads))
+
+
+class Ensemble(NamedTuple):
+    """Networks on the same features, the best on its own held-out rows first."""
+
+    members: list[Layers]
+    features: Indices
+
+    @property
+    def listed(self) -> tuple[list[Layers], list[int]]:
+        return self.members, self.features.tolist()
+
+    @property
+    def best(self) -> Stage:
+        return Stage(self.features, self.members[0])
+
+
+@dataclass(frozen=True)
+class FreshNetworks:
+    """Trains networks of the problem's architecture on subsets of its features. The i-th network
+    of every subset has the same held-out rows, first weights and batches, so that comparisons
+    between subsets hold as little noise as they can."""
+
+    problem: Problem
+    count: int
+
+    def ensembles(self, subsets: list[Indices]) -> Iterator[Ensemble]:
+        units = StandardUnits.of(self.problem)
+        tasks = (task for subset in subsets for task in self._tasks(units, subset))
+        outcomes = trained_in_turn(tasks, self.problem.runtime)
+        for subset in subsets:
+            ranked = sorted(islice(outcomes, self.count), key=lambda one: one.errors.min())
+            yield Ensemble([units.stage(one.layers, subset).layers for one in ranked], subset)
+
+    def _tasks(self, units: StandardUnits, subset: Indices) -> Iterable[Task]:
+        model, data = self.problem.model.layers, self.problem.train
+        sizes = [len(model[0].weights), *(layer.units for layer in model)]
+        for index in range(self.count):
+            rng = np.random.default_rng([self.problem.seed, index])
+            drawn = zip(initial_layers(sizes, "identity", rng), model, strict=True)
+            first, *later = (new._replace(activation=old.activation) for new, old in drawn)
+            # Glorot's bound for the narrower layer.
+            gain = math.sqrt((sizes[0] + sizes[1]) / max(len(subset) + sizes[1], 1))
+            first = first._replace(weights=first.weights[subset] * gain)
+            split = Split.of(data, partial(units.data, data, subset), rng)
+            yield split.task((first, *later), draw_seed(rng))
