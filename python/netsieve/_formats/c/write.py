@@ -94,6 +94,14 @@ static void ${name}_one_hot(double x, const double *keys, const double *unseen, 
 }
 """
 
+_CLIP = """
+static double ${name}_clip(double x, double low, double high)
+{
+    if (!isfinite(x)) return x;
+    return x < low ? low : x > high ? high : x;
+}
+"""
+
 _GAUSSIAN = """
 static void ${name}_gaussian(const double *x, int n_in, const double *centers, double *y, int n_out)
 {
@@ -134,6 +142,8 @@ _FORMULAS = {
     "silu": "{h} / (1.0 + exp(-{h}))",
     "softplus": "fmax({h}, 0.0) + log1p(exp(-fabs({h})))",
     "sine": "sin({h})",
+    "log": "exp({h})",
+    "log1p": "expm1({h})",
 }
 
 
@@ -146,6 +156,8 @@ def to_c(model: Model, path: str | os.PathLike[str] | None, name: str) -> str:
     code.encode(encoding)
     for index, layer in enumerate(layers):
         code.apply(index, layer)
+    if not isinstance(target, Labels) and target.transform:
+        code.each(target.width, _FORMULAS[target.transform])
     code.refuse_unless_finite(target.width)
     if isinstance(target, Labels):
         code.classify(target)
@@ -195,6 +207,9 @@ class _Code:
             x, start = f"inputs[{index}]", encoding.starts[index]
             if isinstance(column, NumericColumn):
                 value = x if column.fill is None else f"(isnan({x}) ? {number(column.fill)} : {x})"
+                if column.bounds is not None:
+                    self.helpers.append(_CLIP)
+                    value = f"{self.name}_clip({value}, {', '.join(map(number, column.bounds))})"
                 offset, scale = number(column.offset), number(column.scale)
                 self.lines.append(f"a[{start}] = ({value} - {offset}) / {scale};")
                 self.lines += [f"a[{start + 1}] = isnan({x}) ? 1.0 : 0.0;"] * column.flags_gaps
@@ -219,8 +234,11 @@ class _Code:
             self._call(_GAUSSIAN, f"gaussian({arguments})")
             self.now, self.spare = self.spare, self.now
         elif activation != "identity":
-            formula = _FORMULAS[activation].format(h=f"{self.now}[j]", p=number(parameter))
-            self.lines.append(f"for (int j = 0; j < {n_out}; j++) {self.now}[j] = {formula};")
+            self.each(n_out, _FORMULAS[activation], parameter)
+
+    def each(self, count: int, formula: str, parameter: float = 0.0) -> None:
+        formula = formula.format(h=f"{self.now}[j]", p=number(parameter))
+        self.lines.append(f"for (int j = 0; j < {count}; j++) {self.now}[j] = {formula};")
 
     def refuse_unless_finite(self, count: int) -> None:
         check = f"{self.name}_finite({self.now}, {count})"
