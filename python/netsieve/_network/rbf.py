@@ -1,7 +1,7 @@
 """The network that the RBF estimators hand back."""
 
 from collections.abc import Iterator
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from .. import _core
 from .._base.pickling import public
 from .._base.runtime import runtime_for
 from .._base.types import Floats, Layer
-from .._data.columns import NumericColumn
 from .._data.targets import Values
+from .._model.gradients import input_gradients
 from .network import Network
 
 _BLOCK_VALUES = 2**21
@@ -49,32 +49,7 @@ class RBFNetwork(Network):
         The shape is (rows, inputs) for one output, and otherwise (rows, outputs or classes,
         inputs). Inputs are in the order of ``input_names``; a categorical one gets zeros.
         """
-        features, (radial, output) = self._model.encoding.transform(X), self._model.layers
-        # (activities, inputs): how the activity h moves with each raw number.
-        moves = np.zeros((len(radial.bias), len(self.input_names)))
-        for index, column in enumerate(self._model.encoding.columns):
-            if isinstance(column, NumericColumn):
-                moves[:, index] = radial.weights[self._model.encoding.starts[index]] / column.scale
-        # The slope of Σ w·φ is 2·Σ w·φ·(c − h)·moves, and both its sums are linear in φ.
-        along = np.hstack([self._centers @ moves, np.ones((len(self._centers), 1))])
-        mix = (output.weights[:, :, None] * along[:, None, :]).reshape(len(along), -1)
-        slopes = np.empty((len(features), output.units, moves.shape[1]))
-        for rows, part in self._combinations(features, mix, np.zeros(mix.shape[1]), n_jobs):
-            sums = part.reshape(len(part), output.units, -1)
-            here = (features[rows] @ radial.weights + radial.bias) @ moves
-            slopes[rows] = 2 * (sums[:, :, :-1] - sums[:, :, -1:] * here[:, None, :])
-        if isinstance(self._model.target, Values):
-            slopes *= self._model.target.scale[:, None]
-            return slopes[:, 0] if output.units == 1 else slopes
-        if self._model.target.link == "logistic":
-            slopes = np.concatenate([np.zeros_like(slopes), slopes], axis=1)
-        shares = self.predict_proba(X, n_jobs=n_jobs)[:, :, None]
-        changes: Floats = shares * (slopes - (shares * slopes).sum(axis=1, keepdims=True))
-        return changes
-
-    @property
-    def _centers(self) -> Floats:
-        return cast(Floats, self._model.layers[0].centers)
+        return input_gradients(self._model, X, runtime_for(n_jobs))
 
     def _combinations(
         self, features: Floats, weights: Floats, bias: Floats, n_jobs: int | None
