@@ -63,7 +63,8 @@ def suggestion(name: str, known: Collection[str]) -> str:
 def as_floats(name: str, values: Any) -> Floats:
     """An aligned, row-major float64 array of finite values; a copy only if one is needed."""
     try:
-        given = np.asarray(values)
+        is_masked = hasattr(values, "filled")  # asking np.ma would import it
+        given = values.astype(float).filled(np.nan) if is_masked else np.asarray(values)
         if given.dtype.kind in "cmM":
             raise TypeError(f"its type is {given.dtype}")
         array: Floats = np.require(given, np.float64, ["C", "A"])

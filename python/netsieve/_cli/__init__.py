@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 
-_EXTRA = ("click", "duckdb", "jinja2", "matplotlib", "pandas")
+_EXTRA = ("click", "duckdb", "jinja2", "matplotlib", "pandas", "pyarrow", "python_calamine")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -25,8 +25,9 @@ from .messages import printable, warn
 def netsieve() -> None:
     """Find the columns and neurons that a neural network needs.
 
-    FILE is CSV, TSV, either of them gzipped, Parquet, or - for standard input. A COLUMN is a name,
-    or a number from 1 (-1 is the last). For several, repeat the option or use commas.
+    FILE is CSV or TSV (gzipped or not), Parquet, an Excel workbook, a folder of such files, or -
+    for standard input. A COLUMN is a name, or a number from 1 (-1 is the last). For several,
+    repeat the option or use commas.
     """
 
 
@@ -37,7 +38,7 @@ def run(arguments: Sequence[str] | None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn(str(message))
-            netsieve.main(arguments, "netsieve", standalone_mode=False)
+            netsieve.main(arguments, "netsieve", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         return error.exit_code

@@ -39,7 +39,7 @@ def _number(flag: str, kind: click.FloatRange, text: str, **more: Any) -> Any:
     return click.option(flag, type=kind, callback=_finite, metavar="NUMBER", help=text, **more)
 
 
-file = click.argument("file", type=click.Path(exists=True, dir_okay=False, allow_dash=True))
+file = click.argument("file", type=click.Path(exists=True, allow_dash=True))
 model = click.argument("model", type=click.Path(exists=True, dir_okay=False))
 
 fitting = together(
@@ -64,6 +64,11 @@ fitting = together(
     click.option("--time-column", metavar="COLUMN", help="Test on the latest rows by this column."),
     click.option("--date-format", help="The time column's form, such as %d/%m/%Y."),
     click.option("--split-by", metavar="COLUMN", help="Test on unseen values of this column."),
+    click.option(
+        "--max-rows",
+        type=click.IntRange(100),
+        help="Fit on a sample of at most this many rows. By default, 10 million cells' worth.",
+    ),
     click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The random seed."),
     click.option("--report", metavar="FILE", help="Also write an HTML report."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),

@@ -53,7 +53,7 @@ class Network(HoldsModel, HoldsParts):
     def __repr__(self) -> str:
         sizes = [len(self.input_names), *self.hidden_layer_sizes, self._model.target.width]
         kind = "regression" if self.classes is None else f"{len(self.classes)} classes"
-        shape = " → ".join(map(str, sizes))
+        shape = " -> ".join(map(str, sizes))
         return f"{type(self).__name__}({shape}, {kind}, {self.n_parameters} parameters)"
 
     @property
