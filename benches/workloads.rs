@@ -8,7 +8,7 @@ use netsieve::numerics::{self, BLOCK_ROWS, Cholesky, Job, Real, Start};
 use netsieve::relevance::PartialRetraining;
 use netsieve::repair::InputMoments;
 use netsieve::search::{Columns, Design};
-use netsieve::train::{Settings, Solver, train};
+use netsieve::train::{RegressionLoss, Settings, Solver, train};
 use rand::{RngExt, SeedableRng};
 
 const ROWS: usize = 5000;
@@ -127,6 +127,7 @@ fn training(name: &'static str, solver: Solver, sizes: &[usize], batch_size: usi
     let work = if solver == Solver::Adam { Work::Single } else { Work::Double }(operations);
     let settings = Settings {
         solver,
+        loss: RegressionLoss::Squared,
         decay: 1e-4,
         input_penalty: 0.0,
         batch_size,

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 
 use super::convert::{DataIn, LayerIn, network_in, table};
 use super::runtime::Runtime;
+use crate::Error;
 use crate::network::{Loss, Network};
 use crate::numerics::{Job, Real};
 
@@ -37,6 +38,8 @@ struct Predictor {
     loss: Loss,
     /// For each input: its column in X, its offset and its scale.
     inputs: Vec<(usize, f64, f64)>,
+    /// For each input: the least and greatest raw value, to which it is clipped.
+    bounds: Vec<(f64, f64)>,
     /// The number of X's columns.
     width: usize,
 }
@@ -44,13 +47,20 @@ struct Predictor {
 #[pymethods]
 impl Predictor {
     #[new]
+    #[pyo3(signature = (layers, link, inputs, width, bounds=None))]
     fn new(
         layers: Vec<LayerIn>,
         link: &str,
         inputs: Vec<(usize, f64, f64)>,
         width: usize,
+        bounds: Option<Vec<(f64, f64)>>,
     ) -> PyResult<Self> {
-        Ok(Self { network: network_in(&layers)?, loss: link.parse()?, inputs, width })
+        let bounds =
+            bounds.unwrap_or_else(|| vec![(f64::NEG_INFINITY, f64::INFINITY); inputs.len()]);
+        if bounds.len() != inputs.len() || !bounds.iter().all(|(low, high)| low <= high) {
+            return Err(Error::Invalid("each input needs bounds with low <= high".into()).into());
+        }
+        Ok(Self { network: network_in(&layers)?, loss: link.parse()?, inputs, bounds, width })
     }
 
     /// The outputs for a small, plain, valid array. For anything else `None`, which leaves the
@@ -76,7 +86,8 @@ impl Predictor {
             let (column, offset, scale) = self.inputs[input];
             let value = values[row * width + column].widen();
             moderate &= value.abs() <= LARGEST_VALUE;
-            (value - offset) / scale
+            let (low, high) = self.bounds[input];
+            (value.clamp(low, high) - offset) / scale
         });
         moderate.then_some(features)
     }

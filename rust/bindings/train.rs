@@ -20,12 +20,15 @@ pub struct SettingsIn {
     max_iterations: usize,
     patience: usize,
     tolerance: f64,
+    #[pyo3(default = "squared_error".into())]
+    loss: String,
 }
 
 impl SettingsIn {
     pub fn with_seed(&self, seed: u64) -> Result<Settings> {
         Ok(Settings {
             solver: self.solver.parse()?,
+            loss: self.loss.parse()?,
             decay: self.decay,
             input_penalty: self.input_penalty,
             batch_size: self.batch_size,

@@ -172,8 +172,37 @@ impl<T: Real> Backpropagation<T> {
                 *slope = weight * (*slope - target);
             }
         }
+        self.propagate(parameters, gradient);
+    }
+
+    /// `Σ weight·|output − target|` over the block, after [`Self::forward`].
+    pub fn absolute_error(&self) -> f64 {
+        let outputs = &self.activities[self.layout.depth() - 1];
+        let of_output = |output: usize| {
+            let rows =
+                row(outputs, output).iter().zip(row(&self.targets, output)).zip(&self.weights);
+            rows.map(|((&h, &target), &weight)| (weight * (h - target).abs()).widen()).sum::<f64>()
+        };
+        (0..outputs.nrows()).map(of_output).sum()
+    }
+
+    /// Adds the gradient of [`Self::absolute_error`] to `gradient`, after [`Self::forward`].
+    pub fn add_absolute_gradient(&mut self, parameters: &[T], gradient: &mut [T]) {
+        let last = self.layout.depth() - 1;
+        for output in 0..self.targets.nrows() {
+            let rows = row(&self.activities[last], output).iter().zip(row(&self.targets, output));
+            let slopes = row_mut(&mut self.deltas[last], output).iter_mut().zip(&self.weights);
+            for ((slope, &weight), (&h, &target)) in slopes.zip(rows) {
+                *slope = if h == target { T::zero() } else { weight.copysign(h - target) };
+            }
+        }
+        self.propagate(parameters, gradient);
+    }
+
+    /// Adds the gradient that follows from the output slopes to `gradient`.
+    fn propagate(&mut self, parameters: &[T], gradient: &mut [T]) {
         self.backward(parameters);
-        for layer in 0..=last {
+        for layer in 0..self.layout.depth() {
             let mut matrix = self.layout.matrix_mut(gradient, layer);
             dots(&mut matrix, &self.incoming(layer), &self.delta(layer));
         }

@@ -2,7 +2,9 @@
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
-use super::{Cholesky, Job, dots, dots_lower, mirror_lower, panel, row, row_mut, vectorized};
+use super::{
+    Cholesky, Job, dots, dots_lower, matmul_add, mirror_lower, panel, row, row_mut, vectorized,
+};
 use crate::{Error, Result};
 
 /// The least ridge, relative to each feature's own variance: just above the rounding of a Gram
@@ -61,6 +63,18 @@ impl NormalEquations {
             cross: Array2::zeros((features, targets + 1)),
             target_sums: Array1::zeros(targets + 1),
         }
+    }
+
+    /// From the (features, features) covariances, and the (features, targets) ones, of variables
+    /// whose means are zero.
+    pub fn from_moments(covariance: Array2<f64>, cross_covariance: Array2<f64>) -> Self {
+        let (features, targets) = cross_covariance.dim();
+        assert_eq!(covariance.dim(), (features, features));
+        let mut cross = Array2::zeros((features, targets + 1));
+        cross.slice_mut(s![.., ..-1]).assign(&cross_covariance);
+        let mut target_sums = Array1::zeros(targets + 1);
+        target_sums[targets] = 1.0;
+        Self { origin: Array1::zeros(features), gram: covariance, cross, target_sums }
     }
 
     /// Adds a (features, rows) panel, which it overwrites.
@@ -136,7 +150,7 @@ impl NormalEquations {
     ) -> Result<LinearFit> {
         let (covariance, mut weights) = (self.covariance(), self.cross_covariance());
         if let Some(prior) = prior {
-            weights -= &covariance.dot(prior);
+            matmul_add(&mut weights, -1.0, &covariance, prior, job)?;
         }
         self.factor(&covariance, ridge, job)?.solve(&mut weights);
         if let Some(prior) = prior {

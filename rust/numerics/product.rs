@@ -1,5 +1,6 @@
 //! Large matrix products: faer's kernels over bands that the job spreads across threads.
 
+use faer::traits::RealField;
 use faer::{Accum, MatMut, MatRef, Par};
 use ndarray::{Array2, ArrayRef2, Axis};
 
@@ -9,24 +10,24 @@ use crate::Result;
 /// Operations in one band: enough to repay packing, few enough to stop soon when interrupted.
 const BAND_OPERATIONS: usize = 1 << 26;
 
-pub(super) fn as_faer(matrix: &ArrayRef2<f64>) -> MatRef<'_, f64> {
+pub(super) fn as_faer<T>(matrix: &ArrayRef2<T>) -> MatRef<'_, T> {
     let ((rows, columns), strides) = (matrix.dim(), matrix.strides());
     // SAFETY: the same elements under the same borrow.
     unsafe { MatRef::from_raw_parts(matrix.as_ptr(), rows, columns, strides[0], strides[1]) }
 }
 
-pub(super) fn as_faer_mut(matrix: &mut ArrayRef2<f64>) -> MatMut<'_, f64> {
+pub(super) fn as_faer_mut<T>(matrix: &mut ArrayRef2<T>) -> MatMut<'_, T> {
     let ((rows, columns), down, across) = (matrix.dim(), matrix.strides()[0], matrix.strides()[1]);
     // SAFETY: the same elements under the same exclusive borrow.
     unsafe { MatMut::from_raw_parts_mut(matrix.as_mut_ptr(), rows, columns, down, across) }
 }
 
 /// `out += factor · a · b`, for any strides.
-pub fn matmul_add(
-    out: &mut ArrayRef2<f64>,
-    factor: f64,
-    a: &ArrayRef2<f64>,
-    b: &ArrayRef2<f64>,
+pub fn matmul_add<T: RealField + Copy>(
+    out: &mut ArrayRef2<T>,
+    factor: T,
+    a: &ArrayRef2<T>,
+    b: &ArrayRef2<T>,
     job: &Job,
 ) -> Result<()> {
     assert_eq!(out.dim(), (a.nrows(), b.ncols()));

@@ -3,8 +3,8 @@
 use rand::{SeedableRng, seq::SliceRandom};
 
 use super::objective::Objective;
-use super::stopping::Stopping;
-use super::{Settings, Solver, Trained};
+use super::settings::{Settings, Solver};
+use super::stopping::{Stopping, Trained};
 use crate::Result;
 use crate::network::{Dataset, Layout, Network};
 use crate::numerics::{Job, Real, vectorized};

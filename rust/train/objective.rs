@@ -1,8 +1,8 @@
 //! The penalised error of a batch of rows, and its gradient.
 
-use super::Settings;
+use super::settings::{RegressionLoss, Settings};
 use crate::Result;
-use crate::network::{Backpropagation, Dataset, Layout};
+use crate::network::{Backpropagation, Dataset, Layout, Loss};
 use crate::numerics::{BLOCK_ROWS, Job, Real, add_scaled, vectorized};
 
 pub const MOST_SHARDS: usize = 8;
@@ -22,6 +22,7 @@ struct Shard<T> {
 pub struct Objective<'a, T> {
     layout: &'a Layout,
     data: Dataset<'a>,
+    is_absolute: bool,
     decay: f64,
     input_penalty: f64,
     mean_weight: f64,
@@ -41,6 +42,7 @@ impl<'a, T: Real> Objective<'a, T> {
         Self {
             layout,
             data: data.reborrow(),
+            is_absolute: data.loss == Loss::Squared && settings.loss == RegressionLoss::Absolute,
             decay: settings.decay,
             input_penalty: settings.input_penalty,
             mean_weight: data.total_weight() / data.rows() as f64,
@@ -89,6 +91,7 @@ impl<'a, T: Real> Objective<'a, T> {
         job: &Job,
     ) -> Result<f64> {
         let (data, with_gradient) = (&self.data, gradient.is_some());
+        let is_absolute = self.is_absolute;
         let shares = rows.chunks(rows.len().div_ceil(self.shards.len()));
         let used = shares.len();
         job.map(self.shards.iter_mut().zip(shares), |(shard, rows)| {
@@ -99,9 +102,15 @@ impl<'a, T: Real> Objective<'a, T> {
                 shard.pass.load(data, block.iter().copied());
                 shard.pass.forward(parameters);
                 if with_error {
-                    shard.error += shard.pass.error(data);
+                    shard.error += if is_absolute {
+                        shard.pass.absolute_error()
+                    } else {
+                        shard.pass.error(data)
+                    };
                 }
-                if with_gradient {
+                if with_gradient && is_absolute {
+                    shard.pass.add_absolute_gradient(parameters, &mut shard.gradient);
+                } else if with_gradient {
                     shard.pass.add_gradient(data, parameters, &mut shard.gradient);
                 }
             }

@@ -1,10 +1,18 @@
 //! Early stopping: watches an error and keeps the parameters at its minimum.
 
 use super::objective::Objective;
-use super::{Settings, Trained};
-use crate::network::{Dataset, Layout};
+use super::settings::Settings;
+use crate::network::{Dataset, Layout, Network};
 use crate::numerics::{Job, Real};
 use crate::{Error, Result};
+
+/// The outcome of training.
+pub struct Trained {
+    /// The network with the least watched error, which may be the one that training began with.
+    pub network: Network,
+    /// The watched error before training and after each iteration.
+    pub errors: Vec<f64>,
+}
 
 pub struct Stopping<'a, T> {
     layout: &'a Layout,
