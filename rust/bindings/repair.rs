@@ -5,7 +5,8 @@ use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::convert::{
-    DataIn, LayerIn, LayerOut, MomentsIn, ScoresOut, network_in, network_out, scores_out,
+    DataIn, LayerIn, LayerOut, Matrix, MomentsIn, ScoresOut, Vector, network_in, network_out,
+    scores_out,
 };
 use super::runtime::Runtime;
 use crate::Error;
@@ -52,6 +53,23 @@ fn inverse_block<'py>(
         Ok(inverse.select(Axis(0), &chosen).select(Axis(1), &chosen))
     })?;
     Ok(block.into_pyarray(py))
+}
+
+/// The weights and bias that fit the targets to the features, with a ridge towards `prior`.
+#[pyfunction]
+fn least_squares<'py>(
+    py: Python<'py>,
+    data: DataIn,
+    prior: PyReadonlyArray2<f64>,
+    ridge: f64,
+    runtime: Runtime,
+) -> PyResult<(Matrix<'py>, Vector<'py>)> {
+    let (data, prior) = (data.view()?, prior.as_array());
+    if prior.dim() != (data.inputs.ncols(), data.targets.ncols()) {
+        return Err(Error::Invalid("prior must have the shape (features, targets)".into()).into());
+    }
+    let fit = runtime.run(py, |job| data.normal_equations(job)?.solve(Some(&prior), ridge, job))?;
+    Ok((fit.weights.into_pyarray(py), fit.bias.into_pyarray(py)))
 }
 
 /// The original layers, the rows to refit on, their moments, and the ridge.
@@ -158,6 +176,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(screen_subsets, module)?)?;
     module.add_function(wrap_pyfunction!(prune_to_sizes, module)?)?;
     module.add_function(wrap_pyfunction!(prune_by_competition, module)?)?;
+    module.add_function(wrap_pyfunction!(least_squares, module)?)?;
     module.add_function(wrap_pyfunction!(inverse_block, module)?)?;
     module.add_function(wrap_pyfunction!(cubic_covariance, module)?)?;
     module.add_function(wrap_pyfunction!(roughness, module)?)?;

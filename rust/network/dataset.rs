@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, ArrayRef2, ArrayView2};
+use ndarray::{Array1, ArrayRef2, ArrayView2, s};
 
 use super::{Loss, Network};
-use crate::numerics::{BLOCK_ROWS, row};
+use crate::numerics::{
+    BLOCK_ROWS, Job, NormalEquations, Targets, blocks, ensure_memory, load_rows, panel, row,
+};
 use crate::{Error, Result};
 
 /// A borrowed, row-major table.
@@ -71,6 +73,30 @@ impl<'a> Dataset<'a> {
         }
         let total = self.total_weight();
         sums.iter().zip(first).map(|(sum, first)| first + sum / total).collect()
+    }
+
+    /// The sums for a linear fit of the targets to the inputs.
+    pub fn normal_equations(&self, job: &Job) -> Result<NormalEquations> {
+        let (inputs, outputs) = (self.inputs.ncols(), self.targets.ncols());
+        let copies = 6.0 + 2.0 * job.threads() as f64;
+        ensure_memory(copies * inputs as f64 * (inputs + outputs) as f64, "use fewer inputs")?;
+        let origin = self.means(&self.inputs);
+        let gather = |piece| {
+            let mut sums = NormalEquations::new(origin.clone(), outputs);
+            let (mut x, mut y) = (panel(inputs, BLOCK_ROWS), panel(outputs, BLOCK_ROWS));
+            for rows in blocks(piece, BLOCK_ROWS) {
+                job.check()?;
+                let used = s![.., ..rows.len()];
+                load_rows(&mut x.slice_mut(used), &self.inputs, rows.clone(), None);
+                load_rows(&mut y.slice_mut(used), &self.targets, rows.clone(), None);
+                sums.add(
+                    &mut x.slice_mut(used),
+                    &Targets::new(&y.slice(used), self.weights_of(rows)),
+                );
+            }
+            Ok(sums)
+        };
+        job.reduce(0..self.rows(), self.piece_rows(), &gather, &NormalEquations::merge)
     }
 
     /// Fails unless the network takes these inputs and gives these targets.
