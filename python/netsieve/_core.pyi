@@ -10,7 +10,12 @@ __version__: str
 
 class Predictor:
     def __init__(
-        self, layers: Layers, link: str, inputs: list[tuple[int, float, float]], width: int
+        self,
+        layers: Layers,
+        link: str,
+        inputs: list[tuple[int, float, float]],
+        width: int,
+        bounds: list[tuple[float, float]] | None = None,
     ) -> None: ...
     def outputs(self, table: object) -> Floats | None: ...
 
@@ -44,6 +49,9 @@ def prune_to_sizes(
 def prune_by_competition(
     layers: Layers, data: Data, least: int, test: Data, floor: float, runtime: Runtime
 ) -> list[RawLayer]: ...
+def least_squares(
+    data: Data, prior: Floats, ridge: float, runtime: Runtime
+) -> tuple[Floats, Floats]: ...
 def inverse_block(matrix: Floats, chosen: list[int], runtime: Runtime) -> Floats: ...
 
 # The other relevance methods.

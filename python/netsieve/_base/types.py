@@ -80,6 +80,7 @@ class Settings(NamedTuple):
     max_iterations: int
     patience: int
     tolerance: float
+    loss: str = "squared_error"  # or "absolute_error"; a classifier's is always the log-loss
 
 
 class Task(NamedTuple):
