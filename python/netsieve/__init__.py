@@ -12,6 +12,7 @@ if _typing.TYPE_CHECKING:
     from ._estimators.rbf.estimators import RBFClassifier, RBFRegressor
     from ._estimators.saocif import SAOCIFRegressor
     from ._network import Network, RBFNetwork, as_network, load
+    from ._relevance.effects import Effects, effects
     from ._relevance.elimination import backward_elimination
     from ._relevance.path import EliminationPath
     from ._relevance.quality import quality, retrained_performance
@@ -28,6 +29,7 @@ if _typing.TYPE_CHECKING:
 
 __all__ = [
     "PTA",
+    "Effects",
     "EliminationPath",
     "InputSelector",
     "MLPClassifier",
@@ -47,6 +49,7 @@ __all__ = [
     "as_network",
     "backward_elimination",
     "datasets",
+    "effects",
     "input_relevance",
     "load",
     "methods",
@@ -63,6 +66,7 @@ _HOMES = {
     "._estimators.rbf.estimators": ("RBFClassifier", "RBFRegressor"),
     "._estimators.saocif": ("SAOCIFRegressor",),
     "._network": ("Network", "RBFNetwork", "as_network", "load"),
+    "._relevance.effects": ("Effects", "effects"),
     "._relevance.elimination": ("backward_elimination",),
     "._relevance.path": ("EliminationPath",),
     "._relevance.quality": ("quality", "retrained_performance"),
