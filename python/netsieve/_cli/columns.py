@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from .._base.types import Floats
-from .._data.columns import MOST_CATEGORIES
+from .._data.kinds import MOST_CATEGORIES
 from .reading import Sheet
 from .reading.layout import parse_place
 from .reading.spelling import DATE, NUMBER_LIKE, NUMERIC_GAPS, TRUTHS, WITH_UNIT

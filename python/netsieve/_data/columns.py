@@ -1,22 +1,21 @@
 """How one raw column becomes features."""
 
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import is_moderate, what_is_wrong
+from .._base.checks import LARGEST_VALUE, is_moderate, what_is_wrong
 from .._base.pickling import part
-from .._base.types import Floats
+from .._base.types import Floats, Indices
+from .cells import Category as Category
+from .cells import as_category, as_number, folded, listed, meaning, plain_interval, tidy
+from .findings import Finding
 
-MOST_CATEGORIES = 100
-# Text with more distinct numbers than this is a damaged numeric column rather than codes.
-_MOST_NUMERIC_CODES = 20
-
-Category: TypeAlias = str | int | float | bool | None
+_PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32})
 
 
 @part
@@ -38,48 +37,125 @@ class NumericColumn:
         return 1 + self.flags_gaps
 
     def encode(self, values: NDArray[Any], out: Floats) -> None:
-        numbers = _as_numbers(self.name, values)
+        numbers = as_numbers(self.name, values)
         gaps = np.isnan(numbers)
         if self.fill is not None:
             numbers = np.where(gaps, self.fill, numbers)
-        _check_moderate(self.name, numbers)
+        check_moderate(self.name, numbers)
         if self.bounds is not None:
             numbers = numbers.clip(*self.bounds)
         out[:, 0] = (numbers - self.offset) / self.scale
         if self.flags_gaps:
             out[:, 1] = gaps
 
+    def features(self, cell: Any) -> Sequence[float] | None:
+        """``encode`` for one ordinary cell, without NumPy; None for any other."""
+        if cell is not None and type(cell) not in _PLAIN_NUMBERS:
+            return None
+        is_gap = cell is None or cell != cell
+        number = self.fill if is_gap else float(cell)
+        if number is None or not -LARGEST_VALUE <= number <= LARGEST_VALUE:
+            return None
+        if self.bounds is not None:
+            low, high = self.bounds
+            number = low if number < low else high if number > high else number
+        feature = (number - self.offset) / self.scale
+        return (feature, float(is_gap)) if self.flags_gaps else (feature,)
+
 
 @part
 @dataclass(frozen=True)
 class CategoricalColumn:
     """One 0-or-1 feature for each category; the category None stands for a gap. Any other value
-    gets the features ``unseen``, or is refused without them."""
+    gets the features ``unseen``, or is refused without them.
+
+    Unless the column is ``exact``, a cell that is written like no category is the only one that
+    means the same. ``aliases`` holds the other spellings that the fit saw, each with the position
+    of its category, so that an export can look them up.
+    """
 
     name: str
     categories: tuple[Category, ...]
     unseen: tuple[float, ...] | None = None
+    exact: bool = True
+    aliases: tuple[tuple[str, int], ...] = ()
 
     @property
     def width(self) -> int:
         return len(self.categories)
 
-    def encode(self, values: NDArray[Any], out: Floats) -> None:
-        lookup = {category: code for code, category in enumerate(self.categories)}
-        items = _as_categories(values)
-        codes = np.fromiter((lookup.get(item, -1) for item in items), np.intp, len(items))
+    @cached_property
+    def spellings(self) -> dict[Category, int]:
+        """The position for each category and alias, and for a gap if that matches a category."""
+        known: dict[Category, int] = {item: code for code, item in enumerate(self.categories)}
+        known.update(alias for alias in self.aliases if alias[0] not in known)
+        if None not in known and (code := self._alike(None)) >= 0:
+            known[None] = code
+        return known
+
+    def codes(self, cells: Sequence[Any] | NDArray[Any]) -> Indices:
+        """Each cell's position among the categories, or -1 if it is unseen."""
+        items = cells.tolist() if isinstance(cells, np.ndarray) else cells
+        found = {item: self._code(as_category(item)) for item in set(items)}
+        return np.fromiter(map(found.__getitem__, items), np.intp, len(items))
+
+    def encode(self, values: NDArray[Any], out: Floats) -> Finding | None:
+        """Gives a finding if any value is unseen."""
+        codes = self.codes(values)
         out[:] = codes[:, None] == np.arange(self.width)
         unknown = np.flatnonzero(codes < 0)
         if not unknown.size:
-            return
+            return None
+        items = list(dict.fromkeys(map(as_category, dict.fromkeys(values[unknown].tolist()))))
         if self.unseen is None:
             raise ValueError(
-                f"column {self.name!r} holds {items[unknown[0]]!r}, which is not one of the "
+                f"column {self.name!r} holds {items[0]!r}, which is not one of the "
                 "categories that the model knows"
             )
-        if unknown.size == len(items):
+        if unknown.size == len(codes) and self.exact:
             self._check_same_kind(items)
         out[unknown] = self.unseen
+        text = (
+            f"column {self.name!r} holds {listed(items, 3)} in {unknown.size:,} row(s), which the "
+            "model has not learned as a category"
+        )
+        return Finding("unseen", (self.name,), text, "predictions for those rows are less sure")
+
+    def features(self, cell: Any) -> Sequence[float] | None:
+        """``encode`` for one cell of a known spelling, without NumPy; None for any other."""
+        if cell is not None and type(cell) is not str and type(cell) not in _PLAIN_NUMBERS:
+            return None
+        if (code := self.spellings.get(cell if cell == cell else None)) is None:
+            return None
+        features = [0.0] * len(self.categories)
+        features[code] = 1.0
+        return features
+
+    def _code(self, item: Category) -> int:
+        code = self.spellings.get(item)
+        return self._alike(item) if code is None else code
+
+    def _alike(self, item: Category) -> int:
+        for rule, positions in self._rules:
+            if (key := rule(item) if isinstance(item, str) else item) in positions:
+                return positions[key]
+        return -1
+
+    @cached_property
+    def _rules(self) -> list[tuple[Callable[[str], Category], dict[Category, int]]]:
+        """Ever looser ways to compare, each with its keys' positions: -1 if two share a key."""
+        rules: list[Callable[[str], Category]] = [plain_interval]
+        if not self.exact:
+            rules += [tidy, folded, meaning]
+        known = [*zip(self.categories, range(self.width), strict=True), *self.aliases]
+        tables = []
+        for rule in rules:
+            positions: dict[Category, int] = {}
+            for item, code in known:
+                key = rule(item) if isinstance(item, str) else item
+                positions[key] = code if positions.get(key, code) == code else -1
+            tables.append((rule, positions))
+        return tables
 
     def _check_same_kind(self, items: list[Category]) -> None:
         """Codes that arrive as 1 where "1" was fitted would all count as unseen."""
@@ -121,66 +197,19 @@ def standardization(values: Floats, weights: Floats | None) -> tuple[Floats, Flo
     return mean, np.where(deviation > 4e-16 * np.abs(mean), deviation, 1.0)
 
 
-def fit_numeric(name: str, values: NDArray[Any], weights: Floats | None, *, fills: bool) -> Column:
-    """Standardised; if it ``fills``, a gap is read as the median."""
-    numbers = _as_numbers(name, values)
-    present = ~np.isnan(numbers) if fills else np.ones(len(numbers), bool)
-    counted = present if weights is None else present & (weights > 0)
-    if not counted.any():
-        return IgnoredColumn(name)
-    _check_moderate(name, numbers[present])
-    mean, scale = standardization(
-        numbers[counted, None], None if weights is None else weights[counted]
-    )
-    fill = float(np.median(numbers[counted])) if fills else None
-    return NumericColumn(name, float(mean[0]), float(scale[0]), fill, not present.all())
-
-
-def fit_categorical(name: str, values: NDArray[Any], *, declared: bool) -> Column:
-    """The commonest values that occur twice or more. Any other counts as their average."""
-    counts = Counter(_as_categories(values))
-    if not declared:
-        refuse_numbers_as_text(f"column {name!r}", counts)
-    ranked = sorted(counts, key=lambda item: (-counts[item], repr(item)))[:MOST_CATEGORIES]
-    kept = sorted((item for item in ranked if counts[item] > 1), key=repr)
-    if not kept:
-        return IgnoredColumn(name)
-    total = sum(counts[item] for item in kept)
-    return CategoricalColumn(name, tuple(kept), tuple(counts[item] / total for item in kept))
-
-
-def refuse_numbers_as_text(what: str, distinct: Collection[Category]) -> None:
-    if sum(map(_reads_as_number, distinct)) > max(_MOST_NUMERIC_CODES, 0.8 * len(distinct)):
-        odd = [item for item in distinct if item is not None and not _reads_as_number(item)]
-        raise ValueError(
-            f"{what} holds numbers as text{f', and {odd[0]!r}' if odd else ''}; "
-            "convert it to numbers, or to the category type if they are codes"
-        )
-
-
-def _as_categories(values: NDArray[Any]) -> list[Category]:
-    items = (item.item() if isinstance(item, np.generic) else item for item in values.tolist())
-    return [None if item != item else item for item in items]
-
-
-def _reads_as_number(item: Category) -> bool:
-    try:
-        float(str(item).replace(",", "."))
-    except ValueError:
-        return False
-    return True
-
-
-def _as_numbers(name: str, values: NDArray[Any]) -> Floats:
-    try:
+def as_numbers(name: str, values: NDArray[Any]) -> Floats:
+    """NaN at a gap, which text may spell as a word."""
+    if values.dtype != object:
         return values.astype(np.float64, copy=False)
-    except ValueError as error:
+    try:
+        return np.fromiter(map(as_number, values.tolist()), np.float64, len(values))
+    except (ValueError, OverflowError) as error:
         raise ValueError(f"column {name!r} must hold numbers: {error}") from None
 
 
-def _check_moderate(name: str, numbers: Floats) -> None:
+def check_moderate(name: str, numbers: Floats) -> None:
     if not is_moderate(numbers):
         remedy = "remove or replace them"
         if np.isnan(numbers).any():
-            remedy += ", or fit on a DataFrame, whose gaps are filled"
+            remedy += ", or fit on rows with gaps or on a DataFrame, so that gaps are filled"
         raise ValueError(f"column {name!r} of X contains {what_is_wrong(numbers)}; {remedy}")

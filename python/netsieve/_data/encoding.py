@@ -1,24 +1,52 @@
 """How the user's table becomes the matrix of features that a network's first layer takes."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.checks import is_moderate, suggestion
 from .._base.pickling import part
 from .._base.types import Floats, Indices
-from .columns import (
-    Column,
-    IgnoredColumn,
-    NumericColumn,
-    fit_categorical,
-    fit_numeric,
-    standardization,
-)
-from .table import Table
+from .cells import tidy
+from .columns import Column, IgnoredColumn, NumericColumn, as_numbers
+from .findings import warn_of
+from .fitting import columns_with_gaps, fit_columns, numeric_blocks
+from .ranges import learn_ranges
+from .table import Table, single_row
+
+_CACHED_VALUES = 2**14
+_UNBOUNDED = (-np.inf, np.inf)
+
+
+class Scaling(NamedTuple):
+    """Each column's feature is ``(clip(x, low, high) - offset) / scale``."""
+
+    offsets: Floats
+    scales: Floats
+    lows: Floats
+    highs: Floats
+
+    def apply(self, matrix: Floats) -> Floats | None:
+        """The features, or None if a value is a gap or past the limit."""
+        features, height = np.empty(matrix.shape), max(1, _CACHED_VALUES // matrix.shape[1])
+        # A block stays in the cache for all passes, and repeated vectors spare NumPy a short
+        # inner loop for each row.
+        vectors = [np.tile(v, (height, 1)) for v in self] if len(matrix) > 4 * height else None
+        height = height if vectors else len(matrix)
+        for start in range(0, len(matrix), height):
+            block, out = matrix[start : start + height], features[start : start + height]
+            offsets, scales, lows, highs = (v[: len(block)] for v in vectors) if vectors else self
+            if not is_moderate(block):
+                return None
+            np.minimum(np.maximum(block, lows, out=out), highs, out=out)
+            out -= offsets
+            out /= scales
+        return features
 
 
 @part
@@ -30,23 +58,40 @@ class Encoding:
     named: bool  # whether the names came from the user, and are not just x0, x1, ...
 
     @classmethod
-    def fit(cls, table: Table, weights: Floats | None = None) -> "Encoding":
-        """Standardise numbers and one-hot encode the rest. Only a frame may have gaps."""
-        if table.matrix is not None and is_moderate(table.matrix):
-            means, scales = standardization(table.matrix, weights)
-            numeric = map(NumericColumn, table.labels, means.tolist(), scales.tolist())
-            return cls(tuple(numeric), named=False)
-
-        def fit_column(position: int, name: str) -> Column:
-            values, declared = table.values(position), table.is_declared_categorical(position)
-            if declared or values.dtype == object:
-                return fit_categorical(name, values, declared=declared)
-            return fit_numeric(name, values, weights, fills=table.is_frame)
-
-        columns = tuple(fit_column(*entry) for entry in enumerate(table.labels))
-        if not any(column.width for column in columns):
-            raise ValueError("X has no usable column: each is empty, or text that never repeats")
+    def fit(
+        cls,
+        table: Table,
+        weights: Floats | None = None,
+        targets: Floats | None = None,
+        *,
+        extrapolate: bool = False,
+    ) -> "Encoding":
+        """The encoded ``targets`` tell whether an odd value or spelling means something."""
+        columns = fit_columns(table, weights, targets, extrapolate=extrapolate)
         return cls(columns, named=table.names is not None)
+
+    def clipped(
+        self, table: Table, weights: Floats | None = None, targets: Floats | None = None
+    ) -> "Encoding":
+        """With the ranges that a fit on this table would learn, and all else as it is."""
+        columns: list[Any] = list(self.columns)
+        numeric = {
+            index: as_numbers(column.name, table.values(position))
+            for index, (column, position) in enumerate(
+                zip(columns, self.locate(table), strict=True)
+            )
+            if isinstance(column, NumericColumn) and position is not None
+        }
+        table = replace(table, names=self.names)  # errors name a column by its place here
+        gaps = columns_with_gaps(table, numeric)
+        for indices, rows, block in numeric_blocks(table, numeric, gaps, weights):
+            lows, highs = learn_ranges(block, None if targets is None else targets[rows])
+            for index, low, high in zip(indices, lows.tolist(), highs.tolist(), strict=True):
+                # A gap must still be read as before.
+                if (fill := columns[index].fill) is not None:
+                    low, high = min(low, fill), max(high, fill)
+                columns[index] = replace(columns[index], bounds=(low, high))
+        return replace(self, columns=tuple(columns))
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -61,13 +106,25 @@ class Encoding:
     def width(self) -> int:
         return int(self.starts[-1])
 
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]] | None:
+        """The bounds of each column that is clipped; None if none is."""
+        numeric = (column for column in self.columns if isinstance(column, NumericColumn))
+        return {column.name: column.bounds for column in numeric if column.bounds} or None
+
+    @cached_property
+    def scaling(self) -> Scaling | None:
+        """If every column is a number that gives one feature."""
+        plain = [c for c in self.columns if isinstance(c, NumericColumn) and not c.flags_gaps]
+        if len(plain) < len(self.columns):
+            return None
+        fields = [(c.offset, c.scale, *(c.bounds or _UNBOUNDED)) for c in plain]
+        return Scaling(*np.array(fields, np.float64).reshape(-1, 4).T.copy())
+
     @cached_property
     def affine(self) -> tuple[Floats, Floats] | None:
         """The offsets and scales, if every column is an unclipped number that gives one feature."""
-        plain = [c for c in self.columns if isinstance(c, NumericColumn) and not c.flags_gaps]
-        if len(plain) < len(self.columns) or any(column.bounds for column in plain):
-            return None
-        return np.array([c.offset for c in plain]), np.array([c.scale for c in plain])
+        return None if self.scaling is None or self.ranges else self.scaling[:2]
 
     def features_of(self, columns: Iterable[int]) -> Indices:
         """The positions of these columns' features."""
@@ -87,6 +144,8 @@ class Encoding:
         """Each column's position in the table; None for an ignored one that a frame lacks."""
         if table.names is not None and self.goes_by(table.names):
             positions = {name: index for index, name in enumerate(table.names)}
+            if not positions.keys() >= set(self.names):
+                positions |= self._respaced(table.names)
             for column in self.columns:
                 if column.width and column.name not in positions:
                     hint = suggestion(column.name, positions.keys() - set(self.names))
@@ -101,17 +160,59 @@ class Encoding:
             )
         return list(range(table.n_columns))
 
-    def transform(self, X: Any) -> Floats:
-        """The (rows, features) matrix. A frame is matched by name and an array by position."""
+    def transform(self, X: Any, *, warn: bool = True) -> Floats:
+        """The (rows, features) matrix. A frame is matched by name and an array by position.
+        Unseen categories give a warning, if ``warn``."""
+        if (row := single_row(X)) is not None and (features := self._of_row(row)) is not None:
+            return features
         table = Table.of(X)
         positions = self.locate(table)
         with np.errstate(over="ignore"):  # the core refuses what overflows
-            if self.affine and table.matrix is not None and is_moderate(table.matrix):
-                features: Floats = np.subtract(table.matrix, self.affine[0], order="C")
-                features /= self.affine[1]
-                return features
+            if self.scaling and table.matrix is not None:
+                features = self.scaling.apply(table.matrix)
+                if features is not None:
+                    return features
             features = np.empty((table.n_rows, self.width))
             for column, position, start in zip(self.columns, positions, self.starts, strict=False):
                 if position is not None and not isinstance(column, IgnoredColumn):
-                    column.encode(table.values(position), features[:, start : start + column.width])
+                    out = features[:, start : start + column.width]
+                    if (finding := column.encode(table.values(position), out)) and warn:
+                        warn_of(finding)
         return features
+
+    def out_of_range(self, X: Any) -> NDArray[np.bool_]:
+        """(rows, columns): the numbers that are clipped. Gaps and categories never are."""
+        table = Table.of(X)
+        positions = self.locate(table)
+        if self.scaling and table.matrix is not None:
+            return (table.matrix < self.scaling.lows) | (table.matrix > self.scaling.highs)
+        outside = np.zeros((table.n_rows, len(self.columns)), bool)
+        for index, (column, position) in enumerate(zip(self.columns, positions, strict=True)):
+            if isinstance(column, NumericColumn) and column.bounds and position is not None:
+                numbers = as_numbers(column.name, table.values(position))
+                outside[:, index] = (numbers < column.bounds[0]) | (numbers > column.bounds[1])
+        return outside
+
+    def _of_row(self, row: Mapping[Any, Any]) -> Floats | None:
+        """The quick path for one row of ordinary cells. All else, errors too, is left to
+        ``transform``."""
+        if not (self.named or self.goes_by(row)):
+            return None
+        features: list[float] = []
+        try:
+            for column in self.columns:
+                if not isinstance(column, IgnoredColumn):
+                    if (found := column.features(row[column.name])) is None:
+                        return None
+                    features += found
+        except (KeyError, OverflowError):
+            return None
+        return np.array([features])
+
+    def _respaced(self, labels: tuple[str, ...]) -> dict[str, int]:
+        """The positions of the missing columns whose names the table has in another spacing."""
+        own, given = set(self.names), set(labels)
+        spare = {tidy(label): at for at, label in enumerate(labels) if label not in own}
+        counts = Counter(map(tidy, own ^ given))
+        missing = (name for name in own - given if tidy(name) in spare)
+        return {name: spare[tidy(name)] for name in missing if counts[tidy(name)] == 2}

@@ -1,19 +1,22 @@
-"""One view of the user's X, be it an array, a list, or a pandas or polars frame."""
+"""One view of the user's X: an array, a list of rows, a dict of columns, or a pandas, polars or
+Arrow table."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.types import Floats, Indices
+from .series import as_array, column_values, is_declared_categorical
 
 
 @dataclass(frozen=True)
 class Table:
-    """``source`` is a frame, a float64 matrix, or a matrix of objects if it holds text."""
+    """``source`` is a frame, a dict of columns, a float64 matrix, or a matrix of objects if it
+    holds text."""
 
     source: Any
     names: tuple[str, ...] | None  # None unless a frame has labels other than 0, 1, ...
@@ -23,30 +26,33 @@ class Table:
     def of(cls, X: Any, argument: str = "X") -> "Table":
         if isinstance(X, Table):
             return X
-        if not hasattr(X, "columns"):
+        if isinstance(X, Mapping) and not hasattr(X, "shape"):  # a sparse matrix can be a dict
+            X = _as_columns(X, argument)
+        elif not hasattr(X, "columns"):
             return cls(_as_matrix(X, argument), None, argument)
-        if not hasattr(X, "dtypes") or not hasattr(X, "shape"):
+        elif not hasattr(X, "shape") or not all(isinstance(size, int) for size in X.shape):
             raise TypeError(
-                f"{argument} must be an array or a pandas or polars DataFrame held in memory, "
-                f"got {type(X).__name__}"
+                f"{argument} must be an array, a dict, or a pandas, polars or Arrow table held in "
+                f"memory, got {type(X).__name__}"
             )
-        if 0 in X.shape:
-            raise ValueError(f"{argument} is empty: its shape is {X.shape}")
-        if list(X.columns) == list(range(X.shape[1])):
+        if 0 in _shape(X):
+            raise ValueError(f"{argument} is empty: its shape is {_shape(X)}")
+        labels = labels_of(X)
+        if labels == list(range(len(labels))):
             return cls(X, None, argument)
-        names = tuple(str(label) for label in X.columns)
-        repeated, count = Counter(names).most_common(1)[0]
-        if count > 1:
+        names = tuple(map(str, labels))
+        if len(set(names)) < len(names):
+            repeated, count = Counter(names).most_common(1)[0]
             raise ValueError(f"{argument} has {count} columns named {repeated!r}; rename them")
         return cls(X, names, argument)
 
     @property
     def n_rows(self) -> int:
-        return int(self.source.shape[0])
+        return _shape(self.source)[0]
 
     @property
     def n_columns(self) -> int:
-        return int(self.source.shape[1])
+        return _shape(self.source)[1]
 
     @property
     def is_frame(self) -> bool:
@@ -63,14 +69,19 @@ class Table:
         return self.names or default_names(self.n_columns)
 
     def take(self, rows: Indices) -> "Table":
-        return replace(self, source=getattr(self.source, "iloc", self.source)[rows])
+        source = self.source
+        if isinstance(source, dict):
+            return replace(self, source={key: _take(cells, rows) for key, cells in source.items()})
+        return replace(self, source=_take(source, rows))
 
     def select(self, columns: list[int]) -> "Table":
         """These columns, to be matched by position."""
-        return Table(getattr(self.source, "iloc", self.source)[:, columns], None, self.argument)
+        if self.is_frame:
+            return Table(dict(enumerate(map(self._series, columns))), None, self.argument)
+        return Table(self.source[:, columns], None, self.argument)
 
     def is_declared_categorical(self, position: int) -> bool:
-        return is_declared_categorical(self._series(position))
+        return self.is_frame and is_declared_categorical(self._series(position))
 
     def values(self, position: int) -> NDArray[Any]:
         """One column, as ``column_values`` gives it."""
@@ -78,58 +89,93 @@ class Table:
         return column_values(self._series(position), f"column {label!r} of {self.argument}")
 
     def _series(self, position: int) -> Any:
-        return getattr(self.source, "iloc", self.source)[:, position]
+        if isinstance(self.source, dict):
+            return self.source[self.names[position] if self.names else position]
+        return series_of(self.source, position)
 
 
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{index}" for index in range(count))
 
 
-def is_declared_categorical(series: Any) -> bool:
-    return str(getattr(series, "dtype", "")).lower().startswith(("categor", "enum"))
+def labels_of(frame: Any) -> list[Any]:
+    if isinstance(frame, dict):
+        return list(frame)
+    labels: list[Any] = frame.column_names if _is_arrow(frame) else frame.columns
+    return labels.tolist() if hasattr(labels, "tolist") else labels
 
 
-def column_values(series: Any, what: str) -> NDArray[Any]:
-    """Numbers (NaN for a gap), or objects (None for a gap) if the column holds anything else."""
-    values: NDArray[Any] = np.asarray(series)
-    if values.dtype.kind in "mM":
-        raise TypeError(f"{what} holds dates or durations; turn it into numbers or leave it out")
-    if values.dtype.kind == "c" or values.ndim != 1:
-        raise TypeError(f"{what} must hold one real number or text in each row")
-    if values.dtype.kind in "biuf":
-        return values
-    objects = values.astype(object)
-    if hasattr(series, "isna"):
-        objects[np.asarray(series.isna())] = None
+def series_of(frame: Any, position: int) -> Any:
+    if _is_arrow(frame):
+        return frame.column(position)
+    return getattr(frame, "iloc", frame)[:, position]
+
+
+def single_row(X: Any) -> Mapping[Any, Any] | None:
+    """The cells by label, if X may be one row with labels. This builds no column, which is what
+    takes a frame most of the time."""
+    if type(X) is dict:
+        return X
+    if isinstance(X, np.ndarray) or not hasattr(type(X), "columns"):
+        return None
+    if hasattr(type(X), "iloc"):
+        if type(X).__name__ != "DataFrame" or not hasattr(type(X), "to_numpy") or len(X) != 1:
+            return None
+        cells = X.to_numpy(object)[0].tolist()
+    elif getattr(X, "shape", (0,))[0] != 1:
+        return None
     else:
-        objects[[isinstance(value, Real) and value != value for value in objects]] = None
-    kinds = set(map(type, objects)) - {type(None)}
-    for kind in kinds:
-        if not issubclass(kind, str | np.bool_) and not hasattr(kind, "__float__"):
-            if is_declared_categorical(series):  # such as the intervals of pandas.cut
-                return np.array([None if item is None else str(item) for item in objects], object)
-            raise TypeError(
-                f"{what} holds {kind.__name__} values; each argument must be a string or a "
-                "real number, so convert the column or leave it out"
+        cells = [column[0].as_py() for column in X.columns] if _is_arrow(X) else X.row(0)
+    row = dict(zip(labels_of(X), cells, strict=True))
+    return row if len(row) == len(cells) else None
+
+
+def _is_arrow(source: Any) -> bool:
+    # Asked of the type, since a pandas frame has an attribute for each of its columns.
+    return hasattr(type(source), "to_pylist")
+
+
+def _shape(source: Any) -> tuple[int, int]:
+    if isinstance(source, dict):
+        return len(next(iter(source.values()), ())), len(source)
+    return source.shape[0], source.shape[1]
+
+
+def _take(source: Any, rows: Indices) -> Any:
+    return source.take(rows) if _is_arrow(source) else getattr(source, "iloc", source)[rows]
+
+
+def _as_columns(X: Mapping[Any, Any], argument: str) -> dict[Any, Any]:
+    """Each value is a column, or else they are the cells of one row."""
+    columns = {}
+    for key, cells in X.items():
+        if isinstance(cells, str | bytes | Mapping) or not hasattr(cells, "__len__"):
+            cells = [cells]
+        if isinstance(cells, list | tuple | range):
+            cells = np.fromiter(cells, object, len(cells))
+        columns[key] = np.atleast_1d(cells) if isinstance(cells, np.ndarray) else cells
+        if len(columns[key]) != _shape(columns)[0]:
+            raise ValueError(
+                f"{argument} has {len(columns[key])} value(s) for {key!r}, but "
+                f"{_shape(columns)[0]} for {next(iter(columns))!r}"
             )
-    return objects if any(issubclass(kind, str) for kind in kinds) else objects.astype(np.float64)
+    if list(columns) == list(range(len(columns))):
+        return columns
+    return {str(key): cells for key, cells in columns.items()}
 
 
 def _as_matrix(X: Any, argument: str) -> NDArray[Any]:
-    if np.ma.isMaskedArray(X):
-        X = np.ma.filled(X.astype(np.float64), np.nan)
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
-        # scikit-learn takes a second to import, and has nothing to check here.
-        return np.require(X, np.float64, ["C", "A"])
-    from sklearn.utils import check_array
-
     try:
-        # NumPy would turn the numbers of a mixed list into text.
-        if isinstance(X, list | tuple) and np.asarray(X).dtype.kind == "U":
-            X = np.array(X, dtype=object)
-        array = check_array(X, dtype=None, ensure_all_finite=False, input_name=argument)
+        array = as_array(X)
+        if array.ndim != 2 or not array.size or array.dtype.kind == "c":
+            # scikit-learn takes a second to import, so it is only asked for its usual words.
+            from sklearn.utils import check_array
+
+            array = check_array(X, dtype=None, ensure_all_finite=False, input_name=argument)
     except ValueError as error:
         raise ValueError(f"{argument} is not a usable table: {error}") from None
+    if array.dtype.kind in "mM":
+        raise TypeError(f"{argument} holds dates or durations; turn them into numbers")
     wanted = np.float64 if array.dtype.kind in "biuf" else object
-    matrix: NDArray[Any] = np.require(np.asarray(array), wanted, ["C", "A"])
+    matrix: NDArray[Any] = np.require(array, wanted, ["C", "A"])
     return matrix

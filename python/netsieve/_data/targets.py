@@ -9,12 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from .._base.checks import as_floats, check_choice
 from .._base.pickling import part
 from .._base.types import Floats
-from .columns import refuse_numbers_as_text, standardization
-from .table import column_values, is_declared_categorical
+from .categories import refuse_numbers_as_text
+from .cells import is_gap
+from .columns import standardization
+from .series import as_array, column_values, is_declared_categorical
+from .table import labels_of, series_of
 
 MOST_CLASSES = 1000
 # Each function of the targets that a network may predict, and its inverse.
 TRANSFORMS: dict[str, tuple[Any, Any]] = {"log": (np.log, np.exp), "log1p": (np.log1p, np.expm1)}
+_LARGEST_LOGARITHM = 709.78  # of a float64
 LOGITS_HINT = "if its outputs are logits, say so with as_network(model, classes=...)"
 
 
@@ -30,8 +34,24 @@ class Values:
     link: ClassVar[str] = "identity"
 
     @classmethod
-    def fit(cls, y: Any, weights: Floats | None = None) -> "Values":
-        return cls(*standardization(_as_values(y), weights), target_names(y))
+    def fit(
+        cls,
+        y: Any,
+        weights: Floats | None = None,
+        transform: str | None = None,
+        *,
+        robust: bool = False,
+    ) -> "Values":
+        """A ``robust`` scale is that of the middle nine tenths, for a loss that outliers do not
+        dominate."""
+        values = _as_values(y)
+        if transform is not None:
+            values = _transformed(values, check_choice("target_transform", transform, TRANSFORMS))
+        if robust:
+            counted = values if weights is None else values[weights > 0]
+            low, high = np.quantile(counted, [0.05, 0.95], axis=0)
+            values = np.where(low < high, values.clip(low, high), values)
+        return cls(*standardization(values, weights), target_names(y), transform)
 
     @property
     def width(self) -> int:
@@ -40,7 +60,7 @@ class Values:
     def encode(self, y: Any) -> Floats:
         names = target_names(y)
         if self.names and names and names != self.names and sorted(names) == sorted(self.names):
-            y = y[list(self.names)]
+            y = y.select(self.names) if hasattr(type(y), "select") else y[list(self.names)]
         values = _as_values(y)
         if values.shape[1] != self.width:
             raise ValueError(
@@ -57,7 +77,29 @@ class Values:
             values = outputs.ravel() * self.scale.item() + self.offset.item()
         else:
             values = outputs * self.scale + self.offset
-        return TRANSFORMS[self.transform][1](values) if self.transform else values
+        if not self.transform:
+            return values
+        if values.max() > _LARGEST_LOGARITHM:
+            raise ValueError(
+                f"a prediction overflows: its logarithm is {values.max():.3g}. X lies far from "
+                "the rows that the model was fitted on"
+            )
+        raw: Floats = TRANSFORMS[self.transform][1](values)
+        return raw
+
+    def performance(self, outputs: Floats, targets: Floats, weights: Floats | None) -> float:
+        """R² in raw units, averaged over the outputs that vary, from encoded (rows, outputs)."""
+        if weights is not None:
+            counted = weights > 0
+            outputs, targets, weights = outputs[counted], targets[counted], weights[counted]
+        predicted, wanted = (self.decode(part).reshape(part.shape) for part in (outputs, targets))
+        varies = np.ptp(wanted, axis=0) > 0
+        if not varies.any():
+            raise ValueError("y is constant, so performance has no meaning")
+        scales = standardization(wanted, weights)[1]
+        with np.errstate(over="ignore"):
+            errors = np.average(((predicted - wanted) / scales) ** 2, axis=0, weights=weights)
+        return 1 - float(errors[varies].mean())
 
 
 @part
@@ -127,14 +169,14 @@ def is_classification(y: Any, task: str) -> bool:
 
 
 def target_names(y: Any) -> tuple[str, ...] | None:
-    labels: list[Any] = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    labels: list[Any] = labels_of(y) if hasattr(y, "columns") else [getattr(y, "name", None)]
     return tuple(labels) if all(isinstance(label, str) and label for label in labels) else None
 
 
 def _as_array(y: Any) -> NDArray[Any]:
     if y is None:
         raise ValueError("this requires y to be passed, but the target y is None")
-    array = np.asarray(y)
+    array = as_array(y)
     if array.ndim not in (1, 2) or array.size == 0:
         raise ValueError(f"y must be a non-empty vector or matrix, but its shape is {array.shape}")
     return array
@@ -142,6 +184,8 @@ def _as_array(y: Any) -> NDArray[Any]:
 
 def _as_values(y: Any) -> Floats:
     array = _as_array(y)
+    if array.dtype == object and any(map(is_gap, array.flat)):
+        raise ValueError("y contains missing values; remove those rows")
     return as_floats("y", array).reshape(len(array), -1)
 
 
@@ -155,8 +199,8 @@ def _transformed(values: Floats, transform: str) -> Floats:
 
 def _only_column(y: Any) -> Any:
     if hasattr(y, "columns"):
-        return getattr(y, "iloc", y)[:, 0]
-    return y if hasattr(y, "isna") or is_declared_categorical(y) else np.ravel(np.asarray(y))
+        return series_of(y, 0)
+    return y if hasattr(y, "isna") or is_declared_categorical(y) else np.ravel(as_array(y))
 
 
 def _as_labels(y: Any) -> NDArray[Any]:

@@ -14,7 +14,7 @@ from .._data.splits import hold_out
 from .._data.targets import Target
 from .._model.activations import check_activation
 from .._model.model import Model
-from .base import NetworkClassifier, NetworkRegressor, Prepared, set_fitted
+from .base import NetworkClassifier, NetworkRegressor, Prepared, prepare, set_fitted
 from .training import USUAL_NOISE, Trained, default_settings, initial_layers, noise_of, train_each
 
 _T = TypeVar("_T")
@@ -55,6 +55,9 @@ _PARAMETERS = """
     n_iter_no_change : int or "auto"
         Iterations without a fall of ``tol`` in the watched error that make a plateau.
     tol : float
+{regression}    extrapolate : bool
+        By default each numeric input is clipped to its range in training; see
+        ``Network.input_ranges``. True takes all values as they are.
     random_state, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
 
@@ -68,8 +71,17 @@ _PARAMETERS = """
         The watched error after each iteration, on standardised targets.
     """
 
+_FOR_REGRESSION = """\
+    loss : {"squared_error", "absolute_error"}
+        "absolute_error" predicts the median, which a few wild targets do not move.
+    target_transform : {None, "log", "log1p"}
+        The network learns this function of y. Predictions and scores are in y's own units.
+"""
+
 
 class _MLP:
+    loss = "squared_error"
+
     def __init__(
         self,
         hidden_layer_sizes: int | Sequence[int] = (64, 32),
@@ -88,6 +100,7 @@ class _MLP:
         refit: bool | str = "auto",
         n_iter_no_change: int | str = "auto",
         tol: float = 1e-5,
+        extrapolate: bool = False,
         random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -107,6 +120,7 @@ class _MLP:
         self.refit = refit
         self.n_iter_no_change = n_iter_no_change
         self.tol = tol
+        self.extrapolate = extrapolate
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -152,7 +166,7 @@ class _MLP:
         trained, is_penalised = self._stop_early(start, fitted, held, rng)
         if not refit:
             return trained
-        settings = self._settings(data, noise_of(trained))
+        settings = self._settings(data, noise_of(trained, self.loss))
         settings = settings._replace(
             max_iterations=min(1 + int(1.2 * trained.errors.argmin()), settings.max_iterations),
             input_penalty=settings.input_penalty * is_penalised,
@@ -214,6 +228,7 @@ class _MLP:
             max_iterations=self._option("max_iter", check_count, defaults.max_iterations),
             patience=self._option("n_iter_no_change", check_count, defaults.patience),
             tolerance=check_number("tol", self.tol),
+            loss=self.loss,
         )
 
 
@@ -237,9 +252,74 @@ def check_layer_sizes(sizes: Any) -> tuple[int, ...]:
 
 @public
 class MLPRegressor(_MLP, NetworkRegressor):
-    __doc__ = "A multilayer perceptron for one or several numeric targets." + _PARAMETERS
+    __doc__ = "A multilayer perceptron for one or several numeric targets." + _PARAMETERS.replace(
+        "{regression}", _FOR_REGRESSION
+    )
+
+    def __init__(
+        self,
+        hidden_layer_sizes: int | Sequence[int] = (64, 32),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float | str = "auto",
+        input_penalty: float | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: str = "adaptive",
+        learning_rate_init: float = 0.01,
+        momentum: float = 0.9,
+        max_iter: int | str = "auto",
+        early_stopping: bool = True,
+        validation_fraction: float | str = "auto",
+        refit: bool | str = "auto",
+        n_iter_no_change: int | str = "auto",
+        tol: float = 1e-5,
+        loss: str = "squared_error",
+        target_transform: str | None = None,
+        extrapolate: bool = False,
+        random_state: RandomState = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        super().__init__(
+            hidden_layer_sizes,
+            activation,
+            solver=solver,
+            alpha=alpha,
+            input_penalty=input_penalty,
+            batch_size=batch_size,
+            learning_rate=learning_rate,
+            learning_rate_init=learning_rate_init,
+            momentum=momentum,
+            max_iter=max_iter,
+            early_stopping=early_stopping,
+            validation_fraction=validation_fraction,
+            refit=refit,
+            n_iter_no_change=n_iter_no_change,
+            tol=tol,
+            extrapolate=extrapolate,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.loss = loss
+        self.target_transform = target_transform
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
+        return prepare(
+            X,
+            y,
+            sample_weight,
+            classify=False,
+            extrapolate=self.extrapolate,
+            target_transform=self.target_transform,
+            loss=self.loss,
+        )
 
 
 @public
 class MLPClassifier(_MLP, NetworkClassifier):
-    __doc__ = "A multilayer perceptron for two or more classes, with any labels." + _PARAMETERS
+    __doc__ = (
+        "A multilayer perceptron for two or more classes, with any labels."
+        + _PARAMETERS.replace("{regression}", "")
+    )

@@ -38,6 +38,9 @@ class SAOCIFRegressor(NetworkRegressor):
     validation_fraction : float
         The share of rows that ``criterion="validation"`` holds out, unless ``fit`` is given
         ``validation_data``.
+    extrapolate : bool
+        By default each numeric input is clipped to its range in training; see
+        ``Network.input_ranges``. True takes all values as they are.
     random_state, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
 
@@ -63,6 +66,7 @@ class SAOCIFRegressor(NetworkRegressor):
         alpha: float | str = "auto",
         fit_intercept: bool = True,
         validation_fraction: float = 0.2,
+        extrapolate: bool = False,
         random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -77,6 +81,7 @@ class SAOCIFRegressor(NetworkRegressor):
         self.alpha = alpha
         self.fit_intercept = fit_intercept
         self.validation_fraction = validation_fraction
+        self.extrapolate = extrapolate
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose

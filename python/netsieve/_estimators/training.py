@@ -8,15 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._base.checks import check_choice
 from .._base.types import Floats, Layer, Layers, Runtime, Settings, Task, as_layers
 
 MOST_PARAMETERS = 20_000_000
 USUAL_NOISE = 0.5
+LOSSES = ("squared_error", "absolute_error")
 
 
 class Trained(NamedTuple):
     layers: Layers
     errors: Floats  # the watched error before training and after each iteration
+
+
+def check_loss(loss: object) -> str:
+    return check_choice("loss", loss, LOSSES)
 
 
 def initial_layers(
@@ -43,7 +49,9 @@ def train_each(tasks: Sequence[Task], runtime: Runtime) -> list[Trained]:
     return [Trained(as_layers(layers), np.array(errors)) for layers, errors in outcomes]
 
 
-def default_settings(rows: int, noise: float = USUAL_NOISE) -> Settings:
+def default_settings(
+    rows: int, noise: float = USUAL_NOISE, loss: str = "squared_error"
+) -> Settings:
     """Adam, with the batch, the penalties and the epochs scaled to the number of rows.
 
     ``noise`` is the residuals' expected size on standardised targets. As for the lasso, the
@@ -62,9 +70,11 @@ def default_settings(rows: int, noise: float = USUAL_NOISE) -> Settings:
         max_iterations=max(40, min(math.ceil(4000 / steps), 1000)),
         patience=max(4, min(math.ceil(200 / steps), 40)),
         tolerance=1e-5,
+        loss=loss,
     )
 
 
-def noise_of(trained: Trained) -> float:
-    """The residuals' size on the validation rows; the error is half their square."""
-    return min(math.sqrt(2 * trained.errors.min()), 1.0)
+def noise_of(trained: Trained, loss: str = "squared_error") -> float:
+    """The residuals' size on the validation rows; the squared error is half their square."""
+    error = float(trained.errors.min())
+    return min(math.sqrt(2 * error) if loss == "squared_error" else error, 1.0)

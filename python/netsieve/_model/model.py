@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -84,22 +85,34 @@ class Model:
             for layer in self.layers
         )
 
-    def encode(self, X: Any, y: Any, sample_weight: Any = None) -> Data:
-        return encode(self.encoding, self.target, X, y, sample_weight)
+    def encode(self, X: Any, y: Any, sample_weight: Any = None, *, warn: bool = False) -> Data:
+        return encode(self.encoding, self.target, X, y, sample_weight, warn=warn)
 
     def encode_validation(self, validation_data: Any) -> Data:
         return encode_validation(self.encoding, self.target, validation_data)
 
     def outputs(self, X: Any, runtime: Runtime) -> Floats:
         """(rows, outputs), through the link but not yet decoded by the target."""
-        return _core.predict(self.layers, self.encoding.transform(X), self.target.link, runtime)
+        features = self.encoding.transform(X)
+        if len(features) == 1 and (outputs := self._for_one_row.outputs(features)) is not None:
+            return outputs
+        return _core.predict(self.layers, features, self.target.link, runtime)
+
+    def performance(self, data: Data, runtime: Runtime) -> float:
+        """``1 - E / E_total`` on encoded rows, in raw units also if the targets are transformed."""
+        if isinstance(self.target, Labels) or not self.target.transform:
+            return _core.performance(self.layers, data, None, runtime)[0]
+        outputs = _core.predict(self.layers, data.features, data.link, runtime)
+        return self.target.performance(outputs, data.targets, data.weights)
 
     def predictor(self, columns: Iterable[int], width: int) -> _core.Predictor | None:
         """The quick path for a few rows of an array in which the inputs are these columns."""
-        if self.encoding.affine is None:
+        if self.encoding.scaling is None:
             return None
-        inputs = list(zip(columns, *self.encoding.affine, strict=True))
-        return _core.Predictor(self.layers, self.target.link, inputs, width)
+        offsets, scales, lows, highs = self.encoding.scaling
+        inputs = list(zip(columns, offsets, scales, strict=True))
+        bounds = list(zip(lows, highs, strict=True))
+        return _core.Predictor(self.layers, self.target.link, inputs, width, bounds)
 
     def reduced(self, columns: Iterable[int], layers: Iterable[Layer]) -> "Model":
         """The model with other layers, which take only these of its columns."""
@@ -130,6 +143,16 @@ class Model:
             return self.layers
         bias = last.bias * target.scale + target.offset
         return (*hidden, Layer(last.weights * target.scale, bias))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the cached predictor, which cannot be pickled or copied."""
+        return {name: value for name, value in vars(self).items() if name != "_for_one_row"}
+
+    @cached_property
+    def _for_one_row(self) -> _core.Predictor:
+        """Takes features. Converting the layers anew would cost more than the arithmetic."""
+        inputs = [(feature, 0.0, 1.0) for feature in range(self.encoding.width)]
+        return _core.Predictor(self.layers, self.target.link, inputs, len(inputs))
 
 
 class HoldsModel:

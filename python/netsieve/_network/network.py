@@ -12,6 +12,8 @@ from .._base.pickling import HoldsParts, public
 from .._base.runtime import runtime_for
 from .._base.types import Floats
 from .._data.targets import Labels
+from .._model.formula import formula
+from .._model.gradients import input_gradients
 from .._model.model import HoldsModel, Model
 
 
@@ -88,6 +90,11 @@ class Network(HoldsModel, HoldsParts):
         return self._model.encoding.names
 
     @property
+    def input_ranges(self) -> dict[str, tuple[float, float]] | None:
+        """The (low, high) to which each numeric input is clipped, by name; None if none is."""
+        return self._model.encoding.ranges
+
+    @property
     def output_names(self) -> tuple[str, ...] | None:
         """The names of y's columns, if it had any."""
         return self._model.target.names
@@ -101,8 +108,8 @@ class Network(HoldsModel, HoldsParts):
     def predict(self, X: Any, *, n_jobs: int | None = None) -> NDArray[Any]:
         """Values of shape (rows,) or (rows, outputs), or a classifier's labels.
 
-        An array must hold exactly the network's inputs. A DataFrame is matched by name, and its
-        other columns are ignored.
+        An array must hold exactly the network's inputs. A DataFrame, or a dict of columns or of
+        one row's values, is matched by name, and its other columns are ignored.
         """
         return self._model.target.decode(self._outputs(X, n_jobs))
 
@@ -115,9 +122,32 @@ class Network(HoldsModel, HoldsParts):
     def performance(
         self, X: Any, y: Any, *, sample_weight: Any = None, n_jobs: int | None = None
     ) -> float:
-        """``1 - E / E_total``: R² averaged over outputs, or the same ratio of log-losses."""
-        data = self._model.encode(X, y, sample_weight)
-        return _core.performance(self._model.layers, data, None, runtime_for(n_jobs))[0]
+        """``1 - E / E_total``: R² in y's own units, averaged over outputs, or the same ratio of
+        log-losses."""
+        data = self._model.encode(X, y, sample_weight, warn=True)
+        return self._model.performance(data, runtime_for(n_jobs))
+
+    def out_of_range(self, X: Any) -> NDArray[Any]:
+        """Booleans of shape (rows, inputs): the values that lie outside ``input_ranges``, and are
+        clipped. Gaps and categories never are."""
+        return self._model.encoding.out_of_range(X)
+
+    def input_gradients(self, X: Any, *, n_jobs: int | None = None) -> Floats:
+        """The slopes of the predictions, or of a classifier's probabilities, in raw units.
+
+        The shape is (rows, inputs) for one output, and otherwise (rows, outputs or classes,
+        inputs). Inputs are in the order of ``input_names``. A categorical one gets zeros, and so
+        does a number beyond the range to which it is clipped.
+        """
+        return input_gradients(self._model, X, runtime_for(n_jobs))
+
+    def formula(self, *, digits: int | None = None) -> str:
+        """The network as equations in raw units, one on each line, ending with the predictions.
+
+        The text is Python that needs only ``math``'s names and one row's inputs. An input whose
+        name cannot be a variable is read from ``row``. ``digits`` rounds the weights for reading.
+        """
+        return formula(self._model, digits)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the network as versioned JSON, atomically. ``netsieve.load`` reads it back."""

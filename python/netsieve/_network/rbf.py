@@ -10,7 +10,6 @@ from .._base.pickling import public
 from .._base.runtime import runtime_for
 from .._base.types import Floats, Layer
 from .._data.targets import Values
-from .._model.gradients import input_gradients
 from .network import Network
 
 _BLOCK_VALUES = 2**21
@@ -42,14 +41,6 @@ class RBFNetwork(Network):
         return super().predict(X, n_jobs=n_jobs), deviations[:, 0] if len(
             noise
         ) == 1 else deviations
-
-    def input_gradients(self, X: Any, *, n_jobs: int | None = None) -> Floats:
-        """The slopes of the predictions, or of a classifier's probabilities, in raw units.
-
-        The shape is (rows, inputs) for one output, and otherwise (rows, outputs or classes,
-        inputs). Inputs are in the order of ``input_names``; a categorical one gets zeros.
-        """
-        return input_gradients(self._model, X, runtime_for(n_jobs))
 
     def _combinations(
         self, features: Floats, weights: Floats, bias: Floats, n_jobs: int | None

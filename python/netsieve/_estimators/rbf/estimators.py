@@ -58,6 +58,9 @@ _PARAMETERS = """
     validation_fraction : float
         The share of rows that ``criterion="validation"`` holds out, unless ``fit`` is given
         ``validation_data``.
+    extrapolate : bool
+        By default each numeric input is clipped to its range in training; see
+        ``Network.input_ranges``. True takes all values as they are.
     random_state, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
 
@@ -97,6 +100,7 @@ class _RBF:
         refine: bool | str = "auto",
         max_iter: int = 100,
         validation_fraction: float = 0.2,
+        extrapolate: bool = False,
         random_state: RandomState = None,
         n_jobs: int | None = None,
         verbose: int = 0,
@@ -114,6 +118,7 @@ class _RBF:
         self.refine = refine
         self.max_iter = max_iter
         self.validation_fraction = validation_fraction
+        self.extrapolate = extrapolate
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose

@@ -1,7 +1,7 @@
 """A network from parsed JSON, of which nothing is taken on trust."""
 
 import reprlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -108,10 +108,18 @@ def _column(node: _Node) -> Column:
         return NumericColumn(name, node["offset"].number(), scale, fill, flags_gaps, bounds)
     if kind == "ignored":
         return IgnoredColumn(name)
-    column = CategoricalColumn(name, tuple(node["categories"].distinct_scalars()))
-    if unseen := node["unseen"]:
-        return replace(column, unseen=tuple(unseen.vector(column.width).tolist()))
-    return column
+    categories = tuple(node["categories"].distinct_scalars())
+    unseen = tuple(shares.vector(len(categories)).tolist()) if (shares := node["unseen"]) else None
+    aliases = tuple(_alias(item, len(categories)) for item in node.since(2, "aliases", []).items())
+    exact = node.since(2, "exact", True).of_type(bool)
+    return CategoricalColumn(name, categories, unseen, exact, aliases)
+
+
+def _alias(node: _Node, width: int) -> tuple[str, int]:
+    pair = node.of_type(list)
+    if list(map(type, pair)) != [str, int] or not 0 <= pair[1] < width:
+        node.refuse("a text and the position of a category")
+    return pair[0], pair[1]
 
 
 def _bounds(node: _Node) -> tuple[float, float] | None:

@@ -47,6 +47,8 @@ def _column(column: Column) -> dict[str, Any]:
             "kind": "categorical",
             "categories": _scalars(column.categories, f"category of column {column.name!r}"),
             "unseen": None if column.unseen is None else list(map(float, column.unseen)),
+            "exact": bool(column.exact),
+            "aliases": [[text, int(position)] for text, position in column.aliases],
         }
     return {"name": column.name, "kind": "ignored"}
 
