@@ -156,7 +156,7 @@ fn least_squares() -> Workload {
     let work = Work::Double(ROWS * (shared + (INPUTS + 1) * UNITS * (UNITS + 1 + 2 * 4)));
     Workload::new("Layer-wise least squares for 40 inputs", work, move |job| {
         let data = dataset(&inputs, &targets);
-        let retraining = PartialRetraining::new(&network, &data, &moments, 0.0).unwrap();
+        let retraining = PartialRetraining::new(&network, &data, &moments, None).unwrap();
         black_box(retraining.score(&kept, &groups, &data, job).unwrap());
     })
 }

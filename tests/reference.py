@@ -31,6 +31,34 @@ def least_squares(A, targets, sample_weight=None):
     return W, solution[-1] - mean @ W
 
 
+def evidence_ridge(A, targets, prior, sample_weight=None):
+    """Weights and bias, pulled towards ``prior`` by the ridge that the manual describes."""
+    w = np.ones(len(A)) if sample_weight is None else sample_weight
+    w = w / w.sum()
+    root, freedom = np.sqrt(w)[:, None], 1 / (w @ w) - 1
+    left = targets - A @ prior
+    design, left = (A - w @ A) * root, (left - w @ left) * root
+    U, singular, Vt = np.linalg.svd(design, full_matrices=False)
+
+    def change(ridge):
+        return Vt.T * (singular / (singular**2 + ridge)) @ U.T @ left
+
+    def cost(ridge):
+        errors = ((left - design @ change(ridge)) ** 2).sum(0) + ridge * (change(ridge) ** 2).sum(0)
+        return freedom * np.log(errors + 1e-300).mean() + np.log1p(singular**2 / ridge).sum()
+
+    greatest = 10 * singular @ singular / min(freedom, A.shape[1])
+    grid = np.linspace(np.log(1e-6 * np.mean(w @ A**2)), np.log(greatest), 6)
+    costs = [cost(ridge) for ridge in np.exp(grid)]
+    best = np.argmin(costs)
+    logarithm = grid[best]
+    if 0 < best < 5:
+        a, b, _ = np.polyfit(grid[best - 1 : best + 2], costs[best - 1 : best + 2], 2)
+        logarithm = -b / (2 * a)
+    W = prior + change(np.exp(logarithm))
+    return W, w @ (targets - A @ W)
+
+
 def partial_retraining(weights, biases, activation, X, y, columns, sample_weight=None):
     """A function of X that gives the outputs of the network refitted to these columns.
     Without y, the output layer is fitted to the original logits."""

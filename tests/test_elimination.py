@@ -32,7 +32,8 @@ def r2_of(X, y, columns):
 
 def test_the_path_follows_greedy_refitting_and_its_networks_take_only_their_columns():
     model, X, y = linear_problem(mixing=0.6)
-    path, present = ns.backward_elimination(model, X, y), set(range(6))
+    path = ns.backward_elimination(model, X, y, method=ns.methods.PartialRetraining(ridge=0))
+    present = set(range(6))
     for size, removed in zip(range(5, 0, -1), path.order, strict=False):
         assert removed == max(present, key=lambda i: r2_of(X, y, present - {i}))
         present.remove(removed)
@@ -72,7 +73,9 @@ def test_the_best_subset_within_a_budget_is_the_enumerated_one(seed):
     budget = costs.sum() // 2
     subsets = (s for size in range(1, 7) for s in combinations(range(6), size))
     best = max(r2_of(X, y, s) for s in subsets if costs[list(s)].sum() <= budget)
-    path = ns.backward_elimination(model, X, y, costs=costs, budget=budget)
+    path = ns.backward_elimination(
+        model, X, y, costs=costs, budget=budget, method=ns.methods.PartialRetraining(ridge=0)
+    )
     size = path.best_within(budget)
     assert costs[path.subset(size)].sum() <= budget
     assert path.performance(size) == pytest.approx(best, abs=1e-8)

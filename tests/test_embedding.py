@@ -228,6 +228,27 @@ def test_under_a_memory_cap_a_large_request_says_what_to_lower():
     assert still_works == "True"
 
 
+@on_linux
+def test_memory_that_many_threads_would_take_is_blamed_on_them():
+    program = """
+    import resource
+    rng = np.random.default_rng(0)
+    wide = ns.Network([rng.normal(size=(10, 300)), np.ones((300, 1))], [np.zeros(300), [0]])
+    own = wide.predict(X)
+    cap = 1024 * (status("VmSize") + 1_800_000)
+    resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+    try:
+        ns.input_relevance(wide, X, own, n_jobs=256)
+    except (MemoryError, ValueError) as error:
+        print(error)
+    print(len(ns.input_relevance(wide, X, own, n_jobs=1).scores))
+    """
+    message, count = run(program).splitlines()
+    assert "256 threads" in message
+    assert "lower n_jobs" in message
+    assert count == "10"
+
+
 def test_every_instruction_set_gives_the_same_answers():
     program = """
     rng = np.random.default_rng(0)

@@ -6,9 +6,9 @@ from scipy.special import softmax
 from sklearn.metrics import d2_log_loss_score, r2_score
 
 import netsieve as ns
-from netsieve import _core
-from netsieve._relevance.problem import Problem
 from reference import activities, partial_retraining, random_layers
+
+PLAIN = ns.methods.PartialRetraining(ridge=0)
 
 
 def awkward_problem(activation, hidden=(16, 8), outputs=1, rows=600, seed=0):
@@ -30,7 +30,7 @@ def awkward_problem(activation, hidden=(16, 8), outputs=1, rows=600, seed=0):
 @pytest.mark.parametrize("activation", ["tanh", "relu", "logistic", "identity"])
 def test_every_size_of_the_elimination_matches_layerwise_lstsq(activation, hidden):
     weights, biases, X, y = awkward_problem(activation, hidden, outputs=2)
-    path = ns.backward_elimination(ns.Network(weights, biases, activation), X, y)
+    path = ns.backward_elimination(ns.Network(weights, biases, activation), X, y, method=PLAIN)
 
     def expected(columns):
         return r2_score(y, partial_retraining(weights, biases, activation, X, y, columns)(X))
@@ -67,6 +67,7 @@ def test_weighted_group_scores_and_their_errors_match_lstsq_on_other_rows(
         ns.Network(weights, biases),
         X[fit],
         y[fit],
+        method=PLAIN,
         sample_weight=w,
         validation_data=(X[held], y[held]),
         groups={"twins": [0, 6], "pair": [2, 1]},
@@ -103,8 +104,10 @@ def test_classifiers_are_ranked_on_their_logits_and_corrected_on_the_labels(outp
 
     everything = np.arange(8)
     losses = [expected(everything) - expected(np.delete(everything, i)) for i in range(8)]
-    np.testing.assert_allclose(ns.input_relevance(network, X, y).scores, losses, atol=1e-5)
-    path = ns.backward_elimination(network, X, y)
+    np.testing.assert_allclose(
+        ns.input_relevance(network, X, y, method=PLAIN).scores, losses, atol=1e-5
+    )
+    path = ns.backward_elimination(network, X, y, method=PLAIN)
     for size in range(2, 9):
         probabilities = path.network(size).predict_proba(X[:, path.subset(size)])
         assert path.performance(size) == pytest.approx(d2_log_loss_score(y, probabilities))
@@ -116,7 +119,7 @@ def test_dead_and_duplicate_units_do_not_break_the_refit():
     biases[0][:5] = -1e3
     weights[0][:, 5:10], biases[0][5:10] = weights[0][:, 10:15], biases[0][10:15]
     y = activities(weights, biases, "relu", X)[-1]
-    relevance = ns.input_relevance(ns.Network(weights, biases, "relu"), X, y)
+    relevance = ns.input_relevance(ns.Network(weights, biases, "relu"), X, y, method=PLAIN)
     refitted = partial_retraining(weights, biases, "relu", X, y, np.delete(np.arange(8), 3))
     assert relevance.scores[3] == pytest.approx(1 - r2_score(y, refitted(X)), abs=1e-6)
 
@@ -135,7 +138,7 @@ def test_a_unit_that_barely_fires_on_the_fitted_rows_cannot_wreck_the_validation
     first = np.array([[1, 0, 1], [0, 1, 0]]), np.array([2, 2, 1e-4 - X[:, 0].max()])
     network = ns.Network([first[0], [[1], [0.5], [0]]], [first[1], [-3]], "relu")
     held = {"validation_data": (X_held, y_held)}
-    plain = ns.input_relevance(network, X, y, method=ns.methods.PartialRetraining(ridge=0), **held)
+    plain = ns.input_relevance(network, X, y, method=PLAIN, **held)
     assert plain.baseline < -1
     relevance = ns.input_relevance(network, X, y, **held)
     assert relevance.baseline == pytest.approx(0.98, abs=0.02)
@@ -174,18 +177,3 @@ def test_every_sizes_network_is_usable_on_new_heavy_tailed_rows():
             found += [path.network(k).performance(X[300:, path.subset(k)], y[300:]) for k in (1, 2)]
     assert min(worst[0]) < -1
     assert min(worst["auto"]) > 0.5
-
-
-def test_roughness_matches_a_loop_over_each_rows_neighbours():
-    weights, biases, X, y = awkward_problem("tanh", outputs=2, rows=90)
-    network = ns.Network(weights, biases)
-    problem = Problem.of(network, X, y)
-    Z, changes = X[:, :7] / X[:, :7].std(0), []
-    for row, point in enumerate(X):
-        for other in np.argsort(((Z - Z[row]) ** 2).sum(1))[1:5]:
-            probes = [(point + X[other]) / 2, 2 * point - X[other]]
-            changes += list((network.predict(probes) - network.predict([point])) ** 2)
-    found = _core.roughness(
-        [network._model.layers], problem.train, list(range(8)), problem.moments, problem.runtime
-    )
-    np.testing.assert_allclose(found[0], np.mean(changes, axis=0))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import netsieve as ns
-from reference import TRANSFER, activities, least_squares, random_layers
+from reference import TRANSFER, activities, evidence_ridge, least_squares, random_layers
 
 
 def teacher(sizes, activation="tanh", seed=0):
@@ -28,7 +28,8 @@ def test_the_kept_units_are_those_that_refitting_every_subset_picks(activation, 
     best = min(combinations(range(10), size), key=lambda s: np.var(y[:, 0] - refitted(s)))
     pruned = ns.prune_units(ns.Network(weights, biases, activation), X, y, hidden_layer_sizes=size)
     np.testing.assert_array_equal(pruned.weights[0], weights[0][:, best])
-    np.testing.assert_allclose(pruned.predict(X), refitted(best), atol=1e-4)
+    W, b = evidence_ridge(units[:, best], y, weights[1][list(best)])
+    np.testing.assert_allclose(pruned.predict(X), (units[:, best] @ W + b)[:, 0], atol=1e-6)
 
 
 def padded(weights, biases, layer):

@@ -116,8 +116,15 @@ fn instruction_set() -> &'static str {
     crate::numerics::instruction_set()
 }
 
+/// The cores that this process may use, after its affinity and its container's quota.
+#[pyfunction]
+fn available_threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Predictor>()?;
+    module.add_function(wrap_pyfunction!(available_threads, module)?)?;
     module.add_function(wrap_pyfunction!(predict, module)?)?;
     module.add_function(wrap_pyfunction!(performance, module)?)?;
     module.add_function(wrap_pyfunction!(instruction_set, module)?)

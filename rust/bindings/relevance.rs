@@ -13,6 +13,7 @@ use crate::relevance::{
     self, Constant, Imputers, Linear, Modification, Neighbours, Permutation, Surgeon, Translation,
     Window,
 };
+use crate::repair::Ridge;
 
 /// Python's `Trial`: the layers, the rows that measure performance, and the inputs that each
 /// candidate changes. The first candidate is the baseline.
@@ -81,8 +82,8 @@ fn linear_reduce<'py>(
     runtime: Runtime,
 ) -> PyResult<Vec<LayerOut<'py>>> {
     let (mut network, moments) = (network_in(&layers)?, moments.to_owned());
-    network.layers[0] =
-        runtime.run(py, |job| moments.substitute(&network.layers[0], &kept, job))?;
+    network.layers[0] = runtime
+        .run(py, |job| moments.substitute(&network.layers[0], &kept, Ridge::Fixed(0.0), job))?;
     Ok(network_out(py, network))
 }
 

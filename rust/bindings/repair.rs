@@ -72,9 +72,9 @@ fn least_squares<'py>(
     Ok((fit.weights.into_pyarray(py), fit.bias.into_pyarray(py)))
 }
 
-/// The original layers, the rows to refit on, their moments, and the ridge.
+/// The original layers, the rows to refit on, their moments, and the ridge if it is fixed.
 #[derive(FromPyObject)]
-struct RetrainingIn<'py>(Vec<LayerIn<'py>>, DataIn<'py>, MomentsIn<'py>, f64);
+struct RetrainingIn<'py>(Vec<LayerIn<'py>>, DataIn<'py>, MomentsIn<'py>, Option<f64>);
 
 #[pyfunction]
 fn partial_scores(
@@ -126,23 +126,6 @@ fn screen_subsets(
 }
 
 #[pyfunction]
-fn roughness<'py>(
-    py: Python<'py>,
-    networks: Vec<Vec<LayerIn>>,
-    data: DataIn,
-    columns: Vec<usize>,
-    moments: MomentsIn,
-    runtime: Runtime,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let networks =
-        networks.iter().map(|layers| network_in(layers)).collect::<Result<Vec<_>, _>>()?;
-    let (data, moments) = (data.view()?, moments.to_owned());
-    let found = runtime
-        .run(py, |job| crate::relevance::roughness(&networks, &data, &columns, &moments, job))?;
-    Ok(found.into_pyarray(py))
-}
-
-#[pyfunction]
 fn prune_to_sizes<'py>(
     py: Python<'py>,
     layers: Vec<LayerIn>,
@@ -179,7 +162,6 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(least_squares, module)?)?;
     module.add_function(wrap_pyfunction!(inverse_block, module)?)?;
     module.add_function(wrap_pyfunction!(cubic_covariance, module)?)?;
-    module.add_function(wrap_pyfunction!(roughness, module)?)?;
     module.add_function(wrap_pyfunction!(input_moments, module)?)?;
     module.add_function(wrap_pyfunction!(partial_scores, module)?)?;
     module.add_function(wrap_pyfunction!(partial_reduce, module)?)

@@ -43,6 +43,12 @@ impl Runtime {
                 }
             })
         });
+        if let (Err(error @ Error::OutOfMemory { .. }), threads @ 2..) = (&outcome, self.0) {
+            // The pool is dropped, since idle threads would hold on to their stacks.
+            let remedy =
+                format!("or lower n_jobs, since each of the {threads} threads takes memory");
+            return Err(PyMemoryError::new_err(format!("{error}, {remedy}")));
+        }
         pool.give_back();
         if let Some(error) = raised {
             return Err(error);

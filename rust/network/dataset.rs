@@ -56,6 +56,14 @@ impl<'a> Dataset<'a> {
         self.weights.map_or(self.rows() as f64, |weights| weights.iter().sum())
     }
 
+    /// Kish's effective sample size, `(Σ w)² / Σ w²`.
+    pub fn effective_rows(&self) -> f64 {
+        let (Some(weights), total) = (self.weights, self.total_weight()) else {
+            return self.rows() as f64;
+        };
+        weights.iter().map(|weight| (weight / total).powi(2)).sum::<f64>().recip()
+    }
+
     /// Rows in one parallel piece: whole blocks, and about 16 pieces, so that merging is cheap.
     pub fn piece_rows(&self) -> usize {
         self.rows().div_ceil(16 * BLOCK_ROWS).max(1) * BLOCK_ROWS

@@ -2,16 +2,20 @@
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
 
+use super::ridge::{LEAST_RIDGE, RidgeGrid, overflow};
 use super::{
-    Cholesky, Job, dots, dots_lower, matmul_add, mirror_lower, panel, row, row_mut, vectorized,
+    Cholesky, Job, add_scaled, dot, dots, dots_lower, matmul_add, mirror_lower, panel, row,
+    row_mut, vectorized,
 };
-use crate::{Error, Result};
+use crate::Result;
 
-/// The least ridge, relative to each feature's own variance: just above the rounding of a Gram
-/// matrix. It is what lets duplicate features through.
-const LEAST_RIDGE: f64 = 2e-15;
+/// Added to every fit's diagonal, relative to each feature's own variance: just above the rounding
+/// of a Gram matrix. It is what lets duplicate features through.
+const JITTER: f64 = 2e-15;
 /// A feature with less than this share of the mean variance holds only rounding error.
 const NEGLIGIBLE_VARIANCE: f64 = 1e-22;
+/// A target is reproduced already if less than this share of its variance is left.
+const REPRODUCED: f64 = 1e-10;
 
 /// A block of targets, prepared once for any number of fits to them.
 pub struct Targets {
@@ -19,6 +23,8 @@ pub struct Targets {
     weighted: Array2<f64>,
     /// Σ weight·target for each target, then Σ weight.
     sums: Array1<f64>,
+    /// (targets): Σ weight·(target − mean)².
+    squares: Array1<f64>,
 }
 
 impl Targets {
@@ -30,7 +36,14 @@ impl Targets {
         weighted.slice_mut(s![..count, ..]).assign(values);
         weighted.row_mut(count).fill(1.0);
         weighted *= &roots;
-        Self { sums: weighted.dot(&roots), weighted }
+        let sums = weighted.dot(&roots);
+        let squares = Array1::from_shape_fn(count, |target| {
+            let mean = sums[target] / sums[count].max(f64::MIN_POSITIVE);
+            let mut deviations = row(&weighted, target).to_vec();
+            add_scaled(&mut deviations, -mean, row(&weighted, count));
+            dot(&deviations, &deviations)
+        });
+        Self { weighted, sums, squares }
     }
 }
 
@@ -50,7 +63,9 @@ pub struct NormalEquations {
     gram: Array2<f64>,
     /// (features, targets + 1); the last column holds the features' sums.
     cross: Array2<f64>,
+    /// As in [`Targets`].
     target_sums: Array1<f64>,
+    target_squares: Array1<f64>,
 }
 
 impl NormalEquations {
@@ -62,11 +77,12 @@ impl NormalEquations {
             gram: Array2::zeros((features, features)),
             cross: Array2::zeros((features, targets + 1)),
             target_sums: Array1::zeros(targets + 1),
+            target_squares: Array1::zeros(targets),
         }
     }
 
     /// From the (features, features) covariances, and the (features, targets) ones, of variables
-    /// whose means are zero.
+    /// whose means are zero. They are not enough for [`Self::solve_by_evidence`].
     pub fn from_moments(covariance: Array2<f64>, cross_covariance: Array2<f64>) -> Self {
         let (features, targets) = cross_covariance.dim();
         assert_eq!(covariance.dim(), (features, features));
@@ -74,7 +90,8 @@ impl NormalEquations {
         cross.slice_mut(s![.., ..-1]).assign(&cross_covariance);
         let mut target_sums = Array1::zeros(targets + 1);
         target_sums[targets] = 1.0;
-        Self { origin: Array1::zeros(features), gram: covariance, cross, target_sums }
+        let (origin, target_squares) = (Array1::zeros(features), Array1::zeros(targets));
+        Self { origin, gram: covariance, cross, target_sums, target_squares }
     }
 
     /// Adds a (features, rows) panel, which it overwrites.
@@ -92,14 +109,27 @@ impl NormalEquations {
         );
         dots_lower(&mut self.gram, features);
         dots(&mut self.cross, features, &targets.weighted);
-        self.target_sums += &targets.sums;
+        self.add_targets(&targets.sums, &targets.squares);
     }
 
     /// Adds the sums of other rows, taken about the same origin.
     pub fn merge(&mut self, other: Self) {
         self.gram += &other.gram;
         self.cross += &other.cross;
-        self.target_sums += &other.target_sums;
+        self.add_targets(&other.target_sums, &other.target_squares);
+    }
+
+    /// Pools sums of squares that are each about their own mean, which cancels no digits.
+    fn add_targets(&mut self, sums: &Array1<f64>, squares: &Array1<f64>) {
+        let (own, other) = (self.total_weight(), sums[squares.len()]);
+        self.target_squares += squares;
+        if own > 0.0 && other > 0.0 {
+            for (target, square) in self.target_squares.iter_mut().enumerate() {
+                let gap = self.target_sums[target] / own - sums[target] / other;
+                *square += gap * gap * own * (other / (own + other));
+            }
+        }
+        self.target_sums += sums;
     }
 
     /// [`Self::merge`] for each of several fits.
@@ -116,8 +146,8 @@ impl NormalEquations {
     pub fn covariance(&self) -> Array2<f64> {
         let (offsets, share) = (self.offsets(), self.total_weight().recip());
         let mut covariance = self.gram.clone();
-        for ((i, j), value) in covariance.indexed_iter_mut() {
-            *value = *value * share - offsets[i] * offsets[j];
+        for (mut line, own) in covariance.rows_mut().into_iter().zip(&offsets) {
+            line.zip_mut_with(&offsets, |value, other| *value = *value * share - own * other);
         }
         mirror_lower(&mut covariance);
         covariance
@@ -136,6 +166,7 @@ impl NormalEquations {
             gram: self.gram.select(Axis(0), features).select(Axis(1), features),
             cross: self.cross.select(Axis(0), features),
             target_sums: self.target_sums.clone(),
+            target_squares: self.target_squares.clone(),
         }
     }
 
@@ -148,11 +179,51 @@ impl NormalEquations {
         ridge: f64,
         job: &Job,
     ) -> Result<LinearFit> {
-        let (covariance, mut weights) = (self.covariance(), self.cross_covariance());
+        let (covariance, mut cross) = (self.covariance(), self.cross_covariance());
         if let Some(prior) = prior {
-            matmul_add(&mut weights, -1.0, &covariance, prior, job)?;
+            matmul_add(&mut cross, -1.0, &covariance, prior, job)?;
         }
-        self.factor(&covariance, ridge, job)?.solve(&mut weights);
+        self.fit(&covariance, cross, prior, ridge * self.mean_variance(), job)
+    }
+
+    /// As [`Self::solve`], with the λ that has the most evidence on so many `rows`.
+    pub fn solve_by_evidence(
+        &self,
+        prior: &ArrayRef2<f64>,
+        rows: f64,
+        job: &Job,
+    ) -> Result<LinearFit> {
+        let (covariance, plain) = (self.covariance(), self.cross_covariance());
+        // The moments of what the prior leaves of the targets.
+        let mut cross = plain.clone();
+        matmul_add(&mut cross, -1.0, &covariance, prior, job)?;
+        let totals = &self.target_squares / self.total_weight();
+        let mut variances = &totals - ((plain + &cross) * prior).sum_axis(Axis(0));
+        variances.zip_mut_with(&totals, |left, total| {
+            *left = if *left > REPRODUCED * total { *left + REPRODUCED * total } else { 0.0 }
+        });
+        let grid = RidgeGrid::new(&covariance, self.mean_square(), rows);
+        let ridge = grid.best(&covariance, &cross, &variances, job)?;
+        self.fit(&covariance, cross, Some(prior), ridge, job)
+    }
+
+    /// The least `ridge` for [`Self::solve`] whose weights bear rounding to `f32`.
+    pub fn least_ridge(&self) -> f64 {
+        let square = self.mean_square().max(f64::MIN_POSITIVE);
+        LEAST_RIDGE / (self.mean_variance() / square).max(f64::EPSILON)
+    }
+
+    /// `cross` is that of the targets less the prior's fit, and `ridge` is λ itself.
+    fn fit(
+        &self,
+        covariance: &Array2<f64>,
+        cross: Array2<f64>,
+        prior: Option<&ArrayRef2<f64>>,
+        ridge: f64,
+        job: &Job,
+    ) -> Result<LinearFit> {
+        let mut weights = cross;
+        self.factor(covariance, ridge, job)?.solve(&mut weights);
         if let Some(prior) = prior {
             weights += &prior.view();
         }
@@ -160,15 +231,24 @@ impl NormalEquations {
         Ok(LinearFit { weights, bias })
     }
 
-    /// Raises the least ridge until it outweighs the rounding in a singular matrix.
+    fn mean_variance(&self) -> f64 {
+        let variances = &self.gram.diag() / self.total_weight() - self.offsets().pow2();
+        variances.mean().unwrap_or(0.0).max(0.0)
+    }
+
+    /// The features' mean square about zero, which is what their rounding is relative to.
+    fn mean_square(&self) -> f64 {
+        self.mean_variance() + self.means().pow2().mean().unwrap_or(0.0)
+    }
+
+    /// Raises the jitter until it outweighs the rounding in a singular matrix.
     fn factor(&self, covariance: &Array2<f64>, ridge: f64, job: &Job) -> Result<Cholesky> {
         // Rounding is relative to the sums before centring.
         let squares = &self.gram.diag() / self.total_weight();
-        let typical = covariance.diag().mean().unwrap_or(0.0).max(0.0);
-        let shared = (ridge + NEGLIGIBLE_VARIANCE) * typical;
+        let shared = ridge + NEGLIGIBLE_VARIANCE * self.mean_variance();
         for attempt in 0..12 {
-            let least = LEAST_RIDGE * 10f64.powi(attempt);
-            let mut damped = covariance.clone();
+            let least = JITTER * 10f64.powi(attempt);
+            let mut damped = covariance.t().to_owned();
             damped.diag_mut().zip_mut_with(&squares, |variance, square| {
                 // A constant feature gets a unit pivot, which leaves its weight at the prior.
                 let constant = *variance <= 1e-12 * square + 1e-280;
@@ -178,7 +258,7 @@ impl NormalEquations {
                 return Ok(factor);
             }
         }
-        Err(Error::Numerical("a least-squares fit overflowed; scale the inputs down".into()))
+        Err(overflow())
     }
 
     fn target_means(&self) -> Array1<f64> {

@@ -14,6 +14,7 @@ mod panel;
 mod pool;
 mod product;
 mod projection;
+mod ridge;
 mod simd;
 #[cfg(test)]
 pub(crate) mod testing;
@@ -27,5 +28,6 @@ pub use panel::{Start, combine, dots, dots_lower, mirror_lower};
 pub use pool::Pool;
 pub use product::{matmul, matmul_add};
 pub use projection::{PROBES, project};
+pub use ridge::{Evidence, RidgeGrid, factor_with_ridge};
 pub use simd::{Real, instruction_set, row, row_mut, vectorized};
 pub use vector::{add_products, add_scaled, argmin, dot, rotate};

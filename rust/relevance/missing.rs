@@ -6,7 +6,7 @@ use super::modification::{Block, Modification};
 use crate::Result;
 use crate::network::{Network, Pass};
 use crate::numerics::{Job, Start, combine};
-use crate::repair::{InputMoments, Residuals};
+use crate::repair::{InputMoments, Residuals, Ridge};
 
 /// Linear substitution (equation 2): an input less what the others cannot explain of it.
 pub struct Linear {
@@ -22,7 +22,7 @@ impl Linear {
         let advance =
             |end: &mut usize, list: &Vec<usize>| Some(std::mem::replace(end, *end + list.len()));
         let starts = changed.iter().scan(0, advance).collect();
-        Ok(Self { residuals: moments.residuals(&all, changed, job)?, starts })
+        Ok(Self { residuals: moments.residuals(&all, changed, Ridge::Fixed(0.0), job)?, starts })
     }
 }
 

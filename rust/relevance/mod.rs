@@ -8,7 +8,6 @@ mod modification;
 mod neighbours;
 mod partial;
 mod retraining;
-mod roughness;
 mod scores;
 mod screening;
 mod surgeon;
@@ -21,7 +20,6 @@ pub use modification::{Constant, Modification, Permutation, Translation, losses}
 pub use neighbours::{Neighbours, Window};
 pub use partial::PartialRetraining;
 pub use retraining::compare_ensembles;
-pub use roughness::roughness;
 pub use scores::Scores;
 pub use screening::screen_subsets;
 pub use surgeon::{Surgeon, cell_damage};

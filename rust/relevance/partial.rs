@@ -10,7 +10,7 @@ use super::scores::Scores;
 use crate::Result;
 use crate::network::{Activation, Dataset, Layer, Loss, Network};
 use crate::numerics::{BLOCK_ROWS, Job, ensure_memory};
-use crate::repair::{Family, InputMoments, Refit, Variant};
+use crate::repair::{Family, InputMoments, Refit, Ridge, Variant};
 
 /// Values in one batch of candidates' sums. Each thread holds a few such batches.
 const BATCH_VALUES: usize = 2_000_000;
@@ -22,15 +22,15 @@ pub struct PartialRetraining<'a> {
 }
 
 impl<'a> PartialRetraining<'a> {
-    /// `moments` are those of `data`. A `ridge` above zero pulls the later layers towards their
-    /// original weights; it is relative to the mean variance of a layer's inputs.
+    /// `moments` are those of `data`. Without a `ridge`, the evidence chooses one.
     pub fn new(
         network: &'a Network,
         data: &'a Dataset,
         moments: &'a InputMoments,
-        ridge: f64,
+        ridge: Option<f64>,
     ) -> Result<Self> {
         data.check_fits(network)?;
+        let ridge = ridge.map_or_else(|| Ridge::by_evidence(data), Ridge::Fixed);
         Ok(Self {
             refit: Refit { network, data: data.reborrow(), means: &moments.means, ridge },
             moments,
@@ -39,7 +39,7 @@ impl<'a> PartialRetraining<'a> {
 
     /// The network on the ascending inputs `kept`. With all inputs it only refits the output.
     pub fn reduce(&self, kept: &[usize], job: &Job) -> Result<Network> {
-        self.batch_size(job)?;
+        self.batch_size(1, job)?;
         let reduced = self.with_first_layer(kept, job)?;
         let mut family = Family::single(&reduced, kept);
         self.refit_later_layers(&mut family, job)?;
@@ -55,9 +55,9 @@ impl<'a> PartialRetraining<'a> {
         test: &Dataset,
         job: &Job,
     ) -> Result<Scores> {
-        let batch_size = self.batch_size(job)?;
+        let batch_size = self.batch_size(groups.len(), job)?;
         let reduced = self.with_first_layer(kept, job)?;
-        let residuals = self.moments.residuals(kept, groups, job)?;
+        let residuals = self.moments.residuals(kept, groups, self.refit.ridge, job)?;
         let mut scores = Scores { baseline: 0.0, losses: Vec::new() };
         let mut start = 0;
         for batch in groups.chunks(batch_size) {
@@ -99,35 +99,46 @@ impl<'a> PartialRetraining<'a> {
         if layers.len() == 1 && self.refit.data.loss == Loss::Squared {
             layers[0] = self.linear_regression(job)?;
         }
-        layers[0] = self.moments.substitute(&layers[0], kept, job)?;
+        layers[0] = self.moments.substitute(&layers[0], kept, self.refit.ridge, job)?;
         Ok(Network { layers })
     }
 
     /// Without a hidden layer, the first layer is the output layer, and is fitted to the targets.
     fn linear_regression(&self, job: &Job) -> Result<Layer> {
-        let inputs = self.refit.network.inputs();
-        let copy = Layer::dense(Array2::eye(inputs), Array1::zeros(inputs), Activation::Identity);
-        let padded = Network { layers: vec![copy, self.refit.network.layers[0].clone()] };
-        let all: Vec<usize> = (0..inputs).collect();
+        let (original, means) = (&self.refit.network.layers[0], &self.moments.means);
+        // The evidence's one ridge for all the weights needs inputs of one scale.
+        let scales = match self.refit.ridge {
+            Ridge::Fixed(_) => Array1::ones(means.len()),
+            Ridge::Evidence { .. } => self.moments.inverse_deviations(),
+        };
+        let scaling =
+            Layer::dense(Array2::from_diag(&scales), -(means * &scales), Activation::Identity);
+        let scales = scales.insert_axis(Axis(1));
+        let output = Layer {
+            weights: &original.weights / &scales,
+            bias: &original.bias + means.dot(&original.weights),
+            ..original.clone()
+        };
+        let (padded, all) =
+            (Network { layers: vec![scaling, output] }, Vec::from_iter(0..means.len()));
         let mut family = Family::single(&padded, &all);
-        Refit { network: &padded, data: self.refit.data.reborrow(), ..self.refit }.layer(
-            &mut family,
-            1,
-            job,
-        )?;
-        Ok(family.variants.remove(0).later.remove(0))
+        let refit = Refit { network: &padded, data: self.refit.data.reborrow(), ..self.refit };
+        refit.layer(&mut family, 1, job)?;
+        let fitted = family.variants.remove(0).later.remove(0);
+        let weights = fitted.weights * &scales;
+        Ok(Layer { bias: fitted.bias - means.dot(&weights), weights, ..fitted })
     }
 
-    /// How many candidates share a pass. Fails if a batch's sums do not fit in memory.
-    fn batch_size(&self, job: &Job) -> Result<usize> {
+    /// How many of the `candidates` share a pass. Fails if a batch's sums do not fit in memory.
+    fn batch_size(&self, candidates: usize, job: &Job) -> Result<usize> {
         let network = self.refit.network;
         let sums = |layer: &Layer| {
             (layer.weights.nrows() + 1) * (layer.weights.nrows() + 2 * layer.bias.len())
         };
         let each = network.layers[1..].iter().map(sums).sum::<usize>() + 4 * BLOCK_ROWS;
-        let size = (BATCH_VALUES / each).max(1);
+        let size = (BATCH_VALUES / each).min(candidates).max(1);
         let held = ((size + 1) * each) as f64 * (4 + 3 * job.threads()) as f64;
-        ensure_memory(held + 6.0 * (network.inputs() as f64).powi(2), "use fewer inputs or units")?;
+        ensure_memory(held + 7.0 * (network.inputs() as f64).powi(2), "use fewer inputs or units")?;
         Ok(size)
     }
 }

@@ -8,11 +8,7 @@ use ndarray::Axis;
 use crate::Result;
 use crate::network::{Activation, Dataset, Layer, Loss, Network};
 use crate::numerics::{Job, ensure_memory};
-use crate::repair::{Family, InputMoments, Refit};
-
-/// Relative to the units' mean variance: a subset must not win by weights that training would
-/// never reach.
-const RIDGE: f64 = 1e-6;
+use crate::repair::{Family, InputMoments, Refit, Ridge};
 
 /// For each subset of ascending inputs, the targets' variance that the layer's units explain.
 pub fn screen_subsets(
@@ -29,11 +25,15 @@ pub fn screen_subsets(
     let output = Layer::dense(zeros.clone(), zeros.sum_axis(Axis(0)), Activation::Identity);
     let shallow = |first: Layer| Network { layers: vec![first, output.clone()] };
     let (network, data) = (shallow(first.clone()), Dataset { loss: Loss::Squared, ..*data });
-    let refit =
-        Refit { network: &network, data: data.reborrow(), means: &moments.means, ridge: RIDGE };
+    let refit = Refit {
+        network: &network,
+        data: data.reborrow(),
+        means: &moments.means,
+        ridge: Ridge::by_evidence(&data),
+    };
     job.map(subsets, |subset| {
-        let reduced = shallow(moments.substitute(first, subset, job)?);
+        let reduced = shallow(moments.substitute(first, subset, refit.ridge, job)?);
         let sums = refit.gather(&Family::single(&reduced, subset), 1, None, job)?.remove(0);
-        Ok((sums.solve(None, RIDGE, job)?.weights * sums.cross_covariance()).sum())
+        Ok((sums.solve(None, sums.least_ridge(), job)?.weights * sums.cross_covariance()).sum())
     })
 }

@@ -102,7 +102,7 @@ fn newton_step(
     let sums =
         job.reduce(0..data.rows(), data.piece_rows(), &gather, &NormalEquations::merge_each)?;
     for (output, sums) in sums.iter().enumerate() {
-        let fit = sums.solve(None, RIDGE_ROWS / data.rows() as f64, job)?;
+        let fit = sums.solve(None, sums.least_ridge().max(RIDGE_ROWS / data.rows() as f64), job)?;
         step.weights.column_mut(output).assign(&fit.weights.column(0));
         step.bias[output] = fit.bias[0];
     }

@@ -4,10 +4,14 @@ mod family;
 mod logits;
 mod moments;
 mod refit;
+mod ridge;
+mod substitution;
 mod units;
 
 pub use family::{Family, Variant};
 pub use logits::{refit_logits, softened_labels};
-pub use moments::{InputMoments, Residuals};
+pub use moments::InputMoments;
 pub use refit::Refit;
+pub use ridge::Ridge;
+pub use substitution::Residuals;
 pub use units::UnitPruning;

@@ -4,6 +4,7 @@
 use ndarray::{Array1, Axis, s};
 
 use super::family::{Block, Family, Variant};
+use super::ridge::Ridge;
 use crate::Result;
 use crate::network::{Dataset, Loss, Network, Pass};
 use crate::numerics::{BLOCK_ROWS, Job, NormalEquations, Targets, blocks, load_rows, panel};
@@ -16,8 +17,8 @@ pub struct Refit<'a> {
     pub data: Dataset<'a>,
     /// The inputs' means.
     pub means: &'a Array1<f64>,
-    /// Pulls each refitted layer towards its weights before, as in [`NormalEquations::solve`].
-    pub ridge: f64,
+    /// Pulls each refitted layer towards its weights before.
+    pub ridge: Ridge,
 }
 
 impl Refit<'_> {
@@ -74,7 +75,7 @@ impl Refit<'_> {
         let sums = self.gather(family, layer, None, job)?;
         job.map(family.variants.iter_mut().zip(sums), |(variant, sums)| {
             let layer = &mut variant.later[layer - 1];
-            let fit = sums.solve(Some(&layer.weights), self.ridge, job)?;
+            let fit = self.ridge.solve(&sums, &layer.weights, job)?;
             (layer.weights, layer.bias) = (fit.weights, fit.bias);
             Ok(())
         })?;

@@ -8,14 +8,12 @@ use ndarray::{Array1, Array2, Axis};
 use super::family::Family;
 use super::logits::{refit_logits, softened_labels};
 use super::refit::Refit;
+use super::ridge::Ridge;
 use crate::Result;
 use crate::network::{Dataset, Network};
 use crate::numerics::{Job, NormalEquations, ensure_memory};
 use crate::search::{Gram, Options, Strategy, search};
 
-/// Relative to the units' mean variance. It keeps a unit that few rows excite from taking a
-/// huge weight.
-const RIDGE: f64 = 1e-7;
 /// While layers compete, one gives up at most this share of its units at a time.
 const STRIDE: usize = 12;
 /// A cut to a given size gets as many rounds of swaps as this work pays for, at size²·units each.
@@ -36,6 +34,7 @@ pub struct UnitPruning<'a> {
     means: Array1<f64>,
     columns: Vec<usize>,
     labels: Array2<f64>,
+    ridge: Ridge,
 }
 
 impl<'a> UnitPruning<'a> {
@@ -47,7 +46,14 @@ impl<'a> UnitPruning<'a> {
         ensure_memory(copies * (widest as f64).powi(2), "use a network with narrower layers")?;
         let (means, columns) = (data.means(&data.inputs), (0..network.inputs()).collect());
         let labels = softened_labels(network, data, job)?;
-        Ok(Self { network, data: data.reborrow(), means, columns, labels })
+        Ok(Self {
+            network,
+            data: data.reborrow(),
+            means,
+            columns,
+            labels,
+            ridge: Ridge::by_evidence(data),
+        })
     }
 
     /// The network with these hidden sizes. The last layer is cut first, so that an earlier one
@@ -145,7 +151,7 @@ impl<'a> UnitPruning<'a> {
                 sums = self.gather(&pruned, later, job)?;
             }
             let later = &mut pruned.network.layers[later];
-            let fit = sums.solve(Some(&later.weights), RIDGE, job)?;
+            let fit = self.ridge.solve(&sums, &later.weights, job)?;
             (later.weights, later.bias) = (fit.weights, fit.bias);
         }
         Ok(pruned)
@@ -153,7 +159,7 @@ impl<'a> UnitPruning<'a> {
 
     fn gather(&self, pruned: &Pruned, layer: usize, job: &Job) -> Result<NormalEquations> {
         let (network, data) = (self.network, self.data.reborrow());
-        let refit = Refit { network, data, means: &self.means, ridge: RIDGE };
+        let refit = Refit { network, data, means: &self.means, ridge: self.ridge };
         let family = Family::single(&pruned.network, &self.columns);
         Ok(refit.gather(&family, layer, Some(&pruned.units[layer]), job)?.remove(0))
     }
@@ -170,9 +176,11 @@ impl<'a> UnitPruning<'a> {
     ) -> Result<Vec<usize>> {
         let (covariance, cross) = (sums.covariance(), sums.cross_covariance() * importance);
         let units = covariance.nrows();
-        let ridge = RIDGE * covariance.diag().mean().unwrap_or(0.0).max(0.0);
+        // No subset may win by weights that the repair would not give it.
+        let share = sums.least_ridge();
+        let ridge = share * covariance.diag().mean().unwrap_or(0.0).max(0.0);
         // Subsets are only compared, so what all the units explain can stand for the total.
-        let explained = (&(sums.solve(None, RIDGE, job)?.weights * importance) * &cross).sum();
+        let explained = (&(sums.solve(None, share, job)?.weights * importance) * &cross).sum();
         let gram = Gram::new(covariance, &cross, 1.001 * explained.max(0.0), self.data.rows());
         let growing = match effort {
             0 => (2 * size <= units).then_some(Strategy::Sffs),

@@ -8,16 +8,12 @@ from numbers import Integral
 
 import numpy as np
 
+from .. import _core
 from .types import RandomState, Runtime
 
 MOST_THREADS = 256
 
-
-@cache
-def _cores() -> int:
-    import joblib
-
-    return int(joblib.cpu_count())  # honours CPU affinity and container quotas
+_cores = cache(_core.available_threads)
 
 
 def runtime_for(n_jobs: int | None) -> Runtime:

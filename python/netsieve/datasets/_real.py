@@ -14,7 +14,7 @@ from .._base.types import Floats
 BOSTON_INPUTS = ("CRIM", "NOXSQ", "RM", "RAD", "TAX", "LSTAT")
 _BOSTON_COLUMNS = "CRIM ZN INDUS CHAS NOX RM AGE DIS RAD TAX PTRATIO B LSTAT MEDV"
 _BOSTON_USED = ("CRIM", "NOX", "RM", "RAD", "TAX", "LSTAT", "MEDV")
-_OPENML_IDS = {"boston": 531, "kin-8nm": 189, "pumadyn-8nh": 225}
+_OPENML_IDS = {"boston": 531, "kin-8nm": 189, "pumadyn-8nh": 225, "pumadyn-32nh": 44981}
 _DELVE_NAME = re.compile(r"(?:kin|pumadyn)-(8|32)[fn][mh]")
 _FILE_NAMES = ("{}.csv", "{}.data", "{}/Dataset.data")
 
@@ -50,8 +50,8 @@ def load_delve(name: str, path: str | os.PathLike[str] | None = None) -> tuple[F
         Such as "kin-8nm" or "pumadyn-32fh".
     path : file or folder, optional
         A table with the target last, or a folder with ``NAME.csv``, ``NAME.data`` or DELVE's own
-        ``NAME/Dataset.data``, gzipped or not. By default the data comes from OpenML, which has
-        "kin-8nm" and "pumadyn-8nh".
+        ``NAME/Dataset.data``, gzipped or not. By default the data comes from OpenML, where
+        netsieve knows "kin-8nm", "pumadyn-8nh" and "pumadyn-32nh".
     """
     if not isinstance(name, str) or not (match := _DELVE_NAME.fullmatch(name)):
         raise ValueError(f"name must be like 'kin-8nm' or 'pumadyn-32fh', got {name!r}")
@@ -106,7 +106,10 @@ def _fetch(name: str) -> tuple[list[str], Floats]:
     from sklearn.datasets import fetch_openml
 
     if name not in _OPENML_IDS:
-        raise ValueError(f"OpenML has no copy of {name}; download it from DELVE, and pass path")
+        raise ValueError(
+            f"OpenML has no copy of {name} that netsieve knows; download it from DELVE, and "
+            "pass path"
+        )
     try:
         # A frame keeps the values of Boston's nominal RAD, where an array would hold its codes.
         found = fetch_openml(data_id=_OPENML_IDS[name], as_frame=True)
