@@ -1,0 +1,1 @@
+"""A fit's findings as facts, as sentences and tables, and as one HTML page."""

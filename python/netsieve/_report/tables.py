@@ -1,0 +1,151 @@
+"""The facts as tables of text, for the terminal and for the page."""
+
+from collections.abc import Iterator
+
+from .errors import Facts
+
+Table = list[list[str]]  # the header comes first
+
+_GOOD_STAND_IN = 0.5
+_MOST_CLASSES = 12  # that get a row or a column of their own
+
+
+def ranking_table(facts: Facts) -> Table:
+    """If nothing was learned, it holds the measurements and no advice."""
+    sizes = {entry["size"]: entry for entry in facts["sizes"]}
+    exceptions, rows = _exchanges(facts), []
+    for place, entry in enumerate(facts["inputs"], 1):
+        error = "" if entry["stderr"] is None else f" ± {entry['stderr']:.3f}"
+        size, mark = sizes.get(place), "*" * (place in exceptions)
+        row = {"#": str(place), "input": entry["name"]}
+        row["relevance"] = f"{entry['relevance']:z.3f}{error}"
+        row["performance"] = f"{mark}{size['performance']:z.3f}" if size else ""
+        if facts["sizes"][0]["cost"] is not None:
+            row["cost"] = f"{size['cost']:g}" if size else ""
+        if "p_value" in entry:
+            row["p-value"] = f"{entry['p_value']:.2g}{'+' if entry['significant'] else ' '}"
+        if facts["learned"]:
+            row["kept by"] = f"{entry['frequency']:.0%}"
+            row["advice"] = _kept(entry, facts) if entry["kept"] else _dropped(entry, facts)
+        rows.append(row)
+    return [list(rows[0]), *(list(row.values()) for row in rows)]
+
+
+def ranking_key(facts: Facts) -> list[str]:
+    lines = [
+        "Relevance is what the full network loses without that one input, ± a standard error.",
+        "A row's performance is that of a network retrained on its input and those above it.",
+    ]
+    if facts["learned"]:
+        lines.append("'Kept by' is the share of networks, fitted on other folds, that keep it too.")
+    if "false_discovery_rate" in facts:
+        lines += [
+            "The p-value tests that an input adds nothing, given all the others. A + marks those "
+            f"selected at a false discovery rate of {facts['false_discovery_rate']:g}.",
+            "An input may be kept without a +: it then stands in for others, or the rows are few.",
+        ]
+    return lines + [f"* Row {size}: with {change}." for size, change in _exchanges(facts).items()]
+
+
+def networks_table(facts: Facts) -> Table:
+    networks = {"full": facts.get("full_network"), "small": facts["network"]}
+    if networks["full"] is None:
+        networks = {"RBF network": facts["network"]}
+    columns = [dict(_measures(network)) for network in networks.values()]
+    return [["", *networks], *([key, *(c.get(key, "") for c in columns)] for key in columns[-1])]
+
+
+def errors_table(network: Facts) -> Table:
+    """The worst errors, or the confusion matrix with each class's count and recall."""
+    if "worst_errors" in network:
+        return [["row", "target", "actual", "predicted"]] + [
+            [str(e["row"]), e["target"], _number(e["actual"]), _number(e["predicted"])]
+            for e in network["worst_errors"]
+        ]
+    classes = network["classes"]
+    called = classes if len(classes) <= _MOST_CLASSES else []
+    parts = classes, network["class_counts"], network["recall"], network["confusion"]
+    return [["actual class", "rows", "recall", *(f"called {name}" for name in called)]] + [
+        [name, f"{count:,}", _share(recall), *(f"{n:,}" for n in row[: len(called)])]
+        for name, count, recall, row in zip(*parts, strict=True)
+    ]
+
+
+def _exchanges(facts: Facts) -> dict[int, str]:
+    """The sizes at which the subset found is not simply the top of the ranking."""
+    ranking, changes = [entry["name"] for entry in facts["inputs"]], {}
+    for entry in facts["sizes"]:
+        top, found = ranking[: entry["size"]], set(entry["inputs"])
+        if absent := [name for name in top if name not in found]:
+            others = [name for name in ranking[len(top) :] if name in found]
+            changes[len(top)] = f"{', '.join(others)} in place of {', '.join(absent)}"
+    return changes
+
+
+def _kept(entry: Facts, facts: Facts) -> str:
+    """With a reason, if the relevance alone would speak for dropping it."""
+    dropped = [other for other in facts["inputs"] if not other["kept"]]
+    if entry["mandatory"]:
+        return "keep, as asked"
+    is_clear = entry["relevance"] > 2 * (entry["stderr"] or 0)
+    if is_clear and all(entry["relevance"] >= other["relevance"] for other in dropped):
+        return "keep"
+    covered = [o["name"] for o in dropped if _follows(o) and entry["name"] in o["stand_ins"]]
+    if covered:
+        return f"keep; it adds little beside {_some(covered)}, but stands in once they are gone"
+    if "too_few_rows" in facts["reasons"] or "all_inputs_needed" in facts["reasons"]:
+        return "keep; it shows little here, but the rows could not vouch for dropping it"
+    return "keep; it shows little here, but without it the loss would pass what is allowed"
+
+
+def _dropped(entry: Facts, facts: Facts) -> str:
+    """With a reason, if the relevance alone would speak for keeping it."""
+    if _follows(entry):
+        return f"drop; {entry['stand_in_r2']:.0%} of it follows from {_some(entry['stand_ins'])}"
+    kept = [other["relevance"] for other in facts["inputs"] if other["kept"]]
+    if entry["relevance"] <= min(facts["max_drop"], *kept, float("inf")):
+        return "drop"
+    if entry["relevance"] <= 2 * (entry["stderr"] or 0):
+        return "drop; its relevance is within the noise"
+    if "overruled" in facts["reasons"]:
+        return "drop; it helps, but does not fit the limit"
+    if entry["relevance"] <= facts["max_drop"]:
+        return "drop; it adds less than may be lost"
+    return "drop; it helps on these rows, but a network retrained without it made up for it"
+
+
+def _follows(entry: Facts) -> bool:
+    return bool(entry["stand_in_r2"] >= _GOOD_STAND_IN)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
+
+
+def _measures(network: Facts) -> Iterator[tuple[str, str]]:
+    yield "columns", f"{network['inputs']:,}"
+    yield "hidden units", " + ".join(map(str, network["hidden_layer_sizes"])) or "0"
+    yield "parameters", f"{network['parameters']:,}"
+    if "bytes" in network:
+        yield f"bytes of flash in {network['dtype']}, at most", f"{network['bytes']:,}"
+    yield "performance", f"{network['performance']:z.3f}"
+    for name, score in network.get("scores", {}).items():
+        yield name, _number(score)
+    for name, error in network.get("mean_absolute_error", {}).items():
+        yield f"mean error in {name}", _number(error)
+    if "accuracy" in network:
+        yield "accuracy", _share(network["accuracy"])
+        yield "base rate", _share(network["base_rate"])
+        if network["auc"] is not None:
+            yield "AUC", f"{network['auc']:.3f}"
+        counts = network["class_counts"]
+        rarest = counts.index(min(filter(None, counts)))
+        yield f"recall of {network['classes'][rarest]}", _share(network["recall"][rarest])
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+def _share(value: float | None) -> str:
+    return "" if value is None else f"{value:.1%}"
