@@ -2,6 +2,15 @@
 
 from .convert import as_model, as_network, load, network_of
 from .network import Network
+from .quantized import QuantizedNetwork
 from .rbf import RBFNetwork
 
-__all__ = ["Network", "RBFNetwork", "as_model", "as_network", "load", "network_of"]
+__all__ = [
+    "Network",
+    "QuantizedNetwork",
+    "RBFNetwork",
+    "as_model",
+    "as_network",
+    "load",
+    "network_of",
+]

@@ -3,22 +3,27 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._base.pickling import HoldsParts, public
+from .._base.pickling import public
 from .._base.runtime import runtime_for
 from .._base.types import Floats
 from .._data.targets import Labels
 from .._model.formula import formula
 from .._model.gradients import input_gradients
 from .._model.model import HoldsModel, Model
+from .ends import HasEnds
+from .quantized import QuantizedNetwork, quantized_network_of
+
+if TYPE_CHECKING:
+    from .._formats.c.footprint import Footprint
 
 
 @public
-class Network(HoldsModel, HoldsParts):
+class Network(HoldsModel, HasEnds):
     """An immutable dense network that takes and gives the user's raw units.
 
     Parameters
@@ -38,6 +43,8 @@ class Network(HoldsModel, HoldsParts):
         The names by which a DataFrame's columns are matched.
     """
 
+    _model: Model
+
     def __init__(
         self,
         weights: Sequence[ArrayLike],
@@ -48,9 +55,6 @@ class Network(HoldsModel, HoldsParts):
         input_names: Sequence[str] | None = None,
     ) -> None:
         vars(self)["_model"] = Model.dense(weights, biases, activation, classes, input_names)
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"a {type(self).__name__} is immutable")
 
     def __repr__(self) -> str:
         sizes = [len(self.input_names), *self.hidden_layer_sizes, self._model.target.width]
@@ -84,27 +88,6 @@ class Network(HoldsModel, HoldsParts):
         """The number of weights and biases, and of an RBF network's widths and coordinates."""
         return self._model.n_parameters
 
-    @property
-    def input_names(self) -> tuple[str, ...]:
-        """The columns that the network takes, in the order that an array must hold them."""
-        return self._model.encoding.names
-
-    @property
-    def input_ranges(self) -> dict[str, tuple[float, float]] | None:
-        """The (low, high) to which each numeric input is clipped, by name; None if none is."""
-        return self._model.encoding.ranges
-
-    @property
-    def output_names(self) -> tuple[str, ...] | None:
-        """The names of y's columns, if it had any."""
-        return self._model.target.names
-
-    @property
-    def classes(self) -> NDArray[Any] | None:
-        """A classifier's labels, in the order of ``predict_proba``; None for regression."""
-        target = self._model.target
-        return target.classes.copy() if isinstance(target, Labels) else None
-
     def predict(self, X: Any, *, n_jobs: int | None = None) -> NDArray[Any]:
         """Values of shape (rows,) or (rows, outputs), or a classifier's labels.
 
@@ -126,11 +109,6 @@ class Network(HoldsModel, HoldsParts):
         log-losses."""
         data = self._model.encode(X, y, sample_weight, warn=True)
         return self._model.performance(data, runtime_for(n_jobs))
-
-    def out_of_range(self, X: Any) -> NDArray[Any]:
-        """Booleans of shape (rows, inputs): the values that lie outside ``input_ranges``, and are
-        clipped. Gaps and categories never are."""
-        return self._model.encoding.out_of_range(X)
 
     def input_gradients(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """The slopes of the predictions, or of a classifier's probabilities, in raw units.
@@ -173,12 +151,60 @@ class Network(HoldsModel, HoldsParts):
 
         return to_onnx(self._model, path)
 
-    def to_c(self, path: str | os.PathLike[str] | None = None, *, name: str = "netsieve") -> str:
-        """One C99 file in raw units, also written to ``path`` if one is given. Its public
-        symbols start with ``name``."""
+    def to_c(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        name: str = "netsieve",
+        dtype: str = "float64",
+        header: bool = False,
+        self_test: bool = False,
+    ) -> str:
+        """C99 source in raw units, also written to ``path`` if one is given.
+
+        Parameters
+        ----------
+        path : str or path, optional
+        name : str
+            What every symbol starts with, so that several networks link into one program.
+        dtype : {"float64", "float32"}
+            The type of the inputs, the outputs and all arithmetic. A float32 export measures its
+            error over the inputs' ranges, and warns if it matters. For integers, see ``quantize``.
+        header : bool
+            Write the declarations to a ``.h`` file beside ``path``, and not into the source.
+        self_test : bool
+            Add ``NAME_self_test``, which checks the compiled code against known answers.
+        """
         from .._formats.c.write import to_c
 
-        return to_c(self._model, path, name)
+        return to_c(self._model, path, name, dtype, header, self_test)
+
+    def footprint(self, dtype: str = "float64", *, processor: str = "cortex-m0") -> "Footprint":
+        """The flash, stack and multiplications of ``to_c``'s code in "float64" or "float32".
+        The flash depends on the ``processor``, "cortex-m0" or "cortex-m4f"."""
+        from .._formats.c.footprint import real_footprint
+
+        return real_footprint(self._model, dtype, processor)
+
+    def quantize(
+        self, X: Any, dtype: str = "int16", *, n_jobs: int | None = None
+    ) -> QuantizedNetwork:
+        """This dense network on integers. Layers are rounded in turn, and least squares repairs
+        the later weights for the rounding so far.
+
+        Parameters
+        ----------
+        X : array or DataFrame
+            Typical rows, such as the training rows. They set the scales, and the range of any
+            input that has none in ``input_ranges``.
+        dtype : {"int16", "int8"}
+            The weights' type.
+        n_jobs : int, optional
+            Threads.
+        """
+        from .._model.fixed.quantize import quantize
+
+        return quantized_network_of(quantize(self._model, X, dtype, runtime_for(n_jobs)))
 
     @cached_property
     def _quick(self) -> _core.Predictor | None:

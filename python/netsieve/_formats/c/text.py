@@ -3,22 +3,29 @@
 import math
 import textwrap
 from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 # The longest string literal that every C99 compiler must take.
 _LONGEST_LITERAL = 4095
 
 
-def number(value: float) -> str:
-    """The shortest decimal that reads back exactly."""
-    if math.isinf(value):
-        return "INFINITY" if value > 0 else "-INFINITY"
-    return "NAN" if math.isnan(value) else repr(float(value))
+def number(value: float, ctype: str) -> str:
+    """The shortest decimal that reads back exactly as this type."""
+    if ctype not in ("float", "double"):
+        # 2147483648 itself is no int32_t, so it cannot be negated.
+        return "INT32_MIN" if value == -(2**31) else str(int(value))
+    with np.errstate(over="ignore"):
+        rounded = np.float32(value) if ctype == "float" else float(value)
+    if not math.isfinite(rounded):
+        raise ValueError(f"cannot export the constant {value:g}: a C {ctype} does not hold it")
+    return f"{rounded!s}{'f' * (ctype == 'float')}"
 
 
-def string(text: str | None) -> str:
+def string(text: str) -> str:
     """UTF-8, with three-digit octal for whatever could start an escape, trigraph or comment."""
-    if text is None:
-        return "NULL"
     data = text.encode(errors="surrogatepass")
     if 0 in data or len(data) > _LONGEST_LITERAL:
         raise ValueError(
@@ -29,13 +36,33 @@ def string(text: str | None) -> str:
     return f'"{"".join(plain)}"'
 
 
-def numbers(name: str, values: Iterable[float]) -> str:
-    """C has no empty arrays, so an empty one gets a zero."""
-    body = textwrap.fill(", ".join(map(number, values)) or "0", 96, break_on_hyphens=False)
-    return f"static const double {name}[] = {{\n{textwrap.indent(body, '    ')}\n}};"
+def initialiser(values: NDArray[Any], ctype: str) -> str:
+    """A vector's numbers, or a matrix's row by row."""
+    rows = (", ".join(number(x, ctype) for x in row) for row in np.atleast_2d(values).tolist())
+    if values.ndim == 2:
+        rows = (f"{{{row}}}," for row in rows)
+    lines = (
+        textwrap.wrap(row, 96, break_on_hyphens=False, subsequent_indent=" " * (values.ndim - 1))
+        for row in rows
+    )
+    return "\n".join(["{", *indented(line for row in lines for line in row), "}"])
 
 
-def strings(name: str, texts: Iterable[str | None]) -> str:
-    """An array that ends in NULL."""
-    body = "".join(f"    {string(text)},\n" for text in texts)
-    return f"const char *const {name}[] = {{\n{body}    NULL\n}};"
+def indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}".rstrip() for line in lines]
+
+
+def loop(count: int | str, body: list[str], index: str = "j") -> list[str]:
+    head = f"for (int {index} = 0; {index} < {count}; {index}++)"
+    if len(body) == 1 and len(head + body[0]) < 95:
+        return [f"{head} {body[0]}"]
+    return [f"{head} {{", *indented(body), "}"]
+
+
+def comment(*paragraphs: str) -> str:
+    """Prose is wrapped. A paragraph that starts with a space is kept line by line."""
+    lines: list[str] = []
+    for paragraph in filter(None, paragraphs):
+        kept = paragraph.startswith(" ")
+        lines += ["", *(paragraph.split("\n") if kept else textwrap.wrap(paragraph, 93))]
+    return "\n".join(f" * {line}".rstrip() for line in lines[1:]).replace(" *", "/*", 1) + " */"

@@ -7,22 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from ..._base.files import write_atomically
+from ..._model.fixed.model import FixedModel
 from ..._model.model import Model
-from .read import read_model
+from .quantized import KIND, describe_quantized, read_quantized
+from .read import Node, read_model
 from .write import describe
 
 FORMAT = "netsieve"
 VERSION = 2
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
-    document = {"format": FORMAT, "version": VERSION, **describe(model)}
+def save(model: Model | FixedModel, path: str | os.PathLike[str]) -> None:
+    fields = describe(model) if isinstance(model, Model) else describe_quantized(model)
+    document = {"format": FORMAT, "version": VERSION, **fields}
     document["checksum"] = _checksum(document)
     entries = (f' "{key}": {_as_lines(value)}' for key, value in document.items())
     write_atomically(path, ("{\n" + ",\n".join(entries) + "\n}\n").encode("ascii"))
 
 
-def read(path: str | os.PathLike[str]) -> Model:
+def read(path: str | os.PathLike[str]) -> Model | FixedModel:
     content, name = Path(path).read_bytes(), repr(os.fspath(path))
     try:
         document = json.loads(content)
@@ -39,8 +42,9 @@ def read(path: str | os.PathLike[str]) -> Model:
             "that this release reads; upgrade netsieve"
         )
     try:
-        stated = document.pop("checksum", None)
-        model = read_model(document, version)
+        stated, root = document.pop("checksum", None), Node(document, version)
+        kind = root["kind"].choice("dense", "rbf", *[KIND] * (version >= 2))
+        model = read_quantized(root) if kind == KIND else read_model(root)
         if stated not in ("none", _checksum(document)):
             raise ValueError("its contents do not match its checksum")
     except (ValueError, OverflowError, RecursionError) as error:

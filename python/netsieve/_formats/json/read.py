@@ -23,7 +23,7 @@ _TYPE_NAMES = {dict: "an object", list: "a list", str: "text", bool: "true or fa
 
 
 @dataclass(frozen=True)
-class _Node:
+class Node:
     """A JSON value that knows its place in the file, for errors."""
 
     value: Any
@@ -36,22 +36,22 @@ class _Node:
     def of_type(self, kind: type) -> Any:
         return self.value if type(self.value) is kind else self.refuse(_TYPE_NAMES[kind])
 
-    def __getitem__(self, key: str) -> "_Node":
+    def __getitem__(self, key: str) -> "Node":
         place = f"{self.place}.{key}".lstrip(".")
         if key not in self.of_type(dict):
             raise ValueError(f"{place} is missing")
-        return _Node(self.value[key], self.version, place)
+        return Node(self.value[key], self.version, place)
 
-    def since(self, version: int, key: str, before: Any = None) -> "_Node":
+    def since(self, version: int, key: str, before: Any = None) -> "Node":
         """A field that ``version`` added, with the value that it has in older files."""
-        return self[key] if self.version >= version else _Node(before, self.version, key)
+        return self[key] if self.version >= version else Node(before, self.version, key)
 
     def __bool__(self) -> bool:
         return self.value is not None
 
-    def items(self) -> list["_Node"]:
+    def items(self) -> list["Node"]:
         return [
-            _Node(item, self.version, f"{self.place}[{i}]")
+            Node(item, self.version, f"{self.place}[{i}]")
             for i, item in enumerate(self.of_type(list))
         ]
 
@@ -83,22 +83,27 @@ class _Node:
         return values
 
 
-def read_model(document: dict[str, Any], version: int) -> Model:
-    root = _Node(document, version)
+def read_ends(root: Node) -> tuple[Encoding, Target, dict[str, Any]]:
+    """The fields that every kind of network has."""
     columns = tuple(map(_column, root["inputs"].items()))
     encoding = Encoding(columns, root["named_inputs"].of_type(bool))
-    layers, target = tuple(map(_layer, root["layers"].items())), _target(root["output"])
-    is_rbf, posterior = root["kind"].choice("dense", "rbf") == "rbf", None
+    return encoding, _target(root["output"]), root.since(2, "reading", {}).of_type(dict)
+
+
+def read_model(root: Node) -> Model:
+    encoding, target, reading = read_ends(root)
+    layers = tuple(map(_layer, root["layers"].items()))
+    is_rbf, posterior = root["kind"].value == "rbf", None
     if is_rbf and (node := root["posterior"]):
         factor = node["factor"]
         posterior = Posterior(factor.matrix(len(factor.items())), node["noise"].vector())
-    model = Model(encoding, layers, target, posterior, root.since(2, "reading", {}).of_type(dict))
+    model = Model(encoding, layers, target, posterior, reading)
     if is_rbf and not model.is_rbf:
         raise ValueError("an RBF network has one radial layer and one linear layer")
     return model
 
 
-def _column(node: _Node) -> Column:
+def _column(node: Node) -> Column:
     name, kind = node["name"].of_type(str), node["kind"].choice("numeric", "categorical", "ignored")
     if kind == "numeric":
         scale = node["scale"].number() or node["scale"].refuse("other than zero")
@@ -115,21 +120,21 @@ def _column(node: _Node) -> Column:
     return CategoricalColumn(name, categories, unseen, exact, aliases)
 
 
-def _alias(node: _Node, width: int) -> tuple[str, int]:
+def _alias(node: Node, width: int) -> tuple[str, int]:
     pair = node.of_type(list)
     if list(map(type, pair)) != [str, int] or not 0 <= pair[1] < width:
         node.refuse("a text and the position of a category")
     return pair[0], pair[1]
 
 
-def _bounds(node: _Node) -> tuple[float, float] | None:
+def _bounds(node: Node) -> tuple[float, float] | None:
     if not node:
         return None
     low, high = node.vector(2).tolist()
     return (low, high) if low <= high else node.refuse("a lower and then an upper bound")
 
 
-def _layer(node: _Node) -> Layer:
+def _layer(node: Node) -> Layer:
     bias = node["bias"].vector()
     weights = node["weights"].matrix(len(bias))
     if node["kind"].choice("dense", "radial") == "dense":
@@ -137,7 +142,7 @@ def _layer(node: _Node) -> Layer:
     return Layer(weights, bias, centers=node["centers"].matrix(len(bias)))
 
 
-def _target(node: _Node) -> Target:
+def _target(node: Node) -> Target:
     names = tuple(name.of_type(str) for name in node["names"].items()) if node["names"] else None
     target: Target
     if node["kind"].choice("values", "labels") == "values":
@@ -156,7 +161,7 @@ def _target(node: _Node) -> Target:
     return target
 
 
-def _classes(node: _Node, dtype: str) -> NDArray[Any]:
+def _classes(node: Node, dtype: str) -> NDArray[Any]:
     labels = node.distinct_scalars()
     try:
         with np.errstate(over="ignore"):

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base.types import Layer
 from ..._data.columns import CategoricalColumn, Column, NumericColumn
+from ..._data.encoding import Encoding
 from ..._data.targets import Target, Values
 from ..._model.model import Model
 
@@ -15,11 +16,8 @@ from ..._model.model import Model
 def describe(model: Model) -> dict[str, Any]:
     document: dict[str, Any] = {
         "kind": "rbf" if model.is_rbf else "dense",
-        "named_inputs": bool(model.encoding.named),
-        "inputs": [_column(column) for column in model.encoding.columns],
+        **describe_ends(model.encoding, model.target, model.reading),
         "layers": [_layer(layer) for layer in model.layers],
-        "output": _target(model.target),
-        "reading": model.reading,
     }
     if model.is_rbf:
         posterior = model.posterior
@@ -28,6 +26,16 @@ def describe(model: Model) -> dict[str, Any]:
             "noise": posterior.noise.tolist(),
         }
     return document
+
+
+def describe_ends(encoding: Encoding, target: Target, reading: dict[str, Any]) -> dict[str, Any]:
+    """The fields that every kind of network has."""
+    return {
+        "named_inputs": bool(encoding.named),
+        "inputs": [_column(column) for column in encoding.columns],
+        "output": _target(target),
+        "reading": reading,
+    }
 
 
 def _column(column: Column) -> dict[str, Any]:

@@ -1,0 +1,192 @@
+"""A quantized network on integers alone."""
+
+from ..._data.columns import CategoricalColumn, NumericColumn
+from ..._data.targets import Labels
+from ..._model.fixed.activations import FixedActivation
+from ..._model.fixed.layers import FixedLayer, Interval
+from ..._model.fixed.model import FixedModel
+from . import interface
+from .layout import Layout, Run, buffer_sizes
+from .source import Source
+from .text import indented, loop, string
+
+_SHIFTS = """
+/* C leaves the right shift of a negative number to the compiler. This fails unless it floors. */
+typedef char ${name}_shifts_round_down[((int32_t)-3 >> 1) == -2 ? 1 : -1];"""
+
+_DOT = """
+static int32_t ${name}_dot(const int16_t *x, const ${NAME}_FLASH $weight *w, int n, int32_t sum)
+{
+    do {
+        n--;
+        sum += (int32_t)x[n] * w[n];
+    } while (n);
+    return sum;
+}"""
+
+
+def define(c: Source, model: FixedModel) -> None:
+    interface.describe(c, model.encoding, model.target, saturates=True)
+    c.macro("GAP", "INT32_MIN", "a missing integer input")
+    c.helper(_SHIFTS)
+    layout, (first, *later) = Layout.of(model.encoding), model.layers
+    layers = [first._replace(weights=first.weights[layout.order]), *later]
+    sizes = buffer_sizes([len(layer.weights) for layer in layers])
+    body = [f"int16_t {buffer}[{size}];" for buffer, size in sizes.items()]
+    body += ["int k;"] * bool(layout.categorical)
+    body += ["int best = 0;"] * isinstance(model.target, Labels) + ["*flags = 0;"]
+    body += _encode(c, model, layout) or ["(void)inputs;"]
+    curves: dict[FixedActivation, str] = {}
+    for index, inputs in enumerate(model.intervals()):
+        if not layers[index].bias.size:
+            body += [f"(void){buffer};" for buffer in sizes]
+            continue
+        z = _activity(c, index, layers[index], f"{model.dtype}_t")
+        if index < len(later):
+            lines, value = _activate(c, model.layers[index], inputs, curves)
+            lines = [f"int32_t z = {z};", *lines, f"{'ba'[index % 2]}[j] = (int16_t){value};"]
+        else:
+            lines = [f"outputs[{'1 + ' * (model.target.link == 'logistic')}j] = {z};"]
+        body += loop(len(layers[index].bias), lines)
+    body += ["outputs[0] = 0;"] * (model.target.link == "logistic")
+    if isinstance(model.target, Labels):
+        body += loop(f"{c.NAME}_N_OUTPUTS", ["if (outputs[j] > outputs[best]) best = j;"])
+    body.append(f"return {'best' if isinstance(model.target, Labels) else 0};")
+    interface.entry_points(c, "_fixed", "int32_t", body, *_about(c, model))
+
+
+def _encode(c: Source, model: FixedModel, layout: Layout) -> list[str]:
+    strict = [not run.fills for run in layout.runs]
+    strict += [not column.unseen for _, column, _ in layout.categorical]
+    refuse = interface.refusal(c, "int32_t", f"{c.NAME}_GAP", "_fixed") if any(strict) else ""
+    lines, inputs = [], model.inputs
+    for number, run in enumerate(layout.runs):
+        lines += _read_numbers(c, model, number, run, refuse)
+    for index, slot in layout.flagged:
+        one = inputs.levels(index, 1.0)[0]
+        lines.append(f"a[{slot}] = inputs[{index}] == {c.NAME}_GAP ? {one} : 0;")
+    for index, column, slot in layout.categorical:
+        x, unseen = f"inputs[{index}]", None
+        if column.unseen:
+            unseen = c.table(f"unseen{index}", "int16_t", inputs.levels(index, column.unseen))
+        lines += interface.one_hot(
+            c,
+            column,
+            slot,
+            is_gap=f"{x} == {c.NAME}_GAP",
+            position=f"{x} >= 0 && {x} < {column.width} ? (int){x} : -1",
+            levels=(str(inputs.levels(index, 1.0).max(initial=0)), "0", unseen),
+            refuse=refuse,
+        )
+    return lines
+
+
+def _read_numbers(c: Source, model: FixedModel, number: int, run: Run, refuse: str) -> list[str]:
+    table = c.table(f"ranges{number}", "int16_t", [*map(model.inputs.number, run.columns)])
+    source, slot = interface.run_indices(c, number, run)
+    at_gap = ["x = p[2];", f"*flags |= {c.NAME}_FILLED;"] if run.fills else [refuse]
+    outside = [
+        f"if (x == {c.NAME}_GAP) {{",
+        *indented(at_gap),
+        "} else {",
+        *indented(["x = x < p[0] ? p[0] : p[1];", f"*flags |= {c.NAME}_CLIPPED;"]),
+        "}",
+    ]
+    body = [
+        f"const {c.NAME}_FLASH int16_t *p = {table}[i]; /* low, high{', fill' * run.fills} */",
+        f"int32_t x = inputs[{source}];",
+        *("if (x < p[0] || x > p[1]) {", *indented(outside), "}"),
+        f"a[{slot}] = (int16_t)x;",
+    ]
+    return loop(len(run.columns), body, "i")
+
+
+def _activity(c: Source, index: int, layer: FixedLayer, weight: str) -> str:
+    z = f"{c.table(f'bias{index}', 'int32_t', layer.bias)}[j]"
+    if layer.weights.size:
+        c.helper(_DOT, weight=weight)
+        weights = c.table(f"weights{index}", weight, layer.weights.T)
+        z = f"{c.name}_dot({'ab'[index % 2]}, {weights}[j], {len(layer.weights)}, {z})"
+    return f"{z} >> {c.table(f'shifts{index}', 'uint8_t', layer.shifts)}[j]"
+
+
+def _activate(
+    c: Source, layer: FixedLayer, inputs: Interval, curves: dict[FixedActivation, str]
+) -> tuple[list[str], str]:
+    """The statements that clip z, where the bound does not rule that out, and then its value."""
+    f, (low, high), lines = layer.activation, layer.activities(inputs), []
+    for clips, test, end, passes in (
+        (f.clips[0], "<", -f.limit, low.min() < -f.limit),
+        (f.clips[1], ">", f.limit, high.max() > f.limit),
+    ):
+        if clips and passes:
+            saturate = [f"z = {end};", f"*flags |= {c.NAME}_SATURATED;"]
+            lines += [f"if (z {test} {end}) {{", *indented(saturate), "}"]
+    if f.form in ("identity", "relu"):
+        return lines, "z" if f.form == "identity" else "(z < 0 ? 0 : z)"
+    if f.form == "leaky":
+        return lines, f"(z < 0 ? (z * {f.table[0]} + {(1 << f.bits) >> 1}) >> {f.bits} : z)"
+    if f not in curves:
+        curves[f] = _define_curve(c, len(curves), f)
+    return lines, f"{curves[f]}(z)"
+
+
+def _define_curve(c: Source, number: int, f: FixedActivation) -> str:
+    table = c.table(f"spline{number}", "int16_t", f.table)
+    value = {
+        "odd": "z < 0 ? -y : y",
+        "ramp": "z < 0 ? y : z + y",
+        "tail": "z < 0 ? y : z",
+        "periodic": "y",
+    }[f.form]
+    within = f"z & {f.end}" if f.form == "periodic" else f"size < {f.end} ? size : {f.end}"
+    body = [
+        f"/* A quadratic B-spline, with {1 << f.bits} steps between its knots. */",
+        *["const int32_t size = z < 0 ? -z : z;"] * (f.form != "periodic"),
+        f"const int32_t t = {within}, u = t & {(1 << f.bits) - 1};",
+        f"const {c.NAME}_FLASH int16_t *p = {table} + (t >> {f.bits});",
+        "const int32_t c0 = p[0], c1 = p[1], c2 = p[2];",
+        f"const int32_t slope = 2 * (c1 - c0) + ((u * (c0 - 2 * c1 + c2)) >> {f.bits});",
+        f"const int32_t y = (c0 + c1 + 1 + ((u * slope) >> {f.bits})) >> 1;",
+        f"return {value};",
+    ]
+    c.function(f"static int32_t ${{name}}_curve{number}(int32_t z)", body)
+    return f"{c.name}_curve{number}"
+
+
+def _about(c: Source, model: FixedModel) -> list[str]:
+    """How to scale each raw reading, and how to read the outputs."""
+    inputs, outputs, target = [], [], model.target
+    for index, column in enumerate(model.encoding.columns):
+        rule, start = "ignored", model.encoding.starts[index]
+        if isinstance(column, NumericColumn) and column.bounds:
+            offset, bits = model.input_scaling.offsets[start], model.input_scaling.exponents[start]
+            rule = f"round((x {_plus(-offset)}) * 2^{bits}), for x from "
+            rule += " to ".join(f"{end:.7g}" for end in column.bounds)
+        elif isinstance(column, CategoricalColumn):
+            known = ((k, x) for k, x in enumerate(column.categories) if x is not None)
+            rule = "".join(f"\n        {k} for {string(str(x))}," for k, x in known)
+            rule += "\n        -1 for any other"
+        inputs.append(f"    inputs[{index}], {string(column.name)}: {rule}")
+    offsets, exponents = model.output_scaling.offsets, model.output_scaling.exponents
+    if isinstance(target, Labels):
+        gives = "logits, and returns the likeliest class's index"
+        outputs.append(f"    the logit of class j is outputs[j] * 2^{-exponents[0]}")
+    else:
+        gives, inverse = "values, and returns 0", {"log": "exp", "log1p": "expm1"}
+        for j, name in enumerate(target.names or [f"y{j}" for j in range(target.width)]):
+            value = f"outputs[{j}] * 2^{-exponents[j]} {_plus(offsets[j])}"
+            value = f"{inverse[target.transform]}({value})" if target.transform else value
+            outputs.append(f"    {string(name)} is {value}")
+    return [
+        f"Takes one row of {c.NAME}_N_INPUTS integers, with {c.NAME}_GAP for a gap. Any value is "
+        "safe: a number outside its range counts as the nearest end. Scale each raw reading x so:",
+        "\n".join(inputs),
+        f"Writes {c.NAME}_N_OUTPUTS {gives}:",
+        "\n".join(outputs),
+        f"For a row that the network refuses, it writes {c.NAME}_GAP and returns -1.",
+    ]
+
+
+def _plus(value: float) -> str:
+    return f"{'-' if value < 0 else '+'} {abs(float(value))!r}"

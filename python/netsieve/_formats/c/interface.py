@@ -1,0 +1,168 @@
+"""What the floating-point and the integer code offer alike: names, flags, categories and the
+functions that take raw units."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..._data.columns import CategoricalColumn
+from ..._data.encoding import Encoding
+from ..._data.targets import Labels, Target
+from ..._model.fixed.inputs import gap_position
+from ..feature_map import FeatureMap, has_text, texts_of
+from .layout import Run
+from .source import Source
+from .text import loop, string
+
+_FLAGS = {
+    "CLIPPED": "an input was outside its range, and counted as the nearest end",
+    "FILLED": "an input had a gap",
+    "UNSEEN": "an input was none of its categories",
+    "SATURATED": "a unit passed its range, far from all calibration rows",
+}
+
+_SAME = """
+static int ${name}_same(const char *a, const char *b)
+{
+    while (*a && *a == *b) { a++; b++; }
+    return *a == *b;
+}"""
+
+_REFUSE = """
+static int ${name}_refuse${kind}($ctype *outputs)
+{
+    for (int j = 0; j < ${NAME}_N_OUTPUTS; j++) outputs[j] = $nothing;
+    return -1;
+}"""
+
+
+def n_outputs(target: Target) -> int:
+    return len(target.classes) if isinstance(target, Labels) else target.width
+
+
+def describe(c: Source, encoding: Encoding, target: Target, *, saturates: bool) -> None:
+    c.macro("N_INPUTS", len(encoding.columns))
+    c.macro("N_OUTPUTS", n_outputs(target))
+    for bit, (flag, about) in enumerate(_FLAGS.items()):
+        if saturates or flag != "SATURATED":
+            c.macro(flag, 1 << bit, f"flag: {about}")
+    c.names("input_names", encoding.names)
+    if isinstance(target, Labels):
+        c.names("class_names", map(str, target.classes.tolist()))
+    else:
+        c.names("output_names", target.names or [f"y{j}" for j in range(target.width)])
+
+
+def refusal(c: Source, ctype: str, nothing: str, kind: str = "") -> str:
+    """The statement that gives up on a row."""
+    c.helper(_REFUSE, ctype=ctype, nothing=nothing, kind=kind)
+    return f"return {c.name}_refuse{kind}(outputs);"
+
+
+def entry_points(c: Source, suffix: str, ctype: str, body: list[str], *about: str) -> None:
+    """``predict`` and ``predict_checked``, whose body this is."""
+    name, arguments = f"{c.name}_predict{suffix}", f"const {ctype} *inputs, {ctype} *outputs"
+    c.function(
+        f"int {name}({arguments})",
+        ["int flags;", f"return {name}_checked(inputs, outputs, &flags);"],
+        *about,
+    )
+    c.function(
+        f"int {name}_checked({arguments}, int *flags)",
+        body,
+        f"The same. It also sets *flags to the sum of the {c.NAME}_ flags that apply, or to 0.",
+    )
+
+
+def about_raw_units(c: Source, target: Target) -> str:
+    if isinstance(target, Labels):
+        gives = f"probabilities, and returns the likeliest one's index in {c.name}_class_names"
+    else:
+        gives = f"predictions, for {c.name}_output_names, and returns 0"
+    return (
+        f"Takes one row: {c.NAME}_N_INPUTS values in raw units, in the order of "
+        f"{c.name}_input_names, with NAN for a gap. Writes {c.NAME}_N_OUTPUTS {gives}. For a row "
+        "that the network refuses, it writes NAN and returns -1."
+    )
+
+
+def define_codes(c: Source, encoding: Encoding, nan: str) -> None:
+    """``code``, from a text to the value that stands for it."""
+    FeatureMap.of(encoding).check_keys(encoding, np.float32 if c.real == "float" else np.float64)
+    lines = [*_code_lines(c, encoding)]
+    if lines:
+        c.helper(_SAME)
+    c.function(
+        "$real ${name}_code(int input, const char *text)",
+        [
+            f"if (text == NULL) return {nan};",
+            *(lines or ["(void)input;"]),
+            f"return {c.number(-1)};",
+        ],
+        "The value to pass for the UTF-8 text of a text input. NULL is a gap.",
+    )
+
+
+def _code_lines(c: Source, encoding: Encoding) -> Iterator[str]:
+    for index, column in enumerate(encoding.columns):
+        if not has_text(column):
+            continue
+        own = {text: code for code, text in enumerate(texts_of(column))}
+        for text, code in (dict(column.aliases) | own).items():
+            if text is not None:
+                same = f"{c.name}_same(text, {string(text)})"
+                yield f"if (input == {index} && {same}) return {c.number(code)};"
+
+
+def position_of(c: Source, index: int, column: CategoricalColumn) -> str:
+    """An expression for the category of a raw input that is no gap, or -1."""
+    if has_text(column):
+        within = f"x >= {c.number(0)} && x < {c.number(column.width)}"
+        body = [f"return {within} && x == ({c.real})(int)x ? (int)x : -1;"]
+    else:
+        keys = ((k, float(key)) for k, key in enumerate(column.categories) if key is not None)
+        body = [*(f"if ({_equals(c, key)}) return {k};" for k, key in keys), "return -1;"]
+    c.function(f"static int ${{name}}_position{index}($real x)", body)
+    return f"{c.name}_position{index}(inputs[{index}])"
+
+
+def _equals(c: Source, key: float) -> str:
+    if math.isinf(key):  # without math.h
+        return f"x {'>' if key > 0 else '<'} {c.number(0)} && x == x + x"
+    return f"x == {c.number(key)}"
+
+
+def one_hot(
+    c: Source,
+    column: CategoricalColumn,
+    slot: int,
+    *,
+    is_gap: str,
+    position: str,
+    levels: tuple[str, str, str | None],
+    refuse: str,
+) -> list[str]:
+    """``levels`` are a feature's values for its own category, for another and, as the name of a
+    table, for an unseen one."""
+    one, zero, unseen = levels
+    value = f"k == j ? {one} : {zero}"
+    if unseen:
+        value = f"k < 0 ? {unseen}[j] : {value}"
+    return [
+        f"if ({is_gap}) *flags |= {c.NAME}_FILLED;",
+        f"k = {is_gap} ? {gap_position(column)} : {position};",
+        f"if (k < 0) {f'*flags |= {c.NAME}_UNSEEN;' if unseen else refuse}",
+        *loop(column.width, [f"a[{slot} + j] = {value};"]),
+    ]
+
+
+def run_indices(c: Source, number: int, run: Run) -> tuple[str, str]:
+    """Expressions in i for the column that a run reads, and the slot that it writes."""
+
+    def shifted(by: int) -> str:
+        return f"{by} + i" if by else "i"
+
+    if run.is_contiguous:
+        return shifted(min(run.columns)), shifted(run.slot)
+    return f"{c.table(f'columns{number}', 'uint16_t', list(run.columns))}[i]", shifted(run.slot)

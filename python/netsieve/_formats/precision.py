@@ -1,0 +1,82 @@
+"""What a model loses when it is computed in float32."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from .._base.types import Floats
+from .._data.columns import NumericColumn
+from .._data.targets import TRANSFORMS, Labels
+from .._model.forward import activated, activity, softmax
+from .._model.model import Model
+from .._model.readings import features_of, probes
+
+_PROBES = 256
+# Squared, an error of this share is still far below any measurable change in performance.
+_TOLERANCE = 1e-3
+
+
+def check_float32(model: Model) -> float:
+    """``float32_error``, with a warning if it matters."""
+    error = float32_error(model)
+    if not np.isfinite(error):
+        raise ValueError("the network's values do not fit float32; change its units or use float64")
+    if error > _TOLERANCE:
+        what = "in a probability" if isinstance(model.target, Labels) else "of the outputs' spread"
+        warnings.warn(
+            f"in float32 this network is off by up to {error:.2g} {what}: its weights cancel, or "
+            "an input or output lies far from zero for its range; use float64, or subtract the "
+            "constant before fitting",
+            stacklevel=4,
+        )
+    return error
+
+
+def float32_error(model: Model) -> float:
+    """The worst error over the inputs' ranges, that of rounding the inputs included: in a
+    probability, or as a share of an output's standard deviation before any transform is undone."""
+    readings = probes(model.encoding, _PROBES)
+    exact, rounded = (_outputs(model, readings, dtype) for dtype in (np.float64, np.float32))
+    if not np.isfinite(rounded).all():
+        return np.inf
+    if isinstance(model.target, Labels):
+        return float(np.abs(softmax(rounded) - softmax(exact)).max())
+    spread, size = exact.std(axis=0), np.abs(exact).max(axis=0)
+    spread = np.where(spread > 1e-14 * size, spread, size)
+    # Probes break the inputs' correlations, so weights that cancel on real rows give them a huge
+    # spread, which would hide the error. A fitted model knows its targets' own.
+    known = np.abs(model.target.scale)
+    spread = np.where(known == 1, spread, np.minimum(spread, known))
+    return float((np.abs(rounded - exact) / np.maximum(spread, 1e-300)).max())
+
+
+def predictions(model: Model, readings: Floats, dtype: Any) -> Floats:
+    """(rows, outputs or classes): values or probabilities, with each step rounded to ``dtype``."""
+    outputs, target = _outputs(model, readings, dtype), model.target
+    if isinstance(target, Labels):
+        return softmax(outputs)
+    with np.errstate(over="ignore"):
+        return TRANSFORMS[target.transform][1](outputs) if target.transform else outputs
+
+
+def _outputs(model: Model, readings: Floats, dtype: Any) -> Floats:
+    encoding = model.encoding
+    with np.errstate(all="ignore"):
+        values = features_of(encoding, readings).astype(dtype)
+        for column, x, start in zip(encoding.columns, readings.T, encoding.starts, strict=False):
+            if isinstance(column, NumericColumn):
+                filled = np.where(np.isnan(x), column.fill or 0.0, x)
+                clipped = filled.clip(*column.bounds or (-np.inf, np.inf)).astype(dtype)
+                values[:, start] = (clipped - dtype(column.offset)) / dtype(column.scale)
+        for layer in model.raw_output_layers():
+            weights, bias = layer.weights.astype(dtype), layer.bias.astype(dtype)
+            values = activity(layer._replace(weights=weights, bias=bias), values)
+            if not np.isfinite(values).all():
+                return np.full((len(readings), model.target.width), np.inf)
+            if layer.centers is None:
+                values = activated(layer.activation, values).astype(dtype)
+            else:
+                squares = [((values - c) ** 2).sum(axis=1) for c in layer.centers.astype(dtype)]
+                values = np.exp(-np.array(squares, dtype).reshape(layer.units, len(values)).T)
+    return values.astype(np.float64)

@@ -1,0 +1,1 @@
+"""Networks in fixed point: their arithmetic, and the rounding that makes them."""

@@ -1,0 +1,31 @@
+"""The steps of a forward pass, one at a time."""
+
+import numpy as np
+
+from .. import _core
+from .._base.types import Floats, Layer, Runtime
+
+
+def activity(layer: Layer, values: Floats) -> Floats:
+    """``values @ weights + bias``, with the same bits however many threads BLAS has."""
+    sums: Floats = np.einsum("ri,iu->ru", values, layer.weights) + layer.bias
+    return sums
+
+
+def activated(activation: str, values: Floats) -> Floats:
+    """The transfer function of each value."""
+    if not values.size:
+        return values
+    one, zero = np.ones((1, 1)), np.zeros(1)
+    column = np.ascontiguousarray(values, np.float64).reshape(-1, 1)
+    layers = (Layer(one, zero, activation), Layer(one, zero))
+    return _core.predict(layers, column, "identity", Runtime(1)).reshape(values.shape)
+
+
+def softmax(logits: Floats) -> Floats:
+    """(rows, classes). A single logit is that of the second of two classes."""
+    if logits.shape[1] == 1:
+        logits = np.hstack([np.zeros_like(logits), logits])
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Floats = powers / powers.sum(axis=1, keepdims=True)
+    return shares

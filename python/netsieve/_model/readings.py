@@ -1,0 +1,69 @@
+"""Rows as one number for each column: a numeric input in raw units, with NaN for a gap, and a
+category as its position, with -1 for an unseen one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.types import Floats
+from .._data.columns import CategoricalColumn, Column, NumericColumn
+from .._data.encoding import Encoding
+
+# Without bounds, an input is probed this many standard deviations about its mean.
+_DEVIATIONS = 3
+
+
+def readings_of(encoding: Encoding, X: Any) -> Floats:
+    """(rows, columns). It refuses the rows that the encoding does."""
+    plain = replace(encoding, columns=tuple(map(_unscaled, encoding.columns)))
+    features = plain.transform(X)
+    readings = np.zeros((len(features), len(plain.columns)))
+    for index, column in enumerate(plain.columns):
+        own = features[:, plain.starts[index] : plain.starts[index + 1]]
+        if isinstance(column, NumericColumn):
+            readings[:, index] = np.where(own[:, 1:].any(axis=1), np.nan, own[:, 0])
+        elif column.width:
+            readings[:, index] = np.where(own.any(axis=1), own.argmax(axis=1), -1)
+    return readings
+
+
+def features_of(encoding: Encoding, readings: Floats) -> Floats:
+    """The (rows, features) matrix that ``encoding.transform`` gives for the same rows."""
+    features = np.empty((len(readings), encoding.width))
+    for column, values, start in zip(encoding.columns, readings.T, encoding.starts, strict=False):
+        own = features[:, start : start + column.width]
+        if isinstance(column, NumericColumn):
+            column.encode(values, own)
+        elif isinstance(column, CategoricalColumn):
+            own[:] = values[:, None] == np.arange(column.width)
+            own[values < 0] = column.unseen or np.nan
+    return features
+
+
+def probes(encoding: Encoding, rows: int) -> Floats:
+    """Readings spread over the inputs' ranges, always the same ones. The first row has a gap, and
+    the second a value out of range or unseen, in each column that takes one."""
+    random, readings = np.random.default_rng(0), np.zeros((rows, len(encoding.columns)))
+    for column, values in zip(encoding.columns, readings.T, strict=True):
+        if isinstance(column, NumericColumn):
+            reach = _DEVIATIONS * abs(column.scale)
+            low, high = column.bounds or (column.offset - reach, column.offset + reach)
+            values[:] = random.uniform(low, high, rows)
+            if column.fill is not None:
+                values[0] = np.nan
+            if column.bounds:
+                values[1] = high + (high - low)
+        elif isinstance(column, CategoricalColumn) and column.width:
+            values[:] = random.integers(column.width, size=rows)
+            if column.unseen:
+                values[1] = -1
+    return readings
+
+
+def _unscaled(column: Column) -> Column:
+    if isinstance(column, NumericColumn):
+        return NumericColumn(column.name, fill=column.fill, flags_gaps=column.fill is not None)
+    if isinstance(column, CategoricalColumn) and column.unseen:
+        return replace(column, unseen=(0.0,) * column.width)
+    return column

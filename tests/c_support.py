@@ -1,0 +1,100 @@
+"""Compiling exported C for this computer, and calling it."""
+
+import ctypes
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+import netsieve as ns
+from netsieve._data.columns import NumericColumn
+from netsieve._data.targets import Values
+from netsieve._formats.feature_map import has_text
+from netsieve._model.activations import PLAIN
+from netsieve._network.ends import ends_of
+from sample_networks import BINARY, EVERY, NUMBERS, TABLE, TWO_VALUES, dense, rows_for
+
+WARNINGS = [
+    *("-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion"),
+    *("-Wcast-qual", "-Wundef", "-Werror"),
+]
+
+
+def clipped(encoding):
+    """Every numeric input but the last gets bounds, one deviation each way."""
+    numeric = [c for c in encoding.columns if isinstance(c, NumericColumn)][:-1]
+    columns = (
+        replace(c, bounds=(c.offset - c.scale, c.offset + c.scale)) if c in numeric else c
+        for c in encoding.columns
+    )
+    return replace(encoding, columns=tuple(columns))
+
+
+ACTIVATIONS = {
+    name: dense(NUMBERS, TWO_VALUES, activation=name)
+    for name in (*PLAIN, "leaky_relu(-0.2)", "leaky_relu(3.0)", "elu(0.7)")
+}
+CLIPPED = {
+    "clipped table": dense(clipped(TABLE), BINARY),
+    **{
+        name: dense(clipped(NUMBERS), Values(np.ones(2), np.full(2, 0.3), None, name))
+        for name in ("log", "log1p")
+    },
+}
+NETWORKS = EVERY | ACTIVATIONS | CLIPPED
+QUANTIZABLE = {k: v for k, v in NETWORKS.items() if not isinstance(v, ns.RBFNetwork)}
+
+
+def quantized(network, dtype):
+    return network.quantize(rows_for(network, 400), dtype)
+
+
+def exported(network, dtype, **options):
+    """The network whose predictions the code should give, and the code."""
+    if dtype.startswith("int"):
+        network = quantized(network, dtype)
+        return network, network.to_c(**options)
+    return network, network.to_c(dtype=dtype, **options)
+
+
+def library_of(source, folder, *flags):
+    folder.mkdir(exist_ok=True)
+    (folder / "model.c").write_text(source)
+    command = ["cc", "-std=c99", *WARNINGS, "-shared", "-fPIC", *flags, "model.c", "-o", "model.so"]
+    subprocess.run([*command, "-lm"], cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "model.so"))
+
+
+def raw_rows(network, X, code):
+    """The numbers that C takes. ``code(input, text)`` gives a text's."""
+    encoding = ends_of(network).encoding
+    frame = X if encoding.named else pd.DataFrame(X, columns=network.input_names)
+    rows = np.zeros((len(frame), len(encoding.columns)))
+    for j, column in enumerate(encoding.columns):
+        values = frame[column.name]
+        if has_text(column):
+            values = [code(j, None if pd.isna(x) else x.encode()) for x in values]
+        rows[:, j] = values
+    return rows
+
+
+def n_outputs(network):
+    return ends_of(network).target.width if network.classes is None else len(network.classes)
+
+
+def call(function, network, rows):
+    """Each row's status, outputs and flags, from one of the functions that end in _checked."""
+    outputs, flags = np.zeros((len(rows), n_outputs(network)), rows.dtype), []
+    statuses, flag = [], ctypes.c_int()
+    for x, y in zip(np.ascontiguousarray(rows), outputs, strict=True):
+        statuses.append(function(x.ctypes, y.ctypes, ctypes.byref(flag)))
+        flags.append(flag.value)
+    return statuses, outputs, flags
+
+
+def run_c(library, name, network, X, dtype):
+    code = getattr(library, f"{name}_code")
+    code.restype = ctypes.c_double if dtype == "float64" else ctypes.c_float
+    rows = raw_rows(network, X, code).astype(np.float64 if dtype == "float64" else np.float32)
+    return call(getattr(library, f"{name}_predict_checked"), network, rows)
