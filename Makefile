@@ -8,7 +8,7 @@ export VIRTUAL_ENV := $(abspath $(VENV))
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 export PYO3_PYTHON := $(VIRTUAL_ENV)/bin/python
 BIN := $(VIRTUAL_ENV)/bin
-INSTALL := $(BIN)/uv pip install --quiet --requirements pyproject.toml
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --requirements pyproject.toml
 DATA_OPTION := $(if $(DATA),--data "$(abspath $(DATA))")
 
 .PHONY: demo build test lint papers bench quality wheel clean

@@ -11,7 +11,8 @@ if _typing.TYPE_CHECKING:
     from ._estimators.mlp import MLPClassifier, MLPRegressor
     from ._estimators.rbf.estimators import RBFClassifier, RBFRegressor
     from ._estimators.saocif import SAOCIFRegressor
-    from ._network import Network, RBFNetwork, as_network, load
+    from ._formats.c.footprint import Footprint
+    from ._network import Network, QuantizedNetwork, RBFNetwork, as_network, load
     from ._relevance.effects import Effects, effects
     from ._relevance.elimination import backward_elimination
     from ._relevance.path import EliminationPath
@@ -31,10 +32,12 @@ __all__ = [
     "PTA",
     "Effects",
     "EliminationPath",
+    "Footprint",
     "InputSelector",
     "MLPClassifier",
     "MLPRegressor",
     "Network",
+    "QuantizedNetwork",
     "RBFClassifier",
     "RBFNetwork",
     "RBFRegressor",
@@ -65,7 +68,8 @@ _HOMES = {
     "._estimators.mlp": ("MLPClassifier", "MLPRegressor"),
     "._estimators.rbf.estimators": ("RBFClassifier", "RBFRegressor"),
     "._estimators.saocif": ("SAOCIFRegressor",),
-    "._network": ("Network", "RBFNetwork", "as_network", "load"),
+    "._formats.c.footprint": ("Footprint",),
+    "._network": ("Network", "QuantizedNetwork", "RBFNetwork", "as_network", "load"),
     "._relevance.effects": ("Effects", "effects"),
     "._relevance.elimination": ("backward_elimination",),
     "._relevance.path": ("EliminationPath",),
