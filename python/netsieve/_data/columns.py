@@ -15,7 +15,7 @@ from .cells import Category as Category
 from .cells import as_category, as_number, folded, listed, meaning, plain_interval, tidy
 from .findings import Finding
 
-_PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32})
+_PLAIN_NUMBERS = frozenset({float, int, bool, *(np.dtype(code).type for code in "?bhilqBHILQfd")})
 
 
 @part
@@ -52,8 +52,9 @@ class NumericColumn:
         """``encode`` for one ordinary cell, without NumPy; None for any other."""
         if cell is not None and type(cell) not in _PLAIN_NUMBERS:
             return None
-        is_gap = cell is None or cell != cell
-        number = self.fill if is_gap else float(cell)
+        value = np.nan if cell is None else float(cell)
+        is_gap = value != value
+        number = self.fill if is_gap else value
         if number is None or not -LARGEST_VALUE <= number <= LARGEST_VALUE:
             return None
         if self.bounds is not None:

@@ -114,18 +114,22 @@ def series_of(frame: Any, position: int) -> Any:
 def single_row(X: Any) -> Mapping[Any, Any] | None:
     """The cells by label, if X may be one row with labels. This builds no column, which is what
     takes a frame most of the time."""
-    if type(X) is dict:
-        return X
-    if isinstance(X, np.ndarray) or not hasattr(type(X), "columns"):
-        return None
-    if hasattr(type(X), "iloc"):
-        if type(X).__name__ != "DataFrame" or not hasattr(type(X), "to_numpy") or len(X) != 1:
-            return None
-        cells = X.to_numpy(object)[0].tolist()
-    elif getattr(X, "shape", (0,))[0] != 1:
-        return None
+    kind = type(X)
+    if kind is dict:
+        if type(next(iter(X.values()), None)) is not list:
+            return X  # type: ignore[no-any-return]
+        row = {key: cells[0] for key, cells in X.items() if type(cells) is list and len(cells) == 1}
+        return row if len(row) == len(X) else None
+    if hasattr(kind, "_iter_column_arrays") and len(X) == 1:
+        # pandas' public ways to a row take several times as long. Without this one, the row goes
+        # the general way.
+        cells = [column[0] for column in X._iter_column_arrays()]
+    elif hasattr(kind, "row") and hasattr(kind, "height") and X.height == 1:
+        cells = X.row(0)
+    elif _is_arrow(X) and getattr(X, "num_rows", 0) == 1:
+        cells = [column[0].as_py() for column in X.columns]
     else:
-        cells = [column[0].as_py() for column in X.columns] if _is_arrow(X) else X.row(0)
+        return None
     row = dict(zip(labels_of(X), cells, strict=True))
     return row if len(row) == len(cells) else None
 
