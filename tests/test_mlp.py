@@ -157,3 +157,10 @@ def test_the_defaults_find_a_signal_in_the_difference_of_near_duplicates():
     )
     assert penalised.score(X[200:], y[200:]) < 0.5
     assert default.score(X[200:], y[200:]) > 0.95
+
+
+def test_the_defaults_find_three_inputs_among_more_columns_than_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 200))
+    y = 2 * X[:, 0] + X[:, 1] - 1.5 * X[:, 2] + 0.3 * rng.normal(size=600)
+    assert ns.MLPRegressor(random_state=0).fit(X[:100], y[:100]).score(X[100:], y[100:]) > 0.9

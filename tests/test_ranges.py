@@ -152,3 +152,18 @@ def test_the_absolute_error_is_not_moved_by_wild_targets():
         assert ns.MLPRegressor(16, random_state=0).fit(X, y).score(*plane(300, 1)) < 0
     robust = ns.MLPRegressor(16, loss="absolute_error", random_state=0).fit(X, y)
     assert robust.score(*plane(300, 1)) > 0.995
+
+
+def test_only_an_extreme_that_many_rows_share_has_no_margin():
+    X, y = plane(500)
+    X[:2, 0], X[:50, 1] = 25, 25
+    assert ranges_of(X, y)[:2, 1].tolist() == [pytest.approx(26, abs=0.2), 25]
+
+
+def test_a_validation_row_without_weight_is_ignored():
+    (X, y), (held, held_y) = plane(100), plane(30, 1)
+    model = ns.MLPRegressor(4, max_iter=5, extrapolate=True, random_state=0)
+    expected = model.fit(X, y, validation_data=(held[1:], held_y[1:], np.ones(29))).loss_curve_
+    held[0], held_y[0] = 1e40, 1e40
+    model.fit(X, y, validation_data=(held, held_y, np.arange(30) > 0))
+    assert model.loss_curve_ == expected

@@ -86,8 +86,10 @@ def identifier_kind(name: str, values: Floats, *, unnamed_first: bool = False) -
 def sentinels(values: Floats) -> list[tuple[float, int]]:
     """Values such as -999 that lie far from all others, each with its count."""
     found = []
+    ends = np.fmin.reduce(values, initial=0).item(), np.fmax.reduce(values, initial=0).item()
     for sentinel in _SENTINELS:
-        if count := np.count_nonzero(values == sentinel):
+        if sentinel in ends:
+            count = np.count_nonzero(values == sentinel)
             others = values[(values != sentinel) & ~np.isnan(values)]
             if not len(others) or (others / sentinel).max() < 0.5:
                 found.append((sentinel, int(count)))

@@ -21,13 +21,14 @@ def few(rows: int) -> int:
 def learn_ranges(values: Floats, targets: Floats | None) -> tuple[Floats, Floats]:
     """The lower and upper bounds for the columns of ``values``, which has no gaps.
 
-    They are the extremes of the ordinary cells, and a margin. An extreme that several rows share
-    is taken for a natural limit, such as 0 for a count, and gets none. Far cells are ordinary if
-    the ``targets`` of their rows stand out too.
+    They are the extremes of the ordinary cells, and a margin. A natural limit gets none: an extreme
+    that many rows share, such as 0 for a count, or either value of a flag. Far cells are ordinary
+    if the ``targets`` of their rows stand out too.
     """
     ordered = np.sort(values.T, axis=1)
     medians, ends = _medians(ordered), ordered[:, [0, -1]]
-    is_limit = ends == ordered[:, [min(1, len(values) - 1), -min(2, len(values))]]
+    shared = (ordered[:, None, :] == ends[:, :, None]).sum(axis=2)
+    is_limit = (shared > few(len(values))) | (shared.sum(axis=1, keepdims=True) >= len(values))
     for column, far in _far_cells(values, ordered):
         if not target_differs(targets, far):
             usual = values[~far, column]

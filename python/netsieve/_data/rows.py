@@ -32,10 +32,19 @@ def encode(
 
 
 def encode_validation(encoding: Encoding, target: Target, validation_data: Any) -> Data:
+    """Without the rows of weight 0, whatever they hold."""
     if not isinstance(validation_data, tuple | list) or len(validation_data) not in (2, 3):
         raise TypeError("validation_data must be (X, y) or (X, y, sample_weight)")
     try:
-        return encode(encoding, target, *validation_data)
+        X, y, sample_weight = (*validation_data, None)[:3]
+        table, targets = Table.of(X), target.encode(y)
+        check_same_rows(table, targets)
+        weights = check_sample_weight(sample_weight, table.n_rows)
+        if weights is not None and not weights.all():
+            rows = np.flatnonzero(weights)
+            table, targets, weights = table.take(rows), targets[rows], weights[rows]
+        features = encoding.transform(table, warn=False)
+        return Data(features, np.ascontiguousarray(targets), weights, target.link)
     except ValueError as error:
         raise ValueError(f"in validation_data: {error}") from None
 

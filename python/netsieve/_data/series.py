@@ -14,6 +14,8 @@ _DATES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.ti
 class DatesError(TypeError):
     """A fit leaves such a column out."""
 
+    are_durations = False
+
 
 def is_declared_categorical(series: Any) -> bool:
     kind = getattr(series, "dtype", None) or getattr(series, "type", "")
@@ -45,6 +47,8 @@ def column_values(series: Any, what: str) -> NDArray[Any]:
         raise TypeError(f"{what} must hold one real number or text in each row")
     if values.dtype.kind in "biuf":
         return values
+    if values.dtype.kind in "mM" and not is_declared_categorical(series):
+        raise _dates_error(what, values.dtype.type)
     objects = np.array(list(values), object) if values.dtype.kind in "mM" else values.astype(object)
     if hasattr(series, "isna"):
         objects[np.asarray(series.isna())] = None
@@ -58,7 +62,7 @@ def column_values(series: Any, what: str) -> NDArray[Any]:
             if is_declared_categorical(series):  # such as the intervals of pandas.cut
                 return np.array(list(map(as_category, objects)), object)
             if is_date:
-                raise DatesError(f"{what} holds dates or durations; turn it into numbers")
+                raise _dates_error(what, kind)
             raise TypeError(
                 f"{what} holds {kind.__name__} values; each argument must be a string or a "
                 "real number, so convert the column or leave it out"
@@ -69,3 +73,9 @@ def column_values(series: Any, what: str) -> NDArray[Any]:
         return objects.astype(np.float64)
     except OverflowError:
         raise ValueError(f"{what} holds a number too large for a float") from None
+
+
+def _dates_error(what: str, kind: type) -> DatesError:
+    error = DatesError(f"{what} holds dates or durations; turn it into numbers")
+    error.are_durations = issubclass(kind, datetime.timedelta | np.timedelta64)
+    return error

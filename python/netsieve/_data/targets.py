@@ -44,7 +44,7 @@ class Values:
     ) -> "Values":
         """A ``robust`` scale is that of the middle nine tenths, for a loss that outliers do not
         dominate."""
-        values = _as_values(y)
+        values = as_values(y)
         if transform is not None:
             values = _transformed(values, check_choice("target_transform", transform, TRANSFORMS))
         if robust:
@@ -61,7 +61,7 @@ class Values:
         names = target_names(y)
         if self.names and names and names != self.names and sorted(names) == sorted(self.names):
             y = y.select(self.names) if hasattr(type(y), "select") else y[list(self.names)]
-        values = _as_values(y)
+        values = as_values(y)
         if values.shape[1] != self.width:
             raise ValueError(
                 f"y has {values.shape[1]} columns, but the model has {self.width} outputs; "
@@ -113,7 +113,7 @@ class Labels:
 
     @classmethod
     def fit(cls, y: Any, weights: Floats | None = None) -> "Labels":
-        labels = _as_labels(y)
+        labels = as_labels(y)
         try:
             classes = np.unique(labels)
         except TypeError:
@@ -134,7 +134,7 @@ class Labels:
     def encode(self, y: Any) -> Floats:
         lookup = {label: code for code, label in enumerate(self.classes.tolist())}
         try:
-            codes = np.array([lookup[label] for label in _as_labels(y).tolist()])
+            codes = np.array([lookup[label] for label in as_labels(y).tolist()])
         except KeyError as error:
             raise ValueError(f"y holds {error}, which is not one of the model's classes") from None
         wanted = np.arange(len(self.classes))[-self.width :]
@@ -159,7 +159,7 @@ def is_classification(y: Any, task: str) -> bool:
         return task == "classification"
     if _as_array(y).shape[1:] not in ((), (1,)):
         return False
-    labels = _as_labels(y)
+    labels = as_labels(y)
     if is_declared_categorical(_only_column(y)):
         return True
     if labels.dtype.kind not in "iuf":
@@ -182,7 +182,7 @@ def _as_array(y: Any) -> NDArray[Any]:
     return array
 
 
-def _as_values(y: Any) -> Floats:
+def as_values(y: Any) -> Floats:
     array = _as_array(y)
     if array.dtype == object and any(map(is_gap, array.flat)):
         raise ValueError("y contains missing values; remove those rows")
@@ -203,7 +203,7 @@ def _only_column(y: Any) -> Any:
     return y if hasattr(y, "isna") or is_declared_categorical(y) else np.ravel(as_array(y))
 
 
-def _as_labels(y: Any) -> NDArray[Any]:
+def as_labels(y: Any) -> NDArray[Any]:
     array = _as_array(y)
     if array.shape[1:] not in ((), (1,)):
         raise ValueError(f"y must be one column of class labels, but its shape is {array.shape}")

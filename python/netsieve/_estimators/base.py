@@ -71,6 +71,18 @@ def prepare(
     return Prepared(table, encoding, target, data)
 
 
+def check_labels(y: Any) -> None:
+    """What scikit-learn expects a classifier to say of its y."""
+    labels = np.asarray(y)
+    if labels.shape[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected"
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+    if labels.dtype.kind == "f":
+        values = np.unique(labels[np.isfinite(labels)])
+        if len(values) > 2 and (values != np.round(values)).any():
+            raise ValueError("Unknown label type: y is continuous; use a regressor")
+
+
 def set_fitted(estimator: BaseEstimator, table: Table, **attributes: Any) -> None:
     """Replace all fitted attributes at once, so that a fit that fails or is interrupted before
     this leaves the estimator as it was."""
@@ -119,14 +131,7 @@ class NetworkClassifier(ClassifierMixin, Estimator):
     n_jobs: int | None
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
-        labels = np.asarray(y)
-        if labels.shape[1:] == (1,):
-            message = "A column-vector y was passed when a 1d array was expected"
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
-        if labels.dtype.kind == "f":
-            values = np.unique(labels[np.isfinite(labels)])
-            if len(values) > 2 and (values != np.round(values)).any():
-                raise ValueError("Unknown label type: y is continuous; use a regressor")
+        check_labels(y)
         return prepare(X, y, sample_weight, classify=True, extrapolate=self.extrapolate)
 
     @property
