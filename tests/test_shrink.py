@@ -162,7 +162,7 @@ def test_an_unseen_category_gets_the_training_rows_average():
         (X, np.ones(3000), {}, "constant"),
         (X, ["a"] * 3000, {}, "one class"),
         (X, Y[:-1], {}, "3000 rows"),
-        (X * [np.nan, *[1] * 9], Y, {}, "'x0' of X contains missing"),
+        (X * [np.inf, *[1] * 9], Y, {}, "'x0' of X contains infinite"),
         (X, Y * np.inf, {}, "y contains infinite"),
         (X, Y, {"max_drop": -1}, "max_drop"),
         (X, Y, {"cv": 3, "validation_data": TEST}, "not both"),

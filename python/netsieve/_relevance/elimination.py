@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any
 
@@ -12,6 +12,7 @@ from .._base.checks import check_choice, check_count, check_flag, check_number
 from .._base.runtime import progress
 from .._base.types import RandomState
 from .._network import network_of
+from .any_model import problem_for
 from .inputs import Inputs
 from .methods import as_method
 from .path import ROUNDING, EliminationPath, Step
@@ -68,10 +69,12 @@ def backward_elimination(
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
     method = as_method(method)
-    problem = Problem.of(
+    problem, is_surrogate = problem_for(
         model,
         X,
         y,
+        groups=groups,
+        keep=keep,
         validation_data=validation_data,
         sample_weight=sample_weight,
         random_state=random_state,
@@ -80,7 +83,8 @@ def backward_elimination(
     inputs = Inputs.of(problem.model.encoding, groups, keep, costs)
     Elimination.check_options(inputs, step, floating, budget)
     elimination = Elimination(problem, method, inputs, step, floating, budget)
-    return elimination.run(Dependence.of(problem, inputs), verbose=verbose)
+    path = elimination.run(Dependence.of(problem, inputs), verbose=verbose)
+    return replace(path, _is_surrogate=is_surrogate)
 
 
 def stride(step: float | str, floating: bool, size: int) -> int:
@@ -163,7 +167,7 @@ class Elimination:
     def remove(self, current: Step, count: int) -> Step:
         while count:
             leaving = self.ranked(current)[:count]
-            if count > 1:
+            if count > 1 and len(self.inputs.features[leaving[-1]]):
                 leaving = separable(self.problem, self.inputs, current.stage, leaving)
             self.removed += leaving
             current = self.reduced(current, set(current.present) - set(leaving))

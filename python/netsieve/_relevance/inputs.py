@@ -16,6 +16,14 @@ from .._data.encoding import Encoding
 MOST_FEATURES = 10_000
 
 
+def check_width(features: int) -> None:
+    if features > MOST_FEATURES:
+        raise ValueError(
+            f"X has {features:,} features once it is encoded, and the limit for choosing inputs "
+            f"is {MOST_FEATURES:,}; give fewer columns"
+        )
+
+
 @part
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -31,11 +39,7 @@ class Inputs:
     def of(
         cls, encoding: Encoding, groups: Any = None, keep: Any = None, costs: Any = None
     ) -> "Inputs":
-        if encoding.width > MOST_FEATURES:
-            raise ValueError(
-                f"X has {encoding.width:,} features once it is encoded, and the limit for "
-                f"choosing inputs is {MOST_FEATURES:,}; give fewer columns"
-            )
+        check_width(encoding.width)
         members = _members(encoding.names, groups)
         names, columns = tuple(members), tuple(members.values())
         owners = {column: index for index, group in enumerate(columns) for column in group}

@@ -57,6 +57,7 @@ class EliminationPath(HoldsParts):
     _steps: dict[int, Step] = field(kw_only=True)
     _network: Network = field(kw_only=True)
     _dependence: Dependence = field(kw_only=True)
+    _is_surrogate: bool = field(default=False, kw_only=True)
 
     def subset(self, k: int) -> Indices:
         """The ascending indices of X's columns that remain at size k."""
@@ -113,7 +114,8 @@ class EliminationPath(HoldsParts):
         return plot_elimination(performances, self.method.replace("_", " "), ax, chosen)
 
     def __repr__(self) -> str:
-        return as_text(f"EliminationPath by {self.method}", self._columns())
+        through = ", through a stand-in network" * self._is_surrogate
+        return as_text(f"EliminationPath by {self.method}{through}", self._columns())
 
     @property
     def _inputs(self) -> Inputs:

@@ -1,6 +1,5 @@
 """What a relevance method is given, and what it must provide."""
 
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,9 +15,11 @@ from .._data.table import Table
 from .._data.targets import LOGITS_HINT
 from .._model.model import Model
 from .._network import as_model
+from .inputs import check_width
+from .warning import warn_user
 
 # A network that has learned nothing still fits a little of the noise.
-_LEAST_PERFORMANCE = 0.01
+LEAST_PERFORMANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,8 @@ class Problem:
     test: Data  # the rows that measure performance; ``train`` itself without validation data
     runtime: Runtime
     seed: int
+    # Each feature is taken to hold this share of its variance as noise of its own.
+    shrinkage: float = 0.0
 
     @classmethod
     def of(
@@ -45,6 +48,7 @@ class Problem:
     ) -> "Problem":
         table = Table.of(X)
         model = as_model(model).aligned(table)
+        check_width(model.encoding.width)
         train = model.encode(table, y, sample_weight)
         test = train if validation_data is None else model.encode_validation(validation_data)
         seed = draw_seed(generator_for(random_state))
@@ -54,25 +58,30 @@ class Problem:
 
     @cached_property
     def moments(self) -> Moments:
-        return Moments(*_core.input_moments(self.train, self.runtime))
+        means, covariance = _core.input_moments(self.train, self.runtime)
+        np.fill_diagonal(covariance, covariance.diagonal() * (1 + self.shrinkage))
+        return Moments(means, covariance)
 
     @cached_property
     def original(self) -> "Stage":
         return Stage(np.arange(self.train.features.shape[1]), self.model.layers)
 
+    @cached_property
+    def full_performance(self) -> float:
+        return self.performance(self.original)
+
     def performance(self, stage: "Stage") -> float:
         return _core.performance(stage.layers, self.test, stage.features.tolist(), self.runtime)[0]
 
     def warn_unless_learned(self) -> None:
-        performance = self.performance(self.original)
-        if performance < _LEAST_PERFORMANCE:
+        performance = self.full_performance
+        if performance < LEAST_PERFORMANCE:
             hides_labels = self.train.link == "identity" and len(np.unique(self.train.targets)) == 2
             remedy = "train it better, and check that X and y are in the units that it takes"
-            warnings.warn(
+            warn_user(
                 f"the network has not beaten the mean (its performance is {performance:.3f}), so "
                 f"what it needs says little about the task; {remedy}"
                 + (f"; {LOGITS_HINT}" if hides_labels else ""),
-                stacklevel=4,
             )
 
 

@@ -79,7 +79,7 @@ def retrained_performance(
     n_jobs: int | None = None,
 ) -> Callable[[Any], float]:
     """A ``subset_performance`` for real data. Given names or indices of X's columns, it trains
-    networks on those alone, side by side, and gives their mean performance. It remembers each
+    networks on those alone, through joblib, and gives their mean performance. It remembers each
     answer.
 
     Parameters
@@ -116,7 +116,7 @@ def retrained_performance(
         }
         features = encoding.features_of(sorted(chosen))
         if (key := features.tobytes()) not in known:
-            [ensemble] = FreshNetworks(problem, n_networks).ensembles([features])
+            ensemble = FreshNetworks(problem, n_networks).ensemble_by_joblib(features)
             known[key] = _core.ensemble_losses([ensemble.listed], problem.test, problem.runtime)[0]
         return known[key]
 

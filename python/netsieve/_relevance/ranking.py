@@ -12,6 +12,7 @@ from .._base.printing import as_frame, as_text
 from .._base.runtime import progress
 from .._base.types import Floats, RandomState
 from .._plots.bars import plot_relevance
+from .any_model import problem_for
 from .inputs import Inputs
 from .methods import as_method
 from .problem import Method, Problem, Scores, Stage
@@ -49,6 +50,7 @@ class Relevance(HoldsParts):
     baseline: float
     method: str
     _dependence: Dependence = field(kw_only=True)
+    _is_surrogate: bool = field(default=False, kw_only=True)
 
     def stand_in(self, name: str) -> StandIn:
         """The other inputs from which this one can be rebuilt, and how well."""
@@ -66,6 +68,7 @@ class Relevance(HoldsParts):
 
     def __repr__(self) -> str:
         title = f"Relevance by {self.method}, in {self.unit} (baseline {self.baseline:.4f})"
+        title += ", through a stand-in network" * self._is_surrogate
         return as_text(title, self._columns(np.argsort(-self.scores, kind="stable").tolist()))
 
     def _columns(self, order: Sequence[int]) -> dict[str, list[Any]]:
@@ -91,7 +94,8 @@ def input_relevance(
     Parameters
     ----------
     model : fitted model
-        Anything that ``as_network`` accepts.
+        Anything that ``as_network`` accepts. For any other model, or a function of X, a network
+        is taught to stand in for it, and a warning says how closely it does.
     X, y : array or DataFrame
         The rows on which weights are refitted.
     method : str or an instance from ``netsieve.methods``
@@ -103,10 +107,11 @@ def input_relevance(
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
     method = as_method(method)
-    problem = Problem.of(
+    problem, is_surrogate = problem_for(
         model,
         X,
         y,
+        groups=groups,
         validation_data=validation_data,
         sample_weight=sample_weight,
         random_state=random_state,
@@ -115,9 +120,15 @@ def input_relevance(
     inputs = Inputs.of(problem.model.encoding, groups)
     with progress(problem.runtime, verbose, "scoring", len(inputs), "input") as runtime:
         problem = replace(problem, runtime=runtime)
-        stage = method._begin_scoring(problem)
-        scores = score_inputs(problem, method, stage, inputs, range(len(inputs)))
-        dependence = Dependence.of(problem, inputs)
+        relevance = relevance_of(problem, method, inputs, Dependence.of(problem, inputs))
+    return replace(relevance, _is_surrogate=is_surrogate)
+
+
+def relevance_of(
+    problem: Problem, method: Method, inputs: Inputs, dependence: Dependence
+) -> Relevance:
+    stage = method._begin_scoring(problem)
+    scores = score_inputs(problem, method, stage, inputs, range(len(inputs)))
     return Relevance(
         inputs.names,
         scores.values,

@@ -7,7 +7,8 @@ import numpy as np
 
 from .. import _core
 from .._base.pickling import part, public
-from .._base.types import Floats
+from .._base.types import Data, Floats, Indices
+from .._data.columns import standardization
 from .inputs import Inputs
 from .problem import Problem, Stage
 
@@ -16,6 +17,8 @@ _LEAST_GAIN = 0.02
 # Up to this many features, a stand-in's square and cube count too.
 _MOST_CURVED_FEATURES = 200
 _SAMPLED_ROWS = 2000
+# With more rows than this for each feature, their covariances need no ridge.
+_ROWS_PER_FEATURE = 4
 
 
 @public
@@ -45,6 +48,15 @@ class Dependence:
     correlation: Floats  # (powers · features) squared; the first power comes first
     powers: int
     rows: int
+    # In a wide table only these features can stand in, and the matrix has only their columns.
+    candidates: Indices | None = None
+
+    @classmethod
+    def among(cls, data: Data, inputs: Inputs, candidates: Indices) -> "Dependence":
+        means, scales = standardization(data.features, data.weights)
+        shares = np.ones(len(data.features)) if data.weights is None else data.weights
+        values = (data.features - means) / scales * np.sqrt(shares / shares.sum())[:, None]
+        return cls(inputs, values.T @ values[:, candidates], 1, len(values), candidates)
 
     @classmethod
     def of(cls, problem: Problem, inputs: Inputs) -> "Dependence":
@@ -78,17 +90,41 @@ class Dependence:
         return (curved - straight) / max(1 - straight, 1e-6)
 
     def _explained(self, missing: int, inputs: list[int], powers: int) -> float:
-        wanted = self.inputs.features[missing]
-        wanted = wanted[self.correlation[wanted, wanted] > 0]
+        wanted, terms = self.inputs.features[missing], self.inputs.features_of(inputs)
+        if self.candidates is None:
+            wanted = wanted[self.correlation[wanted, wanted] > 0]
+            shifts = len(self.correlation) // self.powers * np.arange(powers)
+            terms = columns = (terms + shifts[:, None]).ravel()
+        else:
+            terms, columns, _ = np.intersect1d(self.candidates, terms, True, return_indices=True)
         if not len(wanted):
             return 0.0
-        shifts = len(self.correlation) // self.powers * np.arange(powers)
-        terms = (self.inputs.features_of(inputs) + shifts[:, None]).ravel()
-        gram = self.correlation[terms[:, None], terms] + 1e-10 * np.eye(len(terms))
-        cross = self.correlation[terms[:, None], wanted]
+        gram = self.correlation[terms[:, None], columns] + 1e-10 * np.eye(len(terms))
+        cross = self.correlation[wanted, columns[:, None]]
         share = float(np.sum(cross * np.linalg.solve(gram, cross))) / len(wanted)
         freedom = self.rows - len(terms) - 1
         return 1 - (1 - share) * (self.rows - 1) / freedom if freedom > 0 else 0.0
+
+
+def shrinkage_for(data: Data) -> float:
+    """The ridge on the correlations under which the other features best rebuild each one on new
+    rows. With about as many features as rows, they rebuild it exactly on the fitted rows, and
+    every relevance measured there is zero. ``data`` is in a random order."""
+    rows, width = data.features.shape
+    if rows >= _ROWS_PER_FEATURE * width or rows < 5:
+        return 0.0
+    means, scales = standardization(data.features, None)
+    held, fitted = np.split((data.features - means) / scales, [rows // 5])
+    spectrum, directions = np.linalg.eigh(fitted.T @ fitted / len(fitted))
+    projected, varies = held @ directions, held.any(axis=0)
+
+    def error(ridge: float) -> float:
+        # With P the ridged matrix's inverse, feature i leaves the residual x·P[:, i] / P[i, i].
+        inverse = 1 / (spectrum.clip(0) + ridge)
+        residuals = (projected * inverse) @ directions.T / (directions**2 @ inverse)
+        return float(np.log((residuals[:, varies] ** 2).mean(axis=0) + 1e-12).sum())
+
+    return min((10.0**power for power in range(-8, 3)), key=error)
 
 
 def separable(problem: Problem, inputs: Inputs, stage: Stage, leaving: list[int]) -> list[int]:

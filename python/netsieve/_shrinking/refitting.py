@@ -4,7 +4,7 @@ Least squares replaces a removed input by a linear function of the rest. Trainin
 the rest can do, and puts the freed units to work.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -13,13 +13,13 @@ from typing import ClassVar
 import numpy as np
 
 from .. import _core
-from .._base.types import Data, Floats, Indices, Layers, Moments, Settings, as_layers
-from .._estimators.training import initial_layers
+from .._base.types import Data, Floats, Indices, Layers, Moments, Task, as_layers
+from .._estimators.training import initial_layers, train_each
+from .._relevance.distillation import BRIEF, imitation_settings
 from .._relevance.path import ROUNDING, Step
 from .._relevance.problem import Method, Problem, Scores, Stage
 from .._relevance.stand_ins import Dependence
 from .rivals import Subset
-from .tuning import tuned
 
 # The repaired network is trained on, so its weights must stay moderate.
 _RIDGE = 1e-3
@@ -39,13 +39,13 @@ class _Notes:
 
 @dataclass(frozen=True)
 class Retraining(Method):
-    """Each step goes on from the network before. Inputs are ranked on the training rows, which
-    leaves the validation rows to stop the training and choose the size."""
+    """Each step goes on from the network before. The problem's rows are a sample of the
+    transfer set, so performance here is agreement with the teacher."""
 
     dependence: Dependence
-    settings: Settings
+    transfer: Data
     stride: Callable[[int], int]  # how many leave next, of so many inputs
-    name: ClassVar[str] = "partial_retraining"
+    name: ClassVar[str] = "partial_retraining_with_fine_tuning"
 
     def _begin(self, problem: Problem) -> Stage:
         return self._as_trained(problem, problem.original)
@@ -56,12 +56,10 @@ class Retraining(Method):
         if finalists:
             subsets = [np.setdiff1d(stage.features, groups[index]) for index in finalists]
             repaired = [self._repaired(problem, stage, kept) for kept in subsets]
-            before = _pooled_performance(problem, stage)
-            for index, trial in zip(
-                finalists, tuned(problem, repaired, self.settings), strict=True
-            ):
+            before = problem.performance(stage)
+            for index, trial in zip(finalists, self.tuned(problem, repaired), strict=True):
                 stage.notes.trials[trial.features.tobytes()] = trial
-                values[index] = min(values[index], before - _pooled_performance(problem, trial))
+                values[index] = min(values[index], before - problem.performance(trial))
         return Scores(baseline, values)
 
     def _lowest_scores(
@@ -99,7 +97,7 @@ class Retraining(Method):
             repaired = self._repaired(problem, stage, kept)
             if problem.performance(repaired) > stage.notes.trained_performance - _NOTICEABLE:
                 return Stage(kept, repaired.layers, replace(stage.notes, trials={}))
-            [trial] = tuned(problem, [repaired], self.settings)
+            [trial] = self.tuned(problem, [repaired])
         return self._as_trained(problem, trial)
 
     def contest(self, problem: Problem, incumbent: Step, rivals: list[Subset]) -> Step:
@@ -110,18 +108,32 @@ class Retraining(Method):
         subsets = [incumbent.present, *rivals]
         features = [self.dependence.inputs.features_of(subset) for subset in subsets]
         starts = [self._repaired(problem, problem.original, kept) for kept in features]
-        runs = [tuned(problem, starts, self.settings)]
-        if problem.original.layers[0].centers is None:
-            longer = self.settings._replace(
-                max_iterations=2 * self.settings.max_iterations, learning_rate=0.01
-            )
-            runs.append(tuned(problem, [_untrained(problem, kept) for kept in features], longer))
-        scores = [[_pooled_performance(problem, stage) for stage in run] for run in runs]
+        runs = [self.tuned(problem, starts)]
+        if not problem.model.is_rbf:
+            untrained = [_untrained(problem, kept) for kept in features]
+            runs.append(self.tuned(problem, untrained, 2 * BRIEF))
+        scores = [[problem.performance(stage) for stage in run] for run in runs]
         best = int(np.sum(scores, axis=0).argmax())
         if best == 0:
             return incumbent
         stage = max((run[best] for run in runs), key=problem.performance)
         return Step(subsets[best], stage, problem.performance(stage))
+
+    def tuned(self, problem: Problem, stages: Sequence[Stage], steps: int = BRIEF) -> list[Stage]:
+        """Each stage after training on the transfer set, never worse on the problem's rows. RBF
+        networks have no backward pass, and stay as they are."""
+        if problem.model.is_rbf:
+            return list(stages)
+        transfer, watched, seed = self.transfer, problem.test, problem.seed
+        settings = imitation_settings(len(transfer.targets), steps)
+        tasks = [
+            Task(
+                s.layers, transfer.columns(s.features), watched.columns(s.features), settings, seed
+            )
+            for s in stages
+        ]
+        outcomes = zip(stages, train_each(tasks, problem.runtime), strict=True)
+        return [Stage(stage.features, trained.layers) for stage, trained in outcomes]
 
     def _finalists(self, stage: Stage, groups: list[Indices], values: Floats) -> list[int]:
         """Once every removal hurts, the cheapest ones are tried by training, and so is the
@@ -173,11 +185,3 @@ def _untrained(problem: Problem, features: Indices) -> Stage:
     drawn = initial_layers(sizes, "identity", np.random.default_rng(problem.seed))
     pairs = zip(drawn, layers, strict=True)
     return Stage(features, tuple(new._replace(activation=old.activation) for new, old in pairs))
-
-
-def _pooled_performance(problem: Problem, stage: Stage) -> float:
-    """The training rows are many, and the validation rows are honest."""
-    fitted = _core.performance(
-        stage.layers, problem.train, stage.features.tolist(), problem.runtime
-    )
-    return (fitted[0] + problem.performance(stage)) / 2

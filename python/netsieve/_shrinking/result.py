@@ -1,6 +1,8 @@
 """The outcome of ``shrink``."""
 
-from dataclasses import dataclass, replace
+import math
+import os
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +21,10 @@ from .._network.network import Network
 from .._plots.networks import plot_shrink
 from .._relevance.path import EliminationPath
 from .._relevance.stand_ins import StandIn
+from .._report.errors import Predictions
+from .._report.findings import Findings, Tested
+from .evidence import Evidence
+from .notes import Note
 
 
 @public
@@ -31,6 +37,8 @@ class ShrinkResult(HoldsModel, HoldsParts):
     network : Network
         The small network. It takes only the kept columns.
     full_network : Network
+        The network that the loss is measured against. If ``model`` was no network, the loss is
+        measured against ``model``, and this is the network that was taught to stand in for it.
     inputs : ndarray
         The ascending indices of X's kept columns.
     names : list of str
@@ -38,8 +46,12 @@ class ShrinkResult(HoldsModel, HoldsParts):
     path : EliminationPath
         The inputs' elimination, on which ``len(names)`` is the chosen size.
     performance, full_performance : float
-        Both networks' performance on the validation rows. Those rows chose the sizes, so
-        measure on others for an unbiased figure.
+        The small network's and the full model's performance, or their score with ``scoring``, on
+        rows that no network was fitted to or stopped on.
+    learned : bool
+        Whether the full model beats the mean on new rows. If not, the choice means nothing.
+    loss_interval : (float, float)
+        A 90% interval for the performance that the small network loses on new rows.
     """
 
     network: Network
@@ -49,6 +61,13 @@ class ShrinkResult(HoldsModel, HoldsParts):
     path: EliminationPath
     performance: float
     full_performance: float
+    learned: bool = True
+    loss_interval: tuple[float, float] = (-math.inf, math.inf)
+    _evidence: Evidence | None = field(default=None, kw_only=True)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A result from before ``learned`` has only its performance to go by."""
+        super().__setstate__({"learned": state["full_performance"] > 0} | state)
 
     @property
     def stand_ins(self) -> dict[str, StandIn]:
@@ -83,6 +102,14 @@ class ShrinkResult(HoldsModel, HoldsParts):
         before, after = map(model_of, (self.full_network, self.network))
         return plot_shrink(wiring_of(before), wiring_of(after), ax)
 
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file with the verdict, the errors, the inputs and their effects."""
+        from .._report.library import write_report
+
+        evidence = evidence_of(self)
+        argument = "validation_data" if evidence.from_validation else "X"
+        write_report(path, findings_of(self), evidence.n_fitted, evidence.n_judged, argument)
+
     def __repr__(self) -> str:
         networks = (self.full_network, self.network)
         columns: dict[str, list[Any]] = {
@@ -90,9 +117,18 @@ class ShrinkResult(HoldsModel, HoldsParts):
             "inputs": [len(self.path.input_names), len(self.names)],
             "hidden units": [network.hidden_layer_sizes for network in networks],
             "parameters": [network.n_parameters for network in networks],
-            "validation performance": [self.full_performance, self.performance],
+            "held-out performance": [self.full_performance, self.performance],
         }
-        return as_text(f"ShrinkResult, keeping {', '.join(self.names)}", columns)
+        title = f"keeping {', '.join(self.names)}" if self.learned else "with nothing learned"
+        lines = [as_text(f"ShrinkResult, {title}", columns)]
+        if self._evidence:
+            lines.append("Loss on new rows: {:.4f} to {:.4f} (90%)".format(*self.loss_interval))
+            lines += [f"Note: {note.text}." for note in self._notes]
+        return "\n".join(lines)
+
+    @property
+    def _notes(self) -> tuple[Note, ...]:
+        return self._evidence.notes if self._evidence else ()
 
     @cached_property
     def _quick(self) -> _core.Predictor | None:
@@ -114,3 +150,35 @@ class ShrinkResult(HoldsModel, HoldsParts):
             return table
         positions = full.locate(table)
         return table.select([positions[index] or 0 for index in self.inputs])
+
+
+def evidence_of(result: ShrinkResult) -> Evidence:
+    if result._evidence is None:
+        raise ValueError(
+            "this result was pickled by an earlier release, which kept no held-out rows; run "
+            "shrink again"
+        )
+    return result._evidence
+
+
+def findings_of(result: ShrinkResult) -> Findings:
+    """What the report and the command show."""
+    e, path = evidence_of(result), result.path
+    full = Predictions(e.rows, e.actual, e.full_predicted, e.full_probabilities)
+    small = Predictions(e.rows, e.actual, e.predicted, e.probabilities)
+    return Findings(
+        full=Tested(model_of(result.full_network), result.full_performance, full),
+        small=Tested(model_of(result.network), result.performance, small),
+        sample=e.sample,
+        inputs=path._inputs,
+        path=path,
+        performances={size: path.performance(size) for size in path.sizes.tolist()},
+        kept=result.names,
+        relevance=e.relevance,
+        frequencies=e.frequencies,
+        learned=result.learned,
+        max_drop=e.max_drop,
+        loss_interval=result.loss_interval,
+        drop_measure=e.measure,
+        reasons={n.code: n.text for n in e.notes if n.code not in ("table", "not_learned")},
+    )

@@ -13,8 +13,9 @@ from .._base.pickling import public
 from .._base.types import RandomState
 from .._data.table import Table
 from .._estimators.base import Estimator, set_fitted
+from .notes import notes_on_table, warn_of
+from .options import Options, Rows
 from .stability import select_repeatedly
-from .start import Options, Rows
 
 
 @public
@@ -24,14 +25,13 @@ class InputSelector(SelectorMixin, Estimator):
     Parameters
     ----------
     estimator : estimator, optional
-        Cloned and fitted; anything that ``as_network`` accepts once it is. By default one of
-        our MLPs.
+        The teacher, as ``model`` is in ``shrink``: any estimator, which is cloned and fitted.
     n_features_to_select : int, float or "auto"
         A count or a share of the inputs. "auto" keeps the fewest within ``max_drop``.
-    task, max_drop, cv, groups, keep, costs, budget, step, floating
+    task, max_drop, scoring, loss, target_transform, cv, groups, keep, costs, budget, step, floating
         As in ``shrink``. ``groups`` are groups of columns.
     n_networks : int
-        Select with this many networks, each with its own first weights and validation rows, and
+        Select with this many networks, each with its own first weights and held-out rows, and
         take the choice that agrees most with the others. They run through joblib, so
         ``joblib.parallel_config(backend="dask")`` sends them to a cluster.
     random_state, n_jobs, verbose
@@ -57,6 +57,9 @@ class InputSelector(SelectorMixin, Estimator):
         n_features_to_select: float | str = "auto",
         task: str = "auto",
         max_drop: float = 0.01,
+        scoring: Any = None,
+        loss: str = "squared_error",
+        target_transform: str | None = None,
         cv: Any = None,
         groups: Any = None,
         keep: Any = None,
@@ -73,6 +76,9 @@ class InputSelector(SelectorMixin, Estimator):
         self.n_features_to_select = n_features_to_select
         self.task = task
         self.max_drop = max_drop
+        self.scoring = scoring
+        self.loss = loss
+        self.target_transform = target_transform
         self.cv = cv
         self.groups = groups
         self.keep = keep
@@ -93,20 +99,23 @@ class InputSelector(SelectorMixin, Estimator):
         *,
         validation_data: Any = None,
         cv_groups: Any = None,
+        groups: Any = None,
     ) -> Self:
-        """Choose the columns. ``validation_data`` and ``cv_groups`` are as in ``shrink``."""
+        """Choose the columns. ``validation_data`` and ``cv_groups`` are as in ``shrink``, and
+        ``groups`` is scikit-learn's name for ``cv_groups``."""
         table = Table.of(X)
         if self.estimator is not None and not hasattr(self.estimator, "fit"):
             raise TypeError("estimator must be one to fit; give a fitted network to shrink instead")
-        shared = {f.name: getattr(self, f.name) for f in fields(Options) if f.name != "model"}
+        if groups is not None and cv_groups is not None:
+            raise ValueError("groups and cv_groups both give the rows' groups; give one")
+        shared = {f.name: vars(self)[f.name] for f in fields(Options) if f.name in vars(self)}
         options = Options(model=None if self.estimator is None else clone(self.estimator), **shared)
-        stability, path, size = select_repeatedly(
-            Rows(table.source, y, sample_weight, validation_data, cv_groups),
-            options,
-            self.n_features_to_select,
-            self.n_networks,
-            self.random_state,
+        cv_groups = groups if cv_groups is None else cv_groups
+        rows = Rows(table.source, y, sample_weight, validation_data, cv_groups)
+        stability, (path, size, notes) = select_repeatedly(
+            rows, options, self.n_features_to_select, self.n_networks, self.random_state
         )
+        warn_of(notes + notes_on_table(rows, options, options.classifies(y)))
         set_fitted(
             self,
             table,
@@ -114,19 +123,21 @@ class InputSelector(SelectorMixin, Estimator):
             n_features_=size,
             path_=path,
             stability_=stability,
-            _takes_gaps_=table.is_frame,
         )
         return self
 
     def transform(self, X: Any) -> Any:
-        """The chosen columns. A polars frame that holds more than numbers stays one, since an
-        array of objects would lose its types."""
-        if type(X).__module__.startswith("polars") and not all(
-            kind.is_numeric() for kind in X.dtypes
-        ):
-            chosen = self.get_support(indices=True).tolist()
-            return validate_data(self, X, reset=False, skip_check_array=True)[:, chosen]
-        return super().transform(X)
+        """The chosen columns. A frame whose types no one array can hold stays a frame."""
+        is_polars = type(X).__module__.startswith("polars")
+        if not is_polars or all(kind.is_numeric() for kind in X.dtypes):
+            try:
+                return super().transform(X)
+            except (TypeError, ValueError):
+                if not hasattr(X, "iloc"):
+                    raise
+        chosen = self.get_support(indices=True).tolist()
+        X = validate_data(self, X, reset=False, skip_check_array=True)
+        return getattr(X, "iloc", X)[:, chosen]
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)
@@ -137,6 +148,5 @@ class InputSelector(SelectorMixin, Estimator):
         tags.target_tags.required = True
         tags.target_tags.multi_output = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        # ``transform`` reads this tag, and must pass the gaps that ``fit`` took.
-        tags.input_tags.allow_nan = getattr(self, "_takes_gaps_", False)
+        tags.input_tags.allow_nan = True
         return tags

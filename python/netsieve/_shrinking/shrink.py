@@ -1,23 +1,18 @@
-"""The main job: train, drop inputs, drop units, fine-tune."""
+"""The main job: a teacher, candidates with fewer inputs and units, and a judge."""
 
-import math
-from dataclasses import replace
 from typing import Any
 
-from .. import _core
-from .._base.runtime import progress
-from .._base.types import RandomState, as_layers
+from .._base.runtime import generator_for
+from .._base.types import RandomState
 from .._network import network_of
-from .._relevance.problem import Stage
+from .evidence import Evidence
+from .judge import Verdict
+from .ladder import Ladder
+from .notes import notes_on_size, notes_on_table, notes_on_teacher, warn_of
+from .options import Options, Rows, SizeLimit
+from .promise import SHARE, has_learned
 from .result import ShrinkResult
-from .start import Options, Rows, start
-from .study import Study
-from .tuning import brief_settings, tuned
-
-# The part of max_drop that dropping inputs may use; units get the rest.
-_INPUT_SHARE = 0.5
-# The shares of the units that a round tries to keep. A failure moves on to the gentler one.
-_CUTS = (0.6, 0.8, 0.9)
+from .start import start
 
 
 def shrink(
@@ -27,6 +22,11 @@ def shrink(
     model: Any = None,
     task: str = "auto",
     max_drop: float = 0.01,
+    max_parameters: int | None = None,
+    scoring: Any = None,
+    loss: str = "squared_error",
+    target_transform: str | None = None,
+    extrapolate: bool = False,
     validation_data: Any = None,
     cv: Any = None,
     cv_groups: Any = None,
@@ -49,17 +49,28 @@ def shrink(
         A pandas or polars frame may have text, category and boolean columns, and gaps.
     y : array, Series or DataFrame
     model : optional
-        A fitted model to start from (anything that ``as_network`` accepts), or an unfitted
-        estimator to clone and fit. By default one of our MLPs is trained.
+        The teacher: any fitted model, a function of X, or an unfitted estimator to clone and fit.
+        What ``as_network`` accepts is also the network to start from. By default, five networks
+        are fitted on folds.
     task : {"auto", "regression", "classification"}
         "auto" takes the model's task. Without one, text, boolean, category and two-valued
         targets are classified, and all others regressed.
     max_drop : float
-        The validation performance that may be lost in all, as an absolute difference.
+        The performance on new rows that may be lost in all, as an absolute difference.
+    max_parameters : int, optional
+        The most weights and biases that the small network may have. It overrules ``max_drop``.
+    scoring : str or scikit-learn scorer, optional
+        The measure in which ``max_drop`` and the result's figures count.
+    loss : {"squared_error", "absolute_error"}
+        What a regression minimises. Without ``scoring``, performance is the ratio of this error.
+    target_transform : {"log", "log1p"}, optional
+        The networks fit this function of y, and undo it when they predict.
+    extrapolate : bool
+        Leave numeric inputs unclipped, even beyond their range in X.
     validation_data : (X, y) or (X, y, sample_weight), optional
-        The rows that stop the training and choose the sizes. By default a fifth of X's.
+        The rows that judge the candidates, and that none is fitted to. By default a fifth of X's.
     cv : scikit-learn splitter, optional
-        Its last split gives the validation rows instead, for rows in time order or in groups.
+        Its last split gives those rows instead, for rows in time order or in groups.
     cv_groups : array, optional
         Each row's group, for ``cv``.
     groups, keep, costs, step, floating
@@ -69,64 +80,94 @@ def shrink(
     sample_weight, random_state, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
-    options = Options(
+    result = shrink_with(
+        X,
+        y,
         model=model,
         task=task,
         max_drop=max_drop,
+        max_parameters=max_parameters,
+        scoring=scoring,
+        loss=loss,
+        target_transform=target_transform,
+        extrapolate=extrapolate,
+        validation_data=validation_data,
         cv=cv,
+        cv_groups=cv_groups,
         groups=groups,
         keep=keep,
         costs=costs,
         budget=budget,
         step=step,
         floating=floating,
+        sample_weight=sample_weight,
+        random_state=random_state,
         n_jobs=n_jobs,
         verbose=verbose,
     )
-    begun = start(Rows(X, y, sample_weight, validation_data, cv_groups), options, random_state)
-    study = Study(begun, options)
-    size = study.choose_size(_INPUT_SHARE * max_drop)
-    problem, path = study.problem, study.path
-    stage = path._step(size).stage
-    # The second is the lower one only where a budget has overruled max_drop.
-    floor = min(
-        study.full_performance - max_drop,
-        study.cautious_performance(stage) - (1 - _INPUT_SHARE) * max_drop,
-    )
-    stage = _fewest_units(study, stage, floor, verbose)
+    warn_of(result._notes)
+    return result
+
+
+def shrink_with(
+    X: Any,
+    y: Any,
+    *,
+    limit: SizeLimit | None = None,
+    prune: bool = True,
+    check_table: bool = True,
+    sample_weight: Any = None,
+    validation_data: Any = None,
+    cv_groups: Any = None,
+    random_state: RandomState = None,
+    **given: Any,
+) -> ShrinkResult:
+    """``shrink``, with its warnings left in the result's notes. ``limit`` is a further hard limit.
+    Without ``prune``, the chosen inputs' network keeps all its units."""
+    options, rng = Options(**given), generator_for(random_state)
+    rows = Rows(X, y, sample_weight, validation_data, cv_groups)
+    begun = start(rows, options, rng)
+    ladder, teacher = Ladder(begun, options, rng), begun.teacher
+    promise, limit = ladder.promise, _joined(limit, options.max_parameters)
+
+    step = ladder.fewest_inputs(SHARE)
+    if prune:
+        step = ladder.fewest_units(step)
+    if limit is not None:
+        step = ladder.within(limit, step)
+    small, verdict, size = ladder.model_of(step), promise.verdict(step.stage), len(step.present)
+    is_free = size == len(ladder.inputs) and (limit is None or limit.fits(teacher.full))
+    if teacher.is_network and is_free and not verdict.vouches_for(options.max_drop):
+        # The first rung may be clipped or narrowed, but the full network itself loses nothing.
+        small, verdict = teacher.full, Verdict(promise.judge.full_performance, 0, 0, 0, 0, 0)
+
+    path, learned = ladder.path(), has_learned(begun.split, teacher, options.loss)
+    notes = notes_on_teacher(ladder, learned)
+    if learned:
+        notes += notes_on_size(ladder, size, small if prune else None, verdict, limit)
+    if check_table:
+        notes += notes_on_table(rows, options, small.target.link != "identity")
+    vouched = verdict.vouches_for(options.max_drop)
     return ShrinkResult(
-        network=network_of(problem.model.reduced(path.subset(size), stage.layers)),
-        full_network=network_of(begun.full_model),
+        network=network_of(small),
+        full_network=network_of(teacher.full),
         inputs=path.subset(size),
         names=path.names(size),
         path=path,
-        performance=problem.performance(stage),
-        full_performance=study.full_performance,
+        performance=verdict.performance,
+        full_performance=promise.judge.full_performance,
+        learned=learned,
+        loss_interval=(float(verdict.low), float(verdict.high)),
+        _evidence=Evidence.of(
+            ladder, path, size, small, notes, vouched, validation_data is not None
+        ),
     )
 
 
-def _fewest_units(study: Study, stage: Stage, floor: float, verbose: int) -> Stage:
-    """Prune and fine-tune in rounds, for as long as the performance stays above the floor."""
-    problem = study.problem
-    data = problem.train.columns(stage.features)
-    settings = brief_settings(len(data.features), 2000, 0.01, study.noise)._replace(
-        input_penalty=0.0
-    )
-    cuts = list(_CUTS)
-    with progress(problem.runtime, verbose, "pruning", None, "epoch") as bar:
-        while cuts:
-            units = sum(layer.units for layer in stage.layers[:-1])
-            least = math.floor(cuts[0] * units)
-            if least < len(stage.layers) - 1 or not units:
-                del cuts[0]
-                continue
-            layers = _core.prune_by_competition(
-                stage.layers, data, least, data, -math.inf, problem.runtime
-            )
-            pruned = Stage(stage.features, as_layers(layers))
-            [trial] = tuned(replace(problem, runtime=bar), [pruned], settings)
-            if study.cautious_performance(trial) >= floor:
-                stage = trial
-            else:
-                cuts = [cut for cut in cuts if math.floor(cut * units) > least]
-    return stage
+def _joined(limit: SizeLimit | None, most: int | None) -> SizeLimit | None:
+    if most is None:
+        return limit
+    own = SizeLimit(lambda model: model.n_parameters <= most, f"the limit of {most} parameters")
+    if limit is None:
+        return own
+    return SizeLimit(lambda m: own.fits(m) and limit.fits(m), f"{own.text} and {limit.text}")

@@ -1,19 +1,32 @@
 """Pruning hidden units."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from .. import _core
 from .._base.checks import check_number
-from .._base.runtime import progress
-from .._base.types import as_layers
+from .._base.runtime import progress, runtime_for
+from .._base.types import Layers, Runtime, as_layers
+from .._data.folds import copies_of, deal
 from .._data.table import Table
 from .._estimators.mlp import check_layer_sizes
 from .._model.model import Model
 from .._network import as_model, network_of
 from .._network.network import Network
+from .._relevance.distillation import SAMPLED_ROWS
+from .._relevance.ensemble import FOLDS
 from .._relevance.path import ROUNDING
-from .._relevance.problem import Problem
+from .._relevance.problem import Problem, Stage
+from .judge import ErrorJudge
+from .ladder import descend, pruned
+from .split import given_part
+from .teacher import own_transfer
+
+_MOST_ROWS = 40_000
+_ROWS_PER_UNIT = 8
 
 
 def prune_units(
@@ -38,37 +51,69 @@ def prune_units(
         The rows on which units are chosen and layers repaired.
     hidden_layer_sizes : int or sequence of int, optional
         The units to keep in each layer. Without it, the least relevant units of the whole
-        network go first, for as long as the performance stays within ``max_drop``.
+        network go first, for as long as the loss on new rows can be shown to be within
+        ``max_drop``.
     max_drop : float
     validation_data : (X, y) or (X, y, sample_weight), optional
-        The rows on which ``max_drop`` is measured; by default X and y.
+        The rows that judge ``max_drop``. By default a fifth of X's, which then repair nothing.
     sample_weight, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
     network, table = as_model(model), Table.of(X)
     max_drop = check_number("max_drop", max_drop)
     sizes = None if hidden_layer_sizes is None else _checked_sizes(hidden_layer_sizes, network)
-    problem = Problem.of(
-        network_of(network),
-        table,
-        y,
-        validation_data=validation_data,
-        sample_weight=sample_weight,
-        random_state=0,
-        n_jobs=n_jobs,
-    )
-    layers, data = problem.model.layers, problem.train
-    with progress(problem.runtime, verbose, "pruning", None, "step") as runtime:
+    aligned, runtime = network.aligned(table), runtime_for(n_jobs)
+    data = aligned.encode(table, y, sample_weight)
+    held = None if validation_data is None else given_part(validation_data, aligned)
+    test = data if held is None else held.encoded_for(aligned)
+    problem = Problem(aligned, data, test, runtime, seed=0)
+    problem.warn_unless_learned()
+    with progress(runtime, verbose, "pruning", None, "step") as bar:
         if sizes is None:
-            floor = problem.performance(problem.original) - max_drop - ROUNDING
-            pruned = _core.prune_by_competition(layers, data, 0, problem.test, floor, runtime)
+            layers = _within(replace(problem, runtime=bar), max_drop)
         else:
-            pruned = _core.prune_to_sizes(layers, data, sizes, runtime)
+            layers = as_layers(_core.prune_to_sizes(aligned.layers, data, sizes, bar))
     # Back from the order of X's columns to the model's own.
-    first, *later = as_layers(pruned)
+    first, *later = layers
     positions = (p for p in network.encoding.locate(table) if p is not None)
-    first = first._replace(weights=first.weights[problem.model.encoding.features_of(positions)])
+    first = first._replace(weights=first.weights[aligned.encoding.features_of(positions)])
     return network_of(network.reduced(range(len(network.encoding.columns)), (first, *later)))
+
+
+def _within(problem: Problem, max_drop: float) -> Layers:
+    """The smallest network that the judge vouches for, repaired to the model's own predictions."""
+    model, rng = problem.model, np.random.default_rng(problem.seed)
+    quiet = Runtime(problem.runtime.threads)
+    fitted, judged = problem.train.sample(_MOST_ROWS), problem.test
+    if problem.test is problem.train:
+        is_held = deal(fitted, copies_of(fitted), FOLDS, rng) == 0
+        held = fitted.rows(np.flatnonzero(is_held))
+        # Too few rows to split are judged where they were fitted.
+        if is_held.any() and not is_held.all() and np.ptp(held.targets, axis=0).any():
+            fitted, judged = fitted.rows(np.flatnonzero(~is_held)), held
+    judged = judged.sample(len(judged.targets))
+    transfer = own_transfer(model, fitted, rng, quiet)
+    widest = max(model.hidden_layer_sizes, default=0)
+    count = max(len(fitted.targets), SAMPLED_ROWS, _ROWS_PER_UNIT * widest)
+    transfer = transfer.rows(np.arange(min(count, len(transfer.targets))))
+    outputs = _core.predict(model.layers, judged.features, judged.link, quiet)
+    judge = ErrorJudge(
+        judged, copies_of(judged), model.target, "squared_error", outputs, outputs, quiet
+    )
+    floor = model.performance(problem.test, quiet) - max_drop - ROUNDING
+
+    def accepts(stage: Stage) -> bool:
+        if not judge.verdict(stage).vouches_for(max_drop):
+            return False
+        return (
+            replace(model, layers=stage.layers, posterior=None).performance(problem.test, quiet)
+            >= floor
+        )
+
+    def smaller(stage: Stage, units: int) -> Stage:
+        return pruned(stage, transfer, units, problem.runtime)
+
+    return descend(problem.original, smaller, accepts).layers
 
 
 def _checked_sizes(wanted: Any, network: Model) -> list[int]:

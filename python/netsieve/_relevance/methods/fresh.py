@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.runtime import draw_seed
-from ..._base.types import Data, Indices, Layers, Runtime, Task
+from ..._base.types import Data, Floats, Indices, Layers, Runtime, Task
 from ..._data.splits import hold_out
 from ..._estimators.training import Trained, default_settings, initial_layers, train_each
+from ..jobs import run_jobs
 from ..problem import Problem, Stage
 from .standard import StandardUnits
 
@@ -71,22 +72,55 @@ class FreshNetworks:
     count: int
 
     def ensembles(self, subsets: list[Indices]) -> Iterator[Ensemble]:
-        units = StandardUnits.of(self.problem)
-        tasks = (task for subset in subsets for task in self._tasks(units, subset))
-        outcomes = trained_in_turn(tasks, self.problem.runtime)
+        problem, units = self.problem, StandardUnits.of(self.problem)
+        recipe = _Recipe(problem.model.layers, units, problem.seed)
+        indices = range(self.count)
+        tasks = (recipe.task(problem.train, subset, i) for subset in subsets for i in indices)
+        outcomes = trained_in_turn(tasks, problem.runtime)
         for subset in subsets:
-            ranked = sorted(islice(outcomes, self.count), key=lambda one: one.errors.min())
-            yield Ensemble([units.stage(one.layers, subset).layers for one in ranked], subset)
+            yield recipe.ensemble(islice(outcomes, self.count), subset)
 
-    def _tasks(self, units: StandardUnits, subset: Indices) -> Iterable[Task]:
-        model, data = self.problem.model.layers, self.problem.train
-        sizes = [len(model[0].weights), *(layer.units for layer in model)]
-        for index in range(self.count):
-            rng = np.random.default_rng([self.problem.seed, index])
-            drawn = zip(initial_layers(sizes, "identity", rng), model, strict=True)
-            first, *later = (new._replace(activation=old.activation) for new, old in drawn)
-            # Glorot's bound for the narrower layer.
-            gain = math.sqrt((sizes[0] + sizes[1]) / max(len(subset) + sizes[1], 1))
-            first = first._replace(weights=first.weights[subset] * gain)
-            split = Split.of(data, partial(units.data, data, subset), rng)
-            yield split.task((first, *later), draw_seed(rng))
+    def ensemble_by_joblib(self, subset: Indices) -> Ensemble:
+        """The same networks, each a job that a cluster can take."""
+        problem, units = self.problem, StandardUnits.of(self.problem)
+        recipe = _Recipe(problem.model.layers, units, problem.seed)
+        shared, runtime = (*problem.train, recipe, subset), Runtime(problem.runtime.threads)
+        return recipe.ensemble(run_jobs(_trained, shared, range(self.count), runtime), subset)
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """All that makes the i-th network of a subset, but the rows."""
+
+    shape: Layers
+    units: StandardUnits
+    seed: int
+
+    def task(self, data: Data, subset: Indices, index: int) -> Task:
+        sizes = [len(self.shape[0].weights), *(layer.units for layer in self.shape)]
+        rng = np.random.default_rng([self.seed, index])
+        drawn = zip(initial_layers(sizes, "identity", rng), self.shape, strict=True)
+        first, *later = (new._replace(activation=old.activation) for new, old in drawn)
+        # Glorot's bound for the narrower layer.
+        gain = math.sqrt((sizes[0] + sizes[1]) / max(len(subset) + sizes[1], 1))
+        first = first._replace(weights=first.weights[subset] * gain)
+        split = Split.of(data, partial(self.units.data, data, subset), rng)
+        return split.task((first, *later), draw_seed(rng))
+
+    def ensemble(self, members: Iterable[Trained], subset: Indices) -> Ensemble:
+        ranked = sorted(members, key=lambda one: one.errors.min())
+        return Ensemble([self.units.stage(one.layers, subset).layers for one in ranked], subset)
+
+
+def _trained(
+    features: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    link: str,
+    recipe: _Recipe,
+    subset: Indices,
+    index: int,
+    runtime: Runtime,
+) -> Trained:
+    task = recipe.task(Data(features, targets, weights, link), subset, index)
+    return train_each([task], runtime)[0]

@@ -1,0 +1,131 @@
+"""Networks fitted on folds. Their average is better than any one of them, and each row has a
+prediction from a member that was not fitted to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _core
+from .._base.runtime import draw_seed
+from .._base.types import Data, Floats, Indices, Layers, Runtime, Task
+from .._estimators.training import USUAL_NOISE, default_settings, initial_layers, train_each
+from .jobs import run_jobs
+from .screening import sparse_features, strongest_features
+
+FOLDS = 5
+HIDDEN_LAYER_SIZES = (64, 32)
+# Below this, the penalties matter, and training is cheap enough to try several.
+FEW_ROWS = 2000
+# With fewer rows than this for each feature, a network may miss a sparse answer.
+_ROWS_PER_FEATURE = 10
+
+
+class Recipe(NamedTuple):
+    """One way to fit a member."""
+
+    noise: float  # the residuals' size that the penalties assume
+    sparse: bool = False  # whether forward selection chooses the features first
+
+
+class Member(NamedTuple):
+    layers: Layers
+    features: Indices  # those that the first layer takes
+    error: float  # summed over the rows of its fold
+
+    def layers_on(self, features: Indices) -> Layers:
+        """The same function of these ascending features, which include its own."""
+        first, *later = self.layers
+        weights = np.zeros((len(features), first.units))
+        weights[np.searchsorted(features, self.features)] = first.weights
+        return (first._replace(weights=weights), *later)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Member k is stopped on the rows of the k-th fold, and fitted to the others."""
+
+    members: list[Member]
+    link: str
+
+    @classmethod
+    def fit(
+        cls,
+        data: Data,
+        folds: Indices,
+        inputs: Sequence[Indices],
+        rng: np.random.Generator,
+        runtime: Runtime,
+        *,
+        count: int = FOLDS,
+        loss: str = "squared_error",
+    ) -> "Ensemble":
+        """The first ``count`` members, by the recipe whose members do best on their folds.
+        ``inputs`` lists each input's features."""
+        rows, width = data.features.shape
+        recipes = [Recipe(USUAL_NOISE)]
+        if rows < FEW_ROWS:
+            recipes.append(Recipe(USUAL_NOISE / 10))
+        if rows < _ROWS_PER_FEATURE * width:
+            recipes.append(Recipe(USUAL_NOISE / 2, sparse=True))
+        seeds = {fold: draw_seed(rng) for fold in np.unique(folds)[:count].tolist()}
+        jobs = [(recipe, fold, seed) for recipe in recipes for fold, seed in seeds.items()]
+        fitted = run_jobs(_member, (*data, folds, inputs, loss), jobs, runtime)
+        rivals = [fitted[at : at + len(seeds)] for at in range(0, len(fitted), len(seeds))]
+        return cls(min(rivals, key=lambda members: sum(m.error for m in members)), data.link)
+
+    @property
+    def features(self) -> Indices:
+        """Those that any member takes."""
+        return np.unique(np.concatenate([member.features for member in self.members]))
+
+    def on(self, features: Indices) -> "Ensemble":
+        """The same ensemble, for tables that hold only these ascending features."""
+        members = [m._replace(features=np.searchsorted(features, m.features)) for m in self.members]
+        return Ensemble(members, self.link)
+
+    def outputs(self, features: Floats, runtime: Runtime) -> Floats:
+        """The members' average, through the link."""
+        each = [self._outputs(member, features, runtime) for member in self.members]
+        return np.asarray(np.mean(each, axis=0))
+
+    def out_of_fold(self, data: Data, folds: Indices, runtime: Runtime) -> tuple[Indices, Floats]:
+        """The rows in the members' folds, with the outputs of the member of each."""
+        parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)[: len(self.members)]]
+        pairs = zip(self.members, parts, strict=True)
+        outputs = [self._outputs(member, data.features[rows], runtime) for member, rows in pairs]
+        return np.concatenate(parts), np.concatenate(outputs)
+
+    def _outputs(self, member: Member, features: Floats, runtime: Runtime) -> Floats:
+        own = features.take(member.features, axis=1)
+        return _core.predict(member.layers, own, self.link, runtime)
+
+
+def usable_features(data: Data, inputs: Sequence[Indices]) -> Indices:
+    """All features or, if they outnumber the rows, the strongest for half as many as the rows."""
+    rows, width = data.features.shape
+    return np.arange(width) if width <= rows else strongest_features(data, inputs, rows // 2)
+
+
+def _member(
+    features: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    link: str,
+    folds: Indices,
+    inputs: Sequence[Indices],
+    loss: str,
+    job: tuple[Recipe, int, int],
+    runtime: Runtime,
+) -> Member:
+    (recipe, fold, seed), data = job, Data(features, targets, weights, link)
+    fitted, held = (data.rows(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
+    # Chosen without the member's own fold, or noise would look like something learned.
+    chosen = sparse_features(fitted) if recipe.sparse else usable_features(fitted, inputs)
+    sizes = (len(chosen), *HIDDEN_LAYER_SIZES, targets.shape[1])
+    layers = initial_layers(sizes, "relu", np.random.default_rng(seed))
+    settings = default_settings(len(fitted.targets), recipe.noise, loss)
+    task = Task(layers, fitted.columns(chosen), held.columns(chosen), settings, seed)
+    [trained] = train_each([task], runtime)
+    return Member(trained.layers, chosen, float(trained.errors.min()) * len(held.targets))

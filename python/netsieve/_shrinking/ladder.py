@@ -1,0 +1,225 @@
+"""The candidates, from large to small: first with fewer inputs, and then with fewer units."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from .. import _core
+from .._base.runtime import draw_seed, progress, runtime_for
+from .._base.types import Data, Runtime, as_layers
+from .._model.model import Model
+from .._relevance.distillation import BRIEF, THOROUGH, watched_rows
+from .._relevance.elimination import Elimination, stride
+from .._relevance.ensemble import HIDDEN_LAYER_SIZES
+from .._relevance.path import ROUNDING, EliminationPath, Step
+from .._relevance.problem import Problem, Stage
+from .._relevance.stand_ins import Dependence, shrinkage_for
+from .options import Options, SizeLimit
+from .promise import SHARE, Promise
+from .refitting import Retraining
+from .rivals import LARGEST_SIZE, Rivals
+from .start import Start
+
+# A step down first tries to remove a third of the units, and gives up below this share.
+_FINEST_STEP = 0.1
+
+
+class Ladder:
+    """Eliminates the teacher's inputs at once, and builds the other rungs when they are asked
+    for. Only ``promise`` and ``path`` look at the judged rows."""
+
+    def __init__(self, start: Start, options: Options, rng: np.random.Generator) -> None:
+        self.start, self.options, teacher = start, options, start.teacher
+        self.promise = Promise.of(start.split, teacher, options)
+        self.inputs = options.inputs_of(teacher.top)
+        rows, real = watched_rows(teacher.transfer), self.real_rows
+        runtime, seed = runtime_for(options.n_jobs), draw_seed(rng)
+        self.problem = Problem(teacher.top, rows, rows, runtime, seed, shrinkage_for(real))
+        dependence = Dependence.of(Problem(teacher.top, real, real, runtime, seed), self.inputs)
+        self._method = Retraining(
+            dependence, teacher.transfer, partial(stride, options.step, options.floating)
+        )
+        self.problem = replace(self.problem, model=self._narrowed())
+        elimination = Elimination(
+            self.problem, self._method, self.inputs, options.step, options.floating, options.budget
+        )
+        self._path = elimination.run(dependence, start.least, options.verbose)
+        self._steps = dict(self._path._steps)
+        self._rivals = Rivals(self.problem, self.inputs, self._path.order.tolist())
+
+    @cached_property
+    def real_rows(self) -> Data:
+        """The fitted rows, with their own labels."""
+        return self.start.split.fitted.encoded_for(self.start.teacher.top)
+
+    @cached_property
+    def judged_rows(self) -> Data:
+        return self.start.split.judged.encoded_for(self.start.teacher.top)
+
+    def path(self) -> EliminationPath:
+        """The elimination, with each size's performance on the judged rows."""
+        steps = {k: s._replace(performance=self._performance(s)) for k, s in self._steps.items()}
+        path, blank, top = replace(self._path, _steps=steps), self.start.blank, self.problem.model
+        if blank.encoding.width == top.encoding.width:
+            return path
+        # The columns that screening left out have stand-ins too.
+        used = (at for at, column in enumerate(top.encoding.columns) if column.width)
+        data, inputs = self.start.split.fitted.encoded_for(blank), self.options.inputs_of(blank)
+        dependence = Dependence.among(data, inputs, blank.encoding.features_of(used))
+        return replace(path, _dependence=dependence)
+
+    def model_of(self, step: Step) -> Model:
+        return self.problem.model.reduced(self.inputs.columns_of(step.present), step.stage.layers)
+
+    def fewest_inputs(self, share: float) -> Step:
+        """The cheapest subset that uses at most this share of ``max_drop``, or else the best
+        that the budget allows."""
+        sizes = sorted(self._affordable(), key=self._path.cost)
+        spent = max(self.promise.verdict(self._steps[len(self.inputs)].stage).loss, 0.0)
+
+        def passes(size: int) -> bool:
+            return self.promise.accepts(self._steps[size].stage, share, spent)
+
+        size = next(filter(passes, sizes), None)
+        if size is None and len(self.inputs) not in sizes:
+            size = max(sizes, key=lambda size: self._steps[size].performance)
+            self.promise.is_overruled = True
+            self.challenge(size)
+            return self._steps[size]
+        size = size or len(self.inputs)
+        while size - 1 in sizes and self.challenge(size - 1) and passes(size - 1):
+            size -= 1
+        return self._steps[size]
+
+    def challenge(self, size: int) -> bool:
+        """Look for a better subset of this size, and tell whether the path now holds one."""
+        if size > LARGEST_SIZE or size == len(self.inputs):
+            return False
+        incumbent = self._steps[size]
+        winner = self._method.contest(self.problem, incumbent, self._rivals.of(incumbent.present))
+        self._steps[size] = winner._replace(stage=winner.stage.without_notes())
+        return winner is not incumbent
+
+    def fewest_units(self, step: Step) -> Step:
+        """Prune and fine-tune, for as long as the judge vouches for the result."""
+        # If a budget has cost more than max_drop already, units may cost what they usually do.
+        most = self.promise.verdict(step.stage).loss + (1 - SHARE) * self.options.max_drop
+
+        def accepts(stage: Stage) -> bool:
+            if self.promise.is_overruled:
+                return self.promise.verdict(stage).loss <= most
+            return self.promise.accepts(stage)
+
+        with progress(self.problem.runtime, self.options.verbose, "pruning", None, "epoch") as bar:
+            problem = replace(self.problem, runtime=bar)
+
+            def smaller(stage: Stage, units: int) -> Stage:
+                return self._method.tuned(problem, [self._pruned(stage, units)], THOROUGH)[0]
+
+            stage = descend(step.stage, smaller, accepts, _FINEST_STEP)
+        return step._replace(stage=stage)
+
+    def within(self, limit: SizeLimit, chosen: Step) -> Step:
+        """The best network that fits. Inputs are given up for units while that helps."""
+        if limit.fits(self.model_of(chosen)):
+            return chosen
+        self.promise.is_overruled = True
+        best, size = self._fitted(chosen, limit), len(chosen.present)
+        for fewer in sorted(self._affordable(), reverse=True):
+            if fewer >= size or (
+                fewer > (1 - 2 * _FINEST_STEP) * size and fewer > min(self._steps)
+            ):
+                continue
+            trial, size = self._fitted(self._steps[fewer], limit), fewer
+            if best and trial and trial.performance <= best.performance:
+                break
+            best = trial or best
+        if best is None:
+            raise ValueError(
+                f"no network fits within {limit.text}, even with {size} input(s) and one unit in "
+                "each hidden layer; raise the limit"
+            )
+        return best
+
+    def _fitted(self, step: Step, limit: SizeLimit) -> Step | None:
+        """The step with as many units as fit."""
+
+        def fits(stage: Stage) -> bool:
+            return limit.fits(self.model_of(step._replace(stage=stage)))
+
+        def smaller(stage: Stage, units: int) -> Stage:
+            cut = self._pruned(stage, units)
+            return cut if fits(cut) else self._method.tuned(self.problem, [cut], BRIEF)[0]
+
+        stage = step.stage
+        if not fits(stage):
+            # The smallest network that is still too large is one unit from the answer.
+            stage = descend(stage, smaller, lambda stage: not fits(stage))
+            if n_units(stage) < len(stage.layers):
+                return None
+            stage = self._pruned(stage, n_units(stage) - 1)
+        [stage] = self._method.tuned(self.problem, [stage], THOROUGH)
+        if not fits(stage):
+            return self._fitted(step._replace(stage=stage), limit)
+        return Step(step.present, stage, self.problem.performance(stage))
+
+    def _narrowed(self) -> Model:
+        """The first rung, with narrower layers if they lose little. Eliminating inputs costs
+        about the square of the width."""
+        problem, width = self.problem, max(HIDDEN_LAYER_SIZES)
+        top, sizes = problem.model, problem.model.hidden_layer_sizes
+        while 2 * width <= max(sizes, default=0) and not top.is_rbf:
+            wanted = [min(size, width) for size in sizes]
+            layers = _core.prune_to_sizes(top.layers, problem.train, wanted, problem.runtime)
+            cut = Stage(problem.original.features, as_layers(layers))
+            [stage] = self._method.tuned(problem, [cut], THOROUGH)
+            if self.promise.verdict(stage).loss <= SHARE * self.options.max_drop:
+                return replace(top, layers=stage.layers)
+            width *= 2
+        return top
+
+    def _pruned(self, stage: Stage, units: int) -> Stage:
+        return pruned(stage, self.problem.train, units, self.problem.runtime)
+
+    def _affordable(self) -> list[int]:
+        budget = math.inf if self.options.budget is None else self.options.budget * (1 + ROUNDING)
+        return [k for k, step in self._steps.items() if self.inputs.cost_of(step.present) <= budget]
+
+    def _performance(self, step: Step) -> float:
+        data = self.judged_rows.columns(step.stage.features)
+        return self.model_of(step).performance(data, self.problem.runtime)
+
+
+def n_units(stage: Stage) -> int:
+    return sum(layer.units for layer in stage.layers[:-1])
+
+
+def pruned(stage: Stage, data: Data, units: int, runtime: Runtime) -> Stage:
+    """The stage without its least relevant units, repaired by least squares."""
+    own = data.columns(stage.features)
+    layers = _core.prune_by_competition(stage.layers, own, units, own, -math.inf, runtime)
+    return Stage(stage.features, as_layers(layers))
+
+
+def descend(
+    stage: Stage,
+    smaller: Callable[[Stage, int], Stage],
+    accepts: Callable[[Stage], bool],
+    finest: float = 0.0,
+) -> Stage:
+    """The last accepted stage on the way down. ``smaller`` gives one with so many units. Each
+    refusal halves the step, until it is less than the share ``finest`` of the units."""
+    step = n_units(stage)
+    while (units := n_units(stage)) >= len(stage.layers):
+        step = min(step, max(units // 3, 1))
+        if step < max(finest * units, 1):
+            break
+        trial = smaller(stage, units - step)
+        if accepts(trial):
+            stage = trial
+        else:
+            step //= 2
+    return stage

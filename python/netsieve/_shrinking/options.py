@@ -1,0 +1,71 @@
+"""The arguments that ``shrink``, its estimators and ``InputSelector`` share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._base.checks import check_choice, check_count, check_flag, check_number
+from .._data.targets import TRANSFORMS, is_classification
+from .._estimators.training import check_loss
+from .._model.model import Model
+from .._relevance.black_box import classifies
+from .._relevance.inputs import Inputs
+
+
+class SizeLimit(NamedTuple):
+    """A hard limit on the small network. ``text`` names it in messages."""
+
+    fits: Callable[[Model], bool]
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """As ``shrink`` documents them."""
+
+    model: Any = None
+    task: str = "auto"
+    max_drop: float = 0.01
+    max_parameters: int | None = None
+    scoring: Any = None
+    loss: str = "squared_error"
+    target_transform: str | None = None
+    extrapolate: bool = False
+    cv: Any = None
+    groups: Any = None
+    keep: Any = None
+    costs: Any = None
+    budget: float | None = None
+    step: float | str = "auto"
+    floating: bool = False
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("task", self.task, ("auto", "regression", "classification"))
+        check_number("max_drop", self.max_drop)
+        check_loss(self.loss)
+        check_flag("extrapolate", self.extrapolate)
+        if self.max_parameters is not None:
+            check_count("max_parameters", self.max_parameters)
+        if self.target_transform is not None:
+            check_choice("target_transform", self.target_transform, TRANSFORMS)
+
+    def classifies(self, y: Any) -> bool:
+        if self.model is None:
+            return is_classification(y, self.task)
+        return classifies(self.model, y, self.task)
+
+    def inputs_of(self, model: Model) -> Inputs:
+        return Inputs.of(model.encoding, self.groups, self.keep, self.costs)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The user's rows, as they were given."""
+
+    X: Any
+    y: Any
+    sample_weight: Any = None
+    validation_data: Any = None
+    cv_groups: Any = None

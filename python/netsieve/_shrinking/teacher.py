@@ -1,0 +1,133 @@
+"""The teacher: the user's model, or else networks fitted on folds. Candidates learn from its
+predictions, which carry less noise than the labels and can be had for any number of rows."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._base.runtime import draw_seed, progress, runtime_for
+from .._base.types import Data, Floats, Indices, Layers, Runtime
+from .._data.columns import NumericColumn, standardization
+from .._data.targets import Values
+from .._model.model import Model
+from .._relevance.black_box import BlackBox
+from .._relevance.distillation import distilled, screened, surrogate
+from .._relevance.ensemble import Ensemble
+from .._relevance.made_rows import MadeRows
+from .options import Options
+from .split import Split
+
+# How far a real row's target moves from the ensemble's prediction towards its label.
+_LABEL_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Teacher:
+    """What the ladder starts from, and what it is measured against."""
+
+    full: Model  # the network that the user gets as the full one
+    top: Model  # the first rung: the same or nearly, on standardised features and targets
+    transfer: Data  # rows as ``top`` encodes them, the real ones first, with their predictions
+    reference: BlackBox  # losses are measured against this
+    expected: Floats  # the best outputs that we have for the judged rows
+    is_network: bool = True  # whether ``full`` is the reference itself
+    members: list[Layers] = field(default_factory=list)  # by fold, on the features of ``top``
+    out_of_fold: tuple[Indices, Floats] | None = None  # fitted rows, with outputs for them
+
+
+def ensemble_teacher(
+    blank: Model, split: Split, options: Options, rng: np.random.Generator, count: int
+) -> Teacher:
+    """``count`` fold networks, and one of their size that is taught to give their average."""
+    data, inputs = split.fitted.encoded_for(blank), options.inputs_of(blank)
+    runtime = runtime_for(options.n_jobs)
+    with progress(runtime, options.verbose, "training", None, "network") as bar:
+        ensemble = Ensemble.fit(
+            data, split.folds, inputs.features, rng, bar, count=count, loss=options.loss
+        )
+    needed = np.union1d(ensemble.features, inputs.features_of(inputs.mandatory))
+    encoding, features = screened(blank.encoding, data, inputs.features, needed)
+    data, ensemble = data.columns(features), ensemble.on(features)
+    members = [member.layers_on(np.arange(len(features))) for member in ensemble.members]
+
+    made, predicted = MadeRows.between(data.features, rng), ensemble.outputs(data.features, runtime)
+    if options.loss == "squared_error":
+        # Early stopping leaves some signal in the labels, which a network with fewer inputs can
+        # still find. Labels that call for the absolute error would spoil a squared one.
+        predicted = predicted + _LABEL_SHARE * (data.targets - predicted)
+    transfer = data._replace(targets=predicted)
+    if len(made.bases):
+        rows = made.mix(data.features)
+        transfer = made.after(transfer, rows, ensemble.outputs(rows, runtime))
+    layers = members[0] if count == 1 else distilled(members[0], transfer, draw_seed(rng), runtime)
+    full = Model(encoding, layers, blank.target)
+    return Teacher(
+        full,
+        full,
+        transfer,
+        BlackBox.of_network(full, full.target, options.n_jobs),
+        ensemble.outputs(split.judged.encoded_for(full).features, runtime),
+        members=members,
+        out_of_fold=ensemble.out_of_fold(data, split.folds, runtime),
+    )
+
+
+def network_teacher(
+    network: Model, split: Split, options: Options, rng: np.random.Generator
+) -> Teacher:
+    """The user's network, whose own weights are the first rung."""
+    fitted, top, runtime = split.fitted, network, runtime_for(options.n_jobs)
+    if not options.extrapolate and network.encoding.ranges is None:
+        targets = network.target.encode(fitted.y)
+        top = replace(top, encoding=top.encoding.clipped(fitted.table, fitted.weights, targets))
+    top = _standardized(top, fitted.encoded_for(top))
+    reference = BlackBox.of_network(network, top.target, options.n_jobs)
+    transfer = own_transfer(top, fitted.encoded_for(top), rng, runtime)
+    return Teacher(network, top, transfer, reference, reference.outputs(split.judged.table))
+
+
+def own_transfer(model: Model, data: Data, rng: np.random.Generator, runtime: Runtime) -> Data:
+    """The rows and made ones, with the network's own predictions as their targets."""
+    made = MadeRows.between(data.features, rng)
+    rows = made.after(data, made.mix(data.features), data.targets[made.bases])
+    return rows._replace(targets=_core.predict(model.layers, rows.features, rows.link, runtime))
+
+
+def black_box_teacher(
+    model: Any, blank: Model, split: Split, options: Options, rng: np.random.Generator
+) -> Teacher:
+    """Any other model. The first rung is a network that has been taught to stand in for it."""
+    table, inputs = split.fitted.table, options.inputs_of(blank)
+    data, needed = split.fitted.encoded_for(blank), inputs.features_of(inputs.mandatory)
+    box, runtime = BlackBox.of(model, blank.target, table, data), runtime_for(options.n_jobs)
+    top, transfer = surrogate(
+        box, table, blank.encoding, data, inputs.features, needed, rng, runtime
+    )
+    return Teacher(top, top, transfer, box, box.outputs(split.judged.table), is_network=False)
+
+
+def _standardized(network: Model, data: Data) -> Model:
+    """The same function on standardised numbers and targets, which is what the step sizes and
+    penalties of training assume."""
+    encoding, target, layers = network.encoding, network.target, list(network.layers)
+    means, scales = standardization(data.features, data.weights)
+    columns, numeric = list(encoding.columns), np.zeros(encoding.width, bool)
+    for index, (column, at) in enumerate(zip(columns, encoding.starts, strict=False)):
+        if isinstance(column, NumericColumn):
+            offset, scale = column.offset + column.scale * means[at], column.scale * scales[at]
+            columns[index], numeric[at] = replace(column, offset=offset, scale=scale), True
+    first = layers[0]
+    layers[0] = first._replace(
+        weights=first.weights * np.where(numeric, scales, 1.0)[:, None],
+        bias=first.bias + np.einsum("i,ij->j", means * numeric, first.weights),
+    )
+    if isinstance(target, Values):
+        (means, scales), last = standardization(data.targets, data.weights), layers[-1]
+        layers[-1] = last._replace(weights=last.weights / scales, bias=(last.bias - means) / scales)
+        target = replace(
+            target, offset=target.offset + target.scale * means, scale=target.scale * scales
+        )
+    encoding = replace(encoding, columns=tuple(columns))
+    return replace(network, encoding=encoding, layers=tuple(layers), target=target, posterior=None)
