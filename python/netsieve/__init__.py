@@ -22,6 +22,7 @@ if _typing.TYPE_CHECKING:
     from ._search.columns import select_columns
     from ._search.path import SearchPath
     from ._search.strategies import PTA, Swap
+    from ._shrinking.estimators import ShrinkClassifier, ShrinkRegressor
     from ._shrinking.result import ShrinkResult
     from ._shrinking.selector import InputSelector
     from ._shrinking.shrink import shrink
@@ -44,6 +45,8 @@ __all__ = [
     "Relevance",
     "SAOCIFRegressor",
     "SearchPath",
+    "ShrinkClassifier",
+    "ShrinkRegressor",
     "ShrinkResult",
     "Stability",
     "StandIn",
@@ -79,6 +82,7 @@ _HOMES = {
     "._search.columns": ("select_columns",),
     "._search.path": ("SearchPath",),
     "._search.strategies": ("PTA", "Swap"),
+    "._shrinking.estimators": ("ShrinkClassifier", "ShrinkRegressor"),
     "._shrinking.result": ("ShrinkResult",),
     "._shrinking.selector": ("InputSelector",),
     "._shrinking.shrink": ("shrink",),
