@@ -10,11 +10,12 @@ from .. import _core
 from .._base.checks import check_sample_weight
 from .._base.pickling import public
 from .._base.runtime import runtime_for
-from .._base.types import Data, Floats, Layer
+from .._base.types import Data, Layer
 from .._data.targets import Labels
 from .._model.fixed.model import FixedModel
 from .._model.forward import softmax
 from .ends import HasEnds
+from .lazy import is_lazy, lazily
 
 if TYPE_CHECKING:
     from .._formats.c.footprint import Footprint
@@ -55,8 +56,10 @@ class QuantizedNetwork(HasEnds):
         """The number of weights and biases."""
         return sum(layer.weights.size + layer.bias.size for layer in self._model.layers)
 
-    def predict(self, X: Any, *, n_jobs: int | None = None) -> NDArray[Any]:
+    def predict(self, X: Any, *, n_jobs: int | None = None) -> Any:
         """Values or labels, as ``Network.predict`` gives them: those of ``NAME_predict`` in C."""
+        if is_lazy(X):
+            return lazily(self, "predict", X, n_jobs)
         model = self._model
         if isinstance(model.target, Labels):
             labels: NDArray[Any] = model.target.classes[
@@ -65,10 +68,12 @@ class QuantizedNetwork(HasEnds):
             return labels
         return model.target.decode(model.outputs(X))
 
-    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats:
+    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Any:
         """A classifier's probabilities, of shape (rows, classes)."""
         if not isinstance(self._model.target, Labels):
             raise TypeError("predict_proba needs a classifier, but this network is a regressor")
+        if is_lazy(X):
+            return lazily(self, "predict_proba", X, n_jobs)
         return softmax(self._model.outputs(X))
 
     def performance(
