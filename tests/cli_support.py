@@ -5,11 +5,13 @@ import io
 import json
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import xlsxwriter
 
-from netsieve._cli import main
+from netsieve._cli import fitting, main
 
 
 class Outcome(NamedTuple):
@@ -45,6 +47,20 @@ def run(*arguments):
     return Outcome(status, out.buffer.getvalue().decode(), err.getvalue())
 
 
+def loaded(path, *options, target="y", look=lambda data: data):
+    """What ``look`` makes of the data that would be fitted, and what was said on the way."""
+    seen, load = [], fitting.load_dataset
+
+    def stop(*arguments):
+        seen.append(look(load(*arguments)))
+        raise ValueError("stopped")
+
+    with patch.object(fitting, "load_dataset", stop):
+        outcome = run("rank", path, "--target", target, *options)
+    assert outcome.error == "error: stopped"
+    return seen.pop(), outcome.err
+
+
 def sample(rows=300):
     """y needs temp, price and city, in that order, and not noise."""
     rng = np.random.default_rng(0)
@@ -67,3 +83,19 @@ def write(folder, content, name="table.csv"):
     content = content.to_csv(index=False) if isinstance(content, pd.DataFrame) else content
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def rows_of(table):
+    return [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
+
+
+def workbook(corner=(0, 0), **sheets):
+    """Each sheet is a list of rows."""
+    content = io.BytesIO()
+    options = {"in_memory": True, "default_date_format": "dd/mm/yyyy"}
+    with xlsxwriter.Workbook(content, options) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for index, row in enumerate(rows):
+                sheet.write_row(corner[0] + index, corner[1], row)
+    return content.getvalue()

@@ -1,19 +1,26 @@
 """Files as people save them give the values that were saved, or an error that names the cause."""
 
 import gzip
+import io
+import tempfile
 import unicodedata
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
-from cli_support import run, sample, write
-from netsieve._cli import findings
+from cli_support import loaded, rows_of, run, sample, workbook, write
+from netsieve._cli.reading import text as text_reader
+from netsieve._data.cells import tidy
 
 TABLE = sample(160)
 TEXT = TABLE.to_csv(index=False)
 HEADER, *LINES = TEXT.splitlines(keepends=True)
 BODY = "".join(LINES)
+ROWS = rows_of(TABLE)
 
 
 def saved(table=TABLE, **options):
@@ -39,20 +46,14 @@ def european(value):
 
 
 @pytest.fixture
-def read(tmp_path, monkeypatch):
+def read(tmp_path):
     """The table that would be fitted, and what was said on the way."""
-    seen = []
-
-    def stop(data, *_):
-        seen.append(pd.concat([data.X, data.y], axis=1))
-        raise ValueError("stopped")
-
-    monkeypatch.setattr(findings, "select", stop)
 
     def read(content, *options, target="y"):
-        outcome = run("rank", write(tmp_path, content, "a [1]*.csv"), "--target", target, *options)
-        assert outcome.error == "error: stopped"
-        return seen.pop(), outcome.err
+        data, said = loaded(write(tmp_path, content, "a [1]*.csv"), *options, target=target)
+        table = pd.concat([data.X, data.y], axis=1)
+        # Fitting tidies the text.
+        return table.map(lambda cell: tidy(cell) if isinstance(cell, str) else cell), said
 
     return read
 
@@ -72,6 +73,20 @@ SAME = {
     "gzip": [gzip.compress(TEXT.encode())],
     "parquet": [TABLE.to_parquet()],
     "parquet and a decimal flag": [TABLE.to_parquet(), "--decimal", ","],
+    "parquet from a sorted frame": [
+        TABLE.set_axis(TABLE.y.rank(method="first").values).to_parquet()
+    ],
+    "parquet with a named index": [TABLE.set_axis(pd.Index(TABLE.y, name="key")).to_parquet()],
+    "workbook": [workbook(data=ROWS)],
+    "workbook and a decimal flag": [workbook(data=ROWS), "--thousands", "."],
+    "workbook with margins": [workbook((2, 1), data=[["Readings"], [], *ROWS, ["Total", 1, 2]])],
+    "workbook with a cover": [workbook(cover=[["Readings"], ["by us"]], empty=[], data=ROWS)],
+    "sheet by name": [workbook(old=ROWS[:40], New=ROWS), "--sheet", "new"],
+    "sheet by number": [workbook(old=ROWS[:40], new=ROWS), "--sheet", 2],
+    "two spaces before quotes": [TEXT.replace(',"', ',  "')],
+    "a last line of a vertical tab": [TEXT + "\x0b"],
+    "padded comments": [with_line("# pause,,,,\n")],
+    "joined files with byte-order marks": ["\ufeff" + with_line("\ufeff" + HEADER)],
     "all quoted": [saved(quoting=1)],
     "spaces after separators": [saved(sep="|").replace("|", "| ")],
     "spaces before quotes": [TEXT.replace(',"', ', "')],
@@ -97,6 +112,8 @@ SAME = {
     "thousands spaces": [formatted("price", lambda v: f"{v:,}".replace(",", "\xa0"))],
     "dollars": [formatted("price", "${:,}".format), "--thousands", ","],
     "exponents": [formatted("price", "{:E}".format)],
+    "brackets for minus": [formatted("temp", lambda v: f"(${-v})" if v < 0 else f"${v}")],
+    "trailing minus": [formatted("temp", lambda v: f"{-v}-" if v < 0 else v)],
     "typographic minus": [TEXT.replace("-", "−")],
     "declared gap": [saved(na_rep="-999.0"), "--missing", "-999"],
     "declared word": [saved(na_rep="k.A."), "--missing", "k.A."],
@@ -132,6 +149,14 @@ REFUSED = {
     "long row": (with_line("1,2,3,a,5,6\n"), "row 52", "6 fields"),
     "late long row": (TEXT + BODY * 2 + "1,2,3,a,5,6,7\n", "row 482", "more fields"),
     "open quote": (with_line('1,2,3,"a,5\n'), "quote"),
+    "open quote in the first cell": (TEXT + '"1,2,3,a,5\n1,2,3,a,5\n', "row 162", "quote"),
+    "text after a quote": (with_line('1,2,3,"a" b,5\n'), "row 52", "--no-quotes"),
+    "cut workbook": (workbook(data=ROWS)[:900], "Excel"),
+    "empty workbook": (workbook(data=[]), "empty"),
+    "a word in a workbook": (
+        workbook((3, 0), data=[*ROWS[:9], ["x", 1, 2, "a", 3], *ROWS[9:]]),
+        "row 13",
+    ),
     "unlabelled totals": (TEXT + "{},{},{},,{}\n".format(*TABLE.sum(numeric_only=True)), "sums"),
     "spaces": (saved(TABLE.drop(columns="city"), sep=" "), "--delimiter"),
     "no header": (BODY, "no header"),
@@ -252,3 +277,145 @@ def test_what_gives_the_target_away_is_warned_of(read, case):
 def test_an_ordinary_table_gets_no_warning(read):
     assert "warning" not in read(TEXT)[1]
     assert "warning" not in read(saved(TABLE.assign(y=TABLE.y > 12)))[1]
+
+
+@pytest.mark.parametrize(
+    "case", ["empty rows", "comments", "totals", "joined files", "crlf", "gzip"]
+)
+def test_blocks_change_neither_the_values_nor_the_notes(read, monkeypatch, case):
+    content = SAME[case][0]
+    if case != "gzip":
+        content = content.replace(LINES[9], LINES[9] + BODY * 4, 1)
+    whole, said = read(content)
+    monkeypatch.setattr(text_reader, "BLOCK_CHARACTERS", 900)
+    found, said_in_blocks = read(content)
+    assert_same(found, whole)
+    assert sorted(said_in_blocks.splitlines()) == sorted(said.splitlines())
+
+
+def test_a_block_may_end_inside_a_quoted_cell(read, monkeypatch):
+    table = TABLE.assign(city=TABLE.city + '\nEU\n"x"', size=np.where(TABLE.temp > 9, '6"', "7"))
+    monkeypatch.setattr(text_reader, "BLOCK_CHARACTERS", 300)
+    # The marks for inches are not quoted, so counting quotes cannot find the cells' ends.
+    found, _ = read(saved(table).replace('"6"""', '6"'), "--categorical", "size")
+    assert found.city.tolist() == table.city.map(tidy).tolist()
+    assert found["size"].tolist() == table["size"].tolist()
+
+
+@pytest.mark.parametrize("closing", [51, 101])
+def test_stray_quotes_cannot_swallow_rows(read, tmp_path, closing):
+    table = TABLE.copy()
+    table.loc[[50, closing], "city"] = '"x', '6"'
+    text = saved(table, sep="\t", quoting=3)
+    error = run("rank", write(tmp_path, text), "--target", "y").error
+    assert "row 52 has a quote" in error
+    assert_same(read(text, "--no-quotes")[0], table)
+    assert len(read(text, "--quotes")[0]) == len(table) - (closing - 50)
+
+
+def test_a_cell_may_hold_megabytes(read):
+    remarks = ["word " * 450_000, *(f"case {i}" for i in range(1, len(TABLE)))]
+    assert_same(read(saved(TABLE.assign(remark=remarks)))[0])
+
+
+@pytest.mark.parametrize("content", [TEXT, TABLE.to_parquet()], ids=["csv", "parquet"])
+def test_the_folders_above_a_file_add_no_column(tmp_path, monkeypatch, content):
+    (folder := tmp_path / "job=7" / "[a]").mkdir(parents=True)
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    assert list(loaded(write(folder, content))[0].X) == list(TABLE)[:-1]
+
+
+def test_parquet_keeps_names_that_differ_in_case(read):
+    table = TABLE.set_axis(["t", "p", "q", "city", "T"], axis=1)
+    assert_same(read(table.to_parquet(), target="T")[0], table)
+
+
+def test_parquet_columns_go_by_their_types(read):
+    rows, content = len(TABLE), io.BytesIO()
+    columns = {
+        "decimal": [Decimal(str(price)) for price in TABLE.price],
+        "single": TABLE.temp.to_numpy(np.float32),
+        "flag": TABLE.temp > 0,
+        "count": pa.array([None, *(np.arange(1, rows) % 7).tolist()], pa.uint8()),
+        "lists": [[Decimal("1.5")]] * rows,
+        "when": pd.date_range("2024-01-01", periods=rows, freq="h", tz="UTC"),
+        "nothing": pa.nulls(rows),
+        "y": TABLE.y,
+    }
+    pq.write_table(pa.table(columns), content)
+    found, said = read(content.getvalue())
+    expected = {
+        "decimal": TABLE.price,
+        "single": columns["single"].astype(float),
+        "flag": columns["flag"] * 1.0,
+        "count": [np.nan, *np.arange(1, rows) % 7],
+        "y": TABLE.y,
+    }
+    assert_same(found, pd.DataFrame(expected))
+    for words in ("'lists': lists", "'when': dates", "'nothing': no values"):
+        assert words in said
+
+
+def test_a_frames_categories_stay_categories(tmp_path):
+    table = TABLE.assign(city=pd.Categorical(pd.factorize(TABLE.city)[0]))
+    assert loaded(write(tmp_path, table.to_parquet()))[0].X.city.dtype == "category"
+
+
+@pytest.mark.parametrize("save", [lambda t: workbook(data=rows_of(t)), pd.DataFrame.to_parquet])
+def test_typed_dates_order_the_rows(tmp_path, save):
+    days = pd.date_range("2024-01-01", periods=len(TABLE))[::-1]
+    data, _ = loaded(write(tmp_path, save(TABLE.assign(day=days))), "--time-column", "day")
+    assert data.split.test.tolist() == list(range(32))
+
+
+def test_a_workbook_says_which_sheet_was_read(read, tmp_path):
+    content = workbook(first=ROWS, second=ROWS[:40])
+    assert "read the sheet 'first', not 'second'" in read(content)[1]
+    error = run("rank", write(tmp_path, content), "--target", "y", "--sheet", "third").error
+    assert "'first', 'second'" in error
+
+
+def test_quantities_ratios_and_versions_are_no_ids_or_dates(read):
+    rng = np.random.default_rng(0)
+    table = TABLE.head(100).assign(
+        heat=rng.permutation(np.arange(20, 120)),
+        mix=rng.choice(["1:10", "1:20", "1:50"], 100),
+        version=rng.choice(["1.2.10", "1.2.11", "1.3.12"], 100),
+    )
+    assert list(read(saved(table))[0]) == [*table.drop(columns="y"), "y"]
+
+
+def test_a_csv_may_begin_as_parquet_does(read):
+    table = TABLE.rename(columns={"temp": "PAR1"})
+    assert_same(read(saved(table))[0], table)
+
+
+@pytest.mark.parametrize("split", [[], ["--time-ordered"], ["--split-by", "site"]])
+def test_no_test_row_has_a_copy_among_the_fitted(tmp_path, split):
+    table = pd.concat([TABLE, TABLE.sample(90, random_state=0)]).sample(frac=1, random_state=0)
+    data, said = loaded(
+        write(tmp_path, table.assign(site=np.arange(250) % 10)[[*TABLE, *split[1:]]]), *split
+    )
+    training, test = (set(zip(X.temp, X.price, strict=True)) for X, _ in (data.training, data.test))
+    assert len(test) > 10
+    assert not training & test
+    assert "exact copy" in said
+
+
+def test_times_and_subjects_under_a_random_split_name_their_flags(read):
+    days = pd.date_range("2024-01-01", periods=len(TABLE))
+    text = saved(TABLE.assign(**{"day of test": days, "subject#": np.arange(len(TABLE)) % 16}))
+    said = read(text)[1]
+    assert "--time-column 'day of test'" in said
+    assert "--split-by 'subject#'" in said
+    assert "warning" not in read(text, "--split-by", "subject#")[1]
+
+
+@pytest.mark.parametrize("slip", ["HIGH", "high.", "ｈｉｇｈ"])
+def test_a_label_spelled_otherwise_once_is_no_class(read, slip):
+    table = TABLE.assign(y=np.where(TABLE.y > 12, "high", "low"))
+    first, second = table.index[table.y == "high"][:2]
+    once = table.assign(y=table.y.mask(table.index == first, slip))
+    assert_same(read(saved(once))[0], table)
+    once.loc[second, "y"] = slip
+    assert f"'high' and {slip!r} are two classes" in read(saved(once))[1]

@@ -1,8 +1,22 @@
 """Notes and warnings. They go to stderr at once, and later into the report and the JSON."""
 
-from collections.abc import Iterable
+import shlex
 
 import click
+
+from .._data.findings import Finding, TableWarning
+
+# For the library's findings, whose own remedies name its arguments.
+_REMEDIES = {
+    "time": "to test on the latest rows, pass --time-column {column}",
+    "subjects": "to test on unseen ones, pass --split-by {column}",
+    "sentinel": "if that marks a gap, pass --missing {value}",
+    "leak": "use --ignore for any column that is not known before the target is",
+    "counter": "--ignore leaves it out",
+    "ids": "--ignore leaves it out",
+    "wild_inputs": "correct them, or pass --missing for a value that marks a gap",
+    "wild_target": "correct them, or pass --missing for a value that marks a gap",
+}
 
 
 def note(text: str) -> None:
@@ -11,6 +25,18 @@ def note(text: str) -> None:
 
 def warn(text: str) -> None:
     _say("warning", text)
+
+
+def warn_of(found: Finding | Warning | str) -> None:
+    """What the library has found or warned of."""
+    if isinstance(found, TableWarning):
+        found = found.finding
+    if isinstance(found, Finding) and found.kind in _REMEDIES:
+        column = shlex.quote(found.columns[0]) if found.columns else ""
+        found = found._replace(
+            remedy=_REMEDIES[found.kind].format(column=column, value=found.value)
+        )
+    warn(str(found))
 
 
 def said(kind: str) -> list[str]:
@@ -22,13 +48,6 @@ def said(kind: str) -> list[str]:
 def printable(text: str) -> str:
     """One line, in which a file's text cannot steer the terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-
-
-def rows_named(rows: Iterable[int]) -> str:
-    """Rows counted from 0, as a spreadsheet numbers them."""
-    numbers = [str(row + 1) for row in rows]
-    rest = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
-    return f"row{'s' * (len(numbers) > 1)} {', '.join(numbers[:5])}{rest}"
 
 
 def _say(kind: str, text: str) -> None:

@@ -16,12 +16,15 @@ def check_outputs(outputs: Mapping[str, str | None], *inputs: str) -> None:
         if given is None:
             continue
         path = Path(os.path.realpath(given))
+        is_table = path.suffix.lower() in (".csv", ".tsv", ".parquet", ".pq")
         if given == "-":
             raise ValueError(f"{option} needs the name of a file, not -")
         if path.is_dir() or given.endswith(("/", os.sep)):
             raise ValueError(f"{option} is {given!r}, a folder; add the file's name")
         if path.is_file() and any(_is_same(path, other) for other in inputs):
             raise ValueError(f"{option} would overwrite the input {given!r}; choose another name")
+        if is_table and any(Path(os.path.realpath(other)) in path.parents for other in inputs):
+            raise ValueError(f"{option} would put {given!r} among the input's files; move it out")
         if (other := earlier.setdefault(str(path), option)) != option:
             raise ValueError(f"{other} and {option} are the same file")
         if os.path.exists(given) and not os.path.isfile(given):

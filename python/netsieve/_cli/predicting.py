@@ -1,141 +1,175 @@
-"""A saved network's predictions for a file, as CSV."""
+"""A file's columns, read for a saved network."""
 
-import csv
-import io
-import re
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
+from .._base.runtime import runtime_for
 from .._base.types import Floats
-from .._data.columns import CategoricalColumn, Category, NumericColumn
-from .._model.model import model_of
-from .._network.network import Network
-from .messages import rows_named, warn
-from .reading import Sheet
-from .reading.layout import parse_place
-from .reading.spelling import GAPS, TRUTHS, folded, listed, tidy
+from .._data.cells import tidy
+from .._data.columns import CategoricalColumn, NumericColumn
+from .._data.encoding import Encoding
+from .._network.ends import HasEnds, ends_of
+from .dialect import dialects_for
+from .messages import note
+from .reading import Header, Reservoir, Sheet, Source, plain_errors
+from .reading.header import parse_place
 
-_FAR = 20  # standard deviations from the training rows' mean
-_SIGNED_NUMBER = re.compile(r"[-+][0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?")
+Inputs: TypeAlias = dict[str, NDArray[Any]]  # by the network's own names, in its order
 
-
-def predictions(
-    network: Network, sheet: Sheet, copied: list[str], *, probabilities: bool, threads: int | None
-) -> str:
-    X = model_inputs(network, sheet)
-    values = network.predict(X, n_jobs=threads).reshape(len(sheet.rows), -1)
-    count = values.shape[1]
-    names = network.output_names or [f"prediction{f' {j + 1}' * (count > 1)}" for j in range(count)]
-    header = [*copied, *(f"predicted {name}" if name in copied else name for name in names)]
-    columns = [*map(sheet.written, copied), *values.T]
-    if probabilities and network.classes is not None:
-        header += [f"P({label})" for label in network.classes.tolist()]
-        columns += list(network.predict_proba(X, n_jobs=threads).T)
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(_as_cells(header))
-    writer.writerows(zip(*(_as_cells(column.tolist()) for column in columns), strict=True))
-    return text.getvalue()
+_FAR = 20  # standard deviations from the mean, for a network that has no input ranges
 
 
-def model_inputs(network: Network, sheet: Sheet) -> Any:
-    """The network's columns, each read as the kind that it was fitted on."""
-    columns: dict[str, Any] = {}
-    for column, name in zip(
-        model_of(network).encoding.columns, _locate(network, sheet), strict=True
-    ):
-        if isinstance(column, NumericColumn):
-            columns[column.name] = _numbers(column, sheet, name)
-        elif isinstance(column, CategoricalColumn):
-            columns[column.name] = _categories(column, sheet, name)
+@plain_errors()
+def read_inputs(
+    file: str, network: HasEnds, given: dict[str, Any], most_rows: int = 100_000
+) -> Inputs:
+    """Of every row, or of a sample of a larger file. ``given`` holds the reading options."""
+    source, reservoir = Source(file, runtime_for(given["threads"]).threads), Reservoir(most_rows, 0)
+    for sheet, _ in input_batches(source, network, given):
+        reservoir.add(sheet)
+    source.tally.say()
+    if reservoir.seen > most_rows:
+        note(f"used a random sample of {most_rows:,} of the {reservoir.seen:,} rows")
+    return model_inputs(network, reservoir.draw().sheet)
+
+
+def input_batches(
+    source: Source, network: HasEnds, given: dict[str, Any], copied: tuple[str, ...] = ()
+) -> Iterator[tuple[Sheet, Inputs]]:
+    """Every row, read with the model's options if its first batch can be. The sheets also hold the
+    columns that ``copied`` names. Messages are left in the source's tally."""
+    model, errors = ends_of(network), []
+    for dialect, flags in dialects_for(given, model.reading):
+        try:
+            header = source.open(dialect, model.encoding.names)
+            wanted = [
+                *filter(None, _locate(network, header)),
+                *header.find_all(copied, "--include"),
+            ]
+            batches = ((sheet, model_inputs(network, sheet)) for sheet in source.sheets(wanted))
+            first = next(batches, None)
+            if first is None:
+                raise ValueError("the file has no rows of data")
+        except ValueError as error:
+            errors.append(f"{error}{f' (read with {flags}, as in fitting)' * bool(flags)}")
+            source.tally.clear()
         else:
-            columns[column.name] = np.zeros(len(sheet.rows))
-    return pd.DataFrame(columns)
+            if flags:
+                note(f"read with {flags}, as in fitting")
+            return chain([first], batches)
+    raise ValueError(errors[0])
 
 
-def _locate(network: Network, sheet: Sheet) -> list[str]:
-    """The file's name for each of the network's columns."""
-    encoding, names = model_of(network).encoding, list(sheet.columns)
-    found = [sheet.match(tidy(c.name)) if c.width else c.name for c in encoding.columns]
-    if None not in found and encoding.goes_by(names):
-        return [name or "" for name in found]
-    places = [place for name in encoding.names if (place := parse_place(name))]
-    if sheet.has_header and (len(places) == len(found) or not encoding.named):
-        warn("the model knows no column names, so the file's columns are taken in their order")
-    if len(places) == len(found):  # fitted on a file with no header
-        width = places[0][1]
-        targets = [place[0] for place in map(parse_place, network.output_names or ()) if place]
-        if len(names) == width:
-            return [names[j] for j, _ in places]
-        if len(names) == width - len(targets):
-            return [names[j - sum(target < j for target in targets)] for j, _ in places]
-        raise ValueError(
-            f"the model was fitted on a file of {width} columns with no header, so it needs those, "
-            f"with or without the target; this file has {len(names)}"
+def model_inputs(network: HasEnds, sheet: Sheet) -> Inputs:
+    """The network's columns, each read as the kind that it was fitted on."""
+    model, inputs = ends_of(network), {}
+    if sheet.header.is_given and not _knows_names(model.encoding, sheet.header):
+        sheet.tally.warn(
+            "the model knows no column names, so the file's columns are taken in their order"
         )
+    for column, name in zip(model.encoding.columns, _locate(network, sheet.header), strict=True):
+        if name and isinstance(column, NumericColumn):
+            inputs[column.name] = _numbers(column, sheet, name)
+        elif name and isinstance(column, CategoricalColumn):
+            inputs[column.name] = _categories(column, sheet, name)
+        else:
+            inputs[column.name] = np.zeros(len(sheet))
+    return inputs
+
+
+def _knows_names(encoding: Encoding, header: Header) -> bool:
+    if all(map(parse_place, encoding.names)):
+        return all(map(header.match, encoding.names))
+    return encoding.goes_by(header.names)
+
+
+def _locate(network: HasEnds, header: Header) -> list[str | None]:
+    """The file's name for each of the network's columns; None for one that it ignores."""
+    encoding, names = ends_of(network).encoding, header.names
+    found = [header.match(tidy(column.name)) for column in encoding.columns]
+    lacking = [
+        c.name for c, name in zip(encoding.columns, found, strict=True) if c.width and not name
+    ]
+    if not lacking and encoding.goes_by(names):
+        return [name if c.width else None for c, name in zip(encoding.columns, found, strict=True)]
+    places = [place for name in encoding.names if (place := parse_place(name))]
+    if len(places) == len(found) and len({width for _, width in places}) == 1:
+        return _by_place(places, network.output_names or (), names)
     if encoding.named:
-        lacking = encoding.names[found.index(None)]
-        raise ValueError(f"the model needs the column {lacking!r}{sheet.hint(lacking)}")
+        raise ValueError(f"the model needs the column {lacking[0]!r}{header.hint(lacking[0])}")
     if len(names) != len(found):
         raise ValueError(
             f"the model's inputs have no names, so the file must hold just those {len(found)} "
             f"columns, in order; it has {len(names)}"
         )
-    return names
+    return [*names]
+
+
+def _by_place(
+    places: list[tuple[int, int]], outputs: tuple[str, ...], names: list[str]
+) -> list[str | None]:
+    """For a model that was fitted on a file with no header."""
+    width = places[0][1]
+    targets = {place[0] for place in map(parse_place, outputs) if place and place not in places}
+    others = [j for j in range(width) if len(names) == width or j not in targets]
+    if len(names) != len(others) or not {j for j, _ in places} <= set(others):
+        raise ValueError(
+            f"the model was fitted on a file of {width} columns with no header, so it needs those, "
+            f"with or without the target; this file has {len(names)}"
+        )
+    at = dict(zip(others, names, strict=True))
+    return [at[j] for j, _ in places]
 
 
 def _numbers(column: NumericColumn, sheet: Sheet, name: str) -> Floats:
-    values = sheet.numbers(name)
-    if (gaps := np.isnan(values)).any() and not column.flags_gaps:
-        place = f"{name!r} has no value in {rows_named(sheet.rows[gaps])}"
+    values, warn = sheet.numbers(name), sheet.tally.warn
+    if not column.flags_gaps and (gaps := np.isnan(values)).any():
         if column.fill is None:
-            raise ValueError(f"{place}, and the model takes no gaps")
-        warn(f"{place}, and had no gaps in training; {column.fill:g} is used")
-    is_standardised = (column.offset, column.scale) != (0, 1)
-    if is_standardised and (far := np.abs(values - column.offset) > _FAR * column.scale).any():
-        warn(
-            f"{name!r} is far from its usual values in {rows_named(sheet.rows[far])}; check its "
-            "units, --decimal and --missing"
+            place = sheet.tally.place(sheet.rows[gaps])
+            raise ValueError(f"{name!r} has no value in {place}, and the model takes no gaps")
+        template = "{!r} has no value in {rows}, and had no gaps in training; {:g} is used"
+        warn(template, name, column.fill, rows=sheet.rows[gaps])
+    if column.bounds:
+        low, high = column.bounds
+        template = (
+            "{!r} is outside the range of its usual values in {rows}, and is clipped to that, "
+            "{:.4g} to {:.4g}; check its units, --decimal and --missing"
         )
+    elif (column.offset, column.scale) != (0, 1):
+        low, high = (column.offset + sign * _FAR * abs(column.scale) for sign in (-1, 1))
+        template = (
+            "{!r} is far from its usual values in {rows}; check its units, --decimal and --missing"
+        )
+    else:
+        return values
+    if not low <= values.min() <= values.max() <= high:
+        warn(template, name, low, high, rows=sheet.rows[(values < low) | (values > high)])
     return values
 
 
-def _categories(column: CategoricalColumn, sheet: Sheet, name: str) -> Any:
-    """A cell is the category that is written the same, or else the only one that means the same:
-    7 for 007 or 7.0, Paris for PARIS."""
-    exact = {tidy(item): item for item in column.categories if isinstance(item, str)}
-    meanings = Counter(map(_meaning, column.categories))
-    alike = {_meaning(item): item for item in column.categories if meanings[_meaning(item)] == 1}
-    cells = sheet.written(name).tolist()
-    read: dict[str, Category] = {}
-    for cell, text in dict(zip(cells, sheet.texts(name).tolist(), strict=True)).items():
-        # A model from Python may have a category such as "NA".
-        read[cell] = exact.get(tidy(cell), alike.get(_meaning(text), text))
-    if unseen := [cell for cell, item in read.items() if item not in column.categories]:
-        what = f"{name!r} holds {listed(unseen, 3)}, which the model has not learned"
-        if column.unseen is None:
-            raise ValueError(what)
-        warn(f"{what}; such rows count as an average of its categories")
-        if not any(isinstance(item, str) for item in column.categories):
-            read |= dict.fromkeys(unseen, np.inf)  # text would be refused as the wrong kind
-    return pd.Series([read[cell] for cell in cells], dtype=object)
-
-
-def _meaning(item: Category) -> Category:
-    if not isinstance(item, str):
-        return item
-    try:
-        return None if item.lower() in GAPS else float(re.sub(r",0{1,2}$", "", item))
-    except ValueError:
-        return TRUTHS.get(folded(item), folded(item))
-
-
-def _as_cells(values: Iterable[Any]) -> Iterable[Any]:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    for value in values:
-        is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-        yield f"'{value}" if is_formula and not _SIGNED_NUMBER.fullmatch(value.strip()) else value
+def _categories(column: CategoricalColumn, sheet: Sheet, name: str) -> NDArray[Any]:
+    """A file has only text, so cells go by their meaning even if the model matches exactly."""
+    cells, positions = sheet.distinct(name)
+    codes = replace(column, exact=False).codes(cells)
+    known = np.array(column.categories, object)
+    if (codes >= 0).all():
+        return known[codes[positions]]
+    rows = np.flatnonzero(codes[positions] < 0)
+    example = sheet.tally.example(name, cells[positions[rows[0]]] or "")
+    if column.unseen is None:
+        raise ValueError(
+            f"{name!r} holds {example!r} in {sheet.place(rows[0])}, which the model has not learned"
+        )
+    template = (
+        "{!r} holds values such as {!r:.40} in {rows}, which the model has not learned; each "
+        "counts as an average of its categories"
+    )
+    sheet.tally.warn(template, name, example, rows=sheet.rows[rows])
+    # The last entry stands for them all. Text among numbers would be refused as the wrong kind.
+    is_text = any(isinstance(item, str) for item in column.categories)
+    return np.append(known, np.array(["\0" if is_text else np.inf], object))[codes[positions]]

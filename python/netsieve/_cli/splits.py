@@ -1,16 +1,21 @@
 """Which rows fit the network, which choose its size, and which test it."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from .._base.types import Data, Indices
+from .._base.types import Data, Floats, Indices
+from .._data.cells import folded, listed
+from .._data.folds import copies_of
 from .._data.splits import hold_out
 from .._data.targets import Labels, Values
-from .messages import warn
+from .messages import note, warn
 from .reading import Sheet
-from .reading.spelling import listed
+from .reading.arrow import Mask, as_numpy
+from .request import Request
 
 _VALIDATION_SHARE = 0.2
 _LEAST_TEST_ROWS = 2
@@ -18,55 +23,82 @@ _FEW_TEST_ROWS = 30
 
 
 class Split(NamedTuple):
+    """Positions among the rows in memory."""
+
     training: Indices
     test: Indices
     cv: list[tuple[Indices, Indices]] | None  # positions among the training rows
+    groups: Indices | None  # of the training rows
     kind: str  # "random", "time" or "group"
+    is_test: Callable[[Sheet], Mask]  # for any rows of the file, copies aside
+    columns: list[str]  # those that ``is_test`` reads
+    keeps_copies_apart: bool  # not in a grid of few values, where rows agree by chance
 
 
 def split_rows(
-    sheet: Sheet,
-    y: Any,
-    *,
-    classify: bool,
-    share: float,
-    seed: int,
-    in_order: bool,
-    time: str | None,
-    date_format: str | None,
-    group: str | None,
+    sheet: Sheet, X: Any, y: Any, request: Request, time: str | None, group: str | None, task: str
 ) -> Split:
-    rng = np.random.default_rng(seed)
-    if not (in_order or time or group):
-        target = (Labels if classify else Values).fit(y)
-        data = Data(np.empty((len(y), 0)), target.encode(y), None, target.link)
-        split = Split(*hold_out(data, share, rng), None, "random")
-    else:
-        if group:
-            codes, groups = pd.factorize(sheet.texts(group), use_na_sentinel=False)
-            ranks = rng.permutation(len(groups))[codes]
-        else:
-            ranks = _time_ranks(sheet, time, date_format) if time else np.arange(len(y))
-        if ranks.max() < 2:
+    rng, share = np.random.default_rng(request.seed), request.test_size
+    target = (Labels if task == "classification" else Values).fit(y)
+    codes = [X[name] if X[name].dtype == np.float64 else pd.factorize(X[name])[0] for name in X]
+    data = Data(np.column_stack(codes).astype(np.float64), target.encode(y), None, target.link)
+    copies, cv, groups = pd.factorize(copies_of(data))[0], None, None
+    if group or time or request.time_ordered:
+        keys = _keys(sheet, time, group, request.date_format, strict=True)
+        ranks, values = pd.factorize(keys, sort=not group)
+        if len(values) < 3:
             raise ValueError(f"{group or time!r} needs at least 3 different values to split by")
+        ranks = rng.permutation(len(values))[ranks] if group else ranks
         training, test = _last_share(ranks, share, spared=2)
         cv = [_last_share(ranks[training], _VALIDATION_SHARE, spared=1)]
-        if classify:
+        kind, groups = ("group", ranks[training]) if group else ("time", None)
+        test = _without_copies(copies, training, test)
+        if task == "classification":
             test = _with_known_classes(y, training, test)
-        split = Split(training, test, cv, "group" if group else "time")
-    if len(split.test) < _LEAST_TEST_ROWS or len(split.training) < 10:
-        raise ValueError(
-            f"the split leaves {len(split.training)} row(s) to fit and {len(split.test)} to test, "
-            "which is too few; change --test-size"
-        )
-    if np.any(y.iloc[split.test].nunique() < 2) or np.any(y.iloc[split.training].nunique() < 2):
-        raise ValueError(
-            "the target is the same in all test rows or in all the others; change --test-size, "
-            "or split the rows another way"
-        )
-    if len(split.test) < _FEW_TEST_ROWS:
-        warn(f"there are only {len(split.test)} test rows, so the figures are rough")
-    return split
+        seen = pd.Index(pd.unique(keys[training]))
+
+        def is_test(other: Sheet) -> Mask:
+            found = _keys(other, time, group, request.date_format, strict=False)
+            return np.asarray(seen.get_indexer(found) < 0 if group else found > seen.max())
+    else:
+        kind, (training, test) = "random", _at_random(data, copies, share, rng)
+        fitted = sheet.rows[training]
+
+        def is_test(other: Sheet) -> Mask:
+            start, end = np.searchsorted(fitted, other.rows[[0, -1]] + (0, 1))
+            return ~np.isin(other.rows, fitted[start:end])
+
+    _check_sizes(y, training, test)
+    is_grid = copies.max() + 1 == len(copies) and pd.Index(row_hashes(X, y)).has_duplicates
+    columns = [name for name in (time, group) if name]
+    return Split(training, test, cv, groups, kind, is_test, columns, not is_grid)
+
+
+def row_hashes(X: Any, y: Any) -> Any:
+    """The same for exact copies, whichever types hold their numbers and their text."""
+    hashes = np.zeros(len(X), np.uint64)
+    for _, column in [*X.items(), *pd.DataFrame(y).items()]:
+        if column.dtype == "category":
+            is_coded = pd.api.types.is_numeric_dtype(column.cat.categories)
+            column = column.astype("Int64" if is_coded else object)
+        is_text = not pd.api.types.is_numeric_dtype(column)
+        values = column.to_numpy(object if is_text else np.float64, na_value=np.nan)
+        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(values)
+    return hashes
+
+
+def _at_random(
+    data: Data, copies: Indices, share: float, rng: np.random.Generator
+) -> tuple[Indices, Indices]:
+    """One row of each set of copies is drawn, and takes the others with it. A set that would make
+    up most of the test is not drawn."""
+    _, first, sizes = np.unique(copies, return_index=True, return_counts=True)
+    if count := len(copies) - len(first):
+        note(f"{count:,} row(s) are an exact copy of another, and stay on its side of each split")
+    drawn = first[sizes <= max(1, share * len(copies) / 2)]
+    drawn = drawn if len(drawn) > 1 else first
+    is_test = np.isin(copies, copies[drawn[hold_out(data.rows(drawn), share, rng)[1]]])
+    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
 
 
 def _last_share(ranks: Indices, share: float, spared: int) -> tuple[Indices, Indices]:
@@ -77,23 +109,49 @@ def _last_share(ranks: Indices, share: float, spared: int) -> tuple[Indices, Ind
     return np.flatnonzero(ranks < cut), np.flatnonzero(ranks >= cut)
 
 
-def _time_ranks(sheet: Sheet, name: str, date_format: str | None) -> Indices:
-    numbers, texts = sheet.try_numbers(name), pd.Series(sheet.texts(name), dtype=object)
-    if date_format is None and not numbers.odd.any():
-        times = pd.Series(sheet.accept(name, numbers))
-    else:
-        times = pd.to_datetime(texts, format=date_format or "ISO8601", errors="coerce", utc=True)
-    if times.isna().any():
-        first = int(times.isna().argmax())
-        place = f"row {sheet.rows[first] + 1} of {name!r}"
-        if texts[first] is None:
+def _keys(
+    sheet: Sheet, time: str | None, group: str | None, date_format: str | None, *, strict: bool
+) -> Any:
+    """Each row's group, or its time."""
+    if group:
+        cells, codes = sheet.distinct(group)
+        # A workbook, or a Parquet column with gaps, may hold the id 7 as 7.0.
+        return np.array([folded(cell or "").removesuffix(".0") for cell in cells], object)[codes]
+    if not time:
+        return sheet.rows
+    times = _times(sheet, time, date_format)
+    if strict and np.isnan(times).any():
+        first = int(np.isnan(times).argmax())
+        place, text = f"{time!r} in {sheet.place(first)}", sheet.texts(time)[first]
+        if text is None:
             raise ValueError(f"{place} is empty, but --time-column needs a time in every row")
         raise ValueError(
-            f"{place} has {texts[first]!r}, not in the form {date_format or '2024-01-31'}; "
-            "name its form with --date-format, such as %d/%m/%Y or %m/%d/%Y"
+            f"{place} is {text!r}, not in the form {date_format or '2024-01-31'}; name its form "
+            "with --date-format, such as %d/%m/%Y or %m/%d/%Y"
         )
-    ranks: Indices = pd.factorize(times, sort=True)[0]
-    return ranks
+    return times
+
+
+def _times(sheet: Sheet, name: str, date_format: str | None) -> Floats:
+    """Numbers as they are, and dates in microseconds; NaN for anything else."""
+    cells = sheet.columns[name]
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        stamps = cells.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+        return as_numpy(stamps, np.float64, np.nan)
+    numbers = sheet.try_numbers(name)
+    if date_format is None and numbers.odd.sum() <= np.isfinite(numbers.values).sum():
+        return numbers.values if numbers.odd.any() else sheet.accept(name, numbers)
+    texts = pd.Series(sheet.texts(name), dtype=object)
+    times = pd.to_datetime(texts, format=date_format or "ISO8601", errors="coerce", utc=True)
+    return np.where(times.isna(), np.nan, times.dt.as_unit("us").array.asi8)
+
+
+def _without_copies(copies: Indices, training: Indices, test: Indices) -> Indices:
+    is_copy = np.isin(copies[test], copies[training])
+    if is_copy.any():
+        note(f"{is_copy.sum():,} test row(s) are an exact copy of a fitted row, and are not scored")
+    scored: Indices = test[~is_copy]
+    return scored
 
 
 def _with_known_classes(y: Any, training: Indices, test: Indices) -> Indices:
@@ -105,3 +163,18 @@ def _with_known_classes(y: Any, training: Indices, test: Indices) -> Indices:
         )
     scored: Indices = test[known]
     return scored
+
+
+def _check_sizes(y: Any, training: Indices, test: Indices) -> None:
+    if len(test) < _LEAST_TEST_ROWS or len(training) < 10:
+        raise ValueError(
+            f"the split leaves {len(training)} row(s) to fit and {len(test)} to test, which is too "
+            "few; change --test-size"
+        )
+    if np.any(y.iloc[test].nunique() < 2) or np.any(y.iloc[training].nunique() < 2):
+        raise ValueError(
+            "the target is the same in all test rows or in all the others; change --test-size, "
+            "or split the rows another way"
+        )
+    if len(test) < _FEW_TEST_ROWS:
+        warn(f"there are only {len(test)} test rows, so the figures are rough")

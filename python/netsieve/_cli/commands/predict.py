@@ -1,38 +1,72 @@
 """``netsieve predict``."""
 
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
 
 from .. import dialect, options
-from ..outputs import check_outputs, write_text
+from ..messages import tell
+from ..outputs import check_outputs
 
 
 @click.command()
 @options.model
 @options.file
-@click.option("--out", metavar="FILE", help="Write here instead of to standard output.")
+@click.option(
+    "--out",
+    metavar="FILE",
+    help="Write here instead of to standard output; as Parquet if it ends in .parquet.",
+)
 @options.columns("--include", "Copy this column, such as an id, to the output.")
 @click.option("--probabilities", is_flag=True, help="Add each class's probability.")
+@click.option("--std", is_flag=True, help="Add an RBF regressor's standard deviation.")
 @dialect.options
-def predict(model: str, file: str, out: str | None, probabilities: bool, **given: Any) -> None:
-    """Write a saved network's predictions for a file, as CSV."""
+def predict(
+    model: str, file: str, out: str | None, probabilities: bool, std: bool, **given: Any
+) -> None:
+    """Write a saved network's predictions for a file, as CSV or Parquet."""
+    from ..._base.files import atomic_file
     from ..._base.runtime import runtime_for
-    from ..._network import load
-    from ..predicting import predictions
-    from ..reading import find_all, plain_errors, read_sheet
+    from ..._data.findings import TableWarning
+    from ..._model.model import model_of
+    from ..._network import RBFNetwork, load
+    from ..predicting import input_batches
+    from ..reading import Source, plain_errors
+    from ..writing import Columns, predicted, write_csv, write_parquet
 
     out = None if out == "-" else out
     check_outputs({"--out": out}, model, file)
-    network, threads = load(model), given["threads"]
+    network, threads = load(model), runtime_for(given["threads"]).threads
     if probabilities and network.classes is None:
         raise ValueError("--probabilities needs a classifier, but this model predicts numbers")
-    names = network.input_names
-    with plain_errors():
-        sheet = read_sheet(file, dialect.dialect_of(given), names, runtime_for(threads).threads)
-        copied = find_all(sheet, given["include"], "--include")
-        text = predictions(network, sheet, copied, probabilities=probabilities, threads=threads)
-    if out is None:
-        click.echo(text.encode(), nl=False)
-    else:
-        write_text(out, text)
+    if std and not (isinstance(network, RBFNetwork) and model_of(network).posterior):
+        raise ValueError(
+            "--std needs an RBF regressor as it was fitted, such as netsieve rbf saves"
+        )
+
+    def batches(source: Source) -> Iterator[Columns]:
+        for sheet, inputs in input_batches(source, network, given, given["include"]):
+            copied = sheet.header.find_all(given["include"], "--include")
+            made = predicted(network, inputs, probabilities=probabilities, std=std, threads=threads)
+            yield [
+                *((name, sheet.columns[name]) for name in copied),
+                *((f"{'predicted ' * (name in copied)}{name}", values) for name, values in made),
+            ]
+
+    with plain_errors(), warnings.catch_warnings():
+        warnings.simplefilter("ignore", TableWarning)  # ours name the rows
+        source = Source(file, threads)
+        if out is None:
+            write_csv(sys.stdout.buffer, batches(source))
+            sys.stdout.buffer.flush()
+        else:
+            write = write_parquet if Path(out).suffix.lower() in (".parquet", ".pq") else write_csv
+            with atomic_file(out) as output:
+                write(output, batches(source))
+    source.tally.say()
+    if out is not None:
+        tell(f"wrote {out}")

@@ -1,7 +1,12 @@
-"""From a file to columns. ``source`` gives rows of text, ``layout`` finds the table among them,
-and ``sheet`` reads its cells by the rules in ``spelling``."""
+"""From files to columns, a batch of rows at a time.
 
-from .sheet import Sheet, find_all, read_sheet
-from .source import plain_errors
+``text`` and ``workbook`` give grids of cells, among which ``layout`` finds the table; ``parquet``
+gives typed columns. ``source`` turns any of them into sheets, and ``sample`` draws from those.
+"""
 
-__all__ = ["Sheet", "find_all", "plain_errors", "read_sheet"]
+from .header import Header
+from .sample import Reservoir
+from .sheet import Sheet
+from .source import Source, plain_errors
+
+__all__ = ["Header", "Reservoir", "Sheet", "Source", "plain_errors"]

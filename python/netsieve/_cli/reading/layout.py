@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ..._base.types import Indices
+from ..._data.cells import DATE, NUMBER_LIKE, NUMERIC_GAPS, folded, listed
 from ..dialect import Dialect
-from ..messages import note, rows_named
-from .source import Cells
-from .spelling import DATE, NUMBER_LIKE, NUMERIC_GAPS, folded, listed, tidy
+from .arrow import Mask, as_mask
+from .grid import Grid, Row, at_least
+from .header import Batch, Header, NoRowsError, OpenFile, unique_names
+from .tally import ROWS_IN_A_FILE, Tally
 
 _SAMPLED_ROWS = 200
 _LAST_ROWS = 6
@@ -19,87 +22,58 @@ _MANY_ROWS = 50
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _STATISTIC = re.compile(r"(mean|average|median|min|max|count|std? ?(dev)?):?", re.IGNORECASE)
 _NO_NAME = re.compile(r"column ?\d+( of \d+)?|")
-_PLACE = re.compile(r"column (\d+) of (\d+)")
-
-Row = list[str]
+_REMARKS = "skipped {rows}: comments, footnotes or totals"
 
 
-class Layout(NamedTuple):
-    columns: dict[str, int]  # each name's place in the file
-    rows: Indices  # the rows that hold data, from 0
-    has_header: bool
-
-
-def place_name(position: int, width: int) -> str:
-    """The name of a column that has none. It holds the width so that a model can tell whether
-    another file without a header has the same columns."""
-    return f"column {position + 1} of {width}"
-
-
-def parse_place(name: str) -> tuple[int, int] | None:
-    match = _PLACE.fullmatch(name)
-    return (int(match[1]) - 1, int(match[2])) if match else None
-
-
-def find_layout(cells: Cells, dialect: Dialect, expected: Collection[str]) -> Layout:
+def find_table(
+    grids: Iterable[Grid],
+    delimiter: str | None,
+    dialect: Dialect,
+    expected: Collection[str],
+    tally: Tally,
+) -> OpenFile:
     """A row that holds one of the ``expected`` names is the header."""
-    fields, reach = _extents(cells)
-    rows = np.flatnonzero(reach)
-    if not len(rows):
-        raise ValueError("the file has no rows of data")
-    if cells.names is not None:
-        return Layout(_named([tidy(name) for name in cells.names]), np.arange(len(reach)), True)
-
-    sample = _fetch(cells, rows[:_SAMPLED_ROWS])
+    runs = at_least(_SAMPLED_ROWS + _LAST_ROWS, _without_empty_rows(grids, tally))
+    grid, is_last = next(runs, (None, True))
+    if grid is None:
+        raise NoRowsError("the file has no rows of data")
+    sample = grid[:_SAMPLED_ROWS].tidied()
     numeric = _numeric_columns(sample)
-    start, has_header = _start(sample, fields[rows[:_SAMPLED_ROWS]], numeric, dialect, expected)
-    if start:
-        note(f"skipped {rows_named(rows[:start])} above the table")
-    first, top = rows[start], sample[start]
-    rows = rows[start + has_header :]
-    if has_header and len(rows) > 1 and _holds_units(sample[start + 1], numeric):
-        note(f"skipped {rows_named(rows[:1])} below the header: it holds no numbers")
-        rows = rows[1:]
-    if not len(rows):
-        raise ValueError("the file has a header, but no rows of data")
-    empty = int(np.count_nonzero(reach[first : rows[-1]] == 0))
-    if empty := empty + int(np.count_nonzero(fields[rows[-1] + 1 :] > 1)):
-        note(f"skipped {empty:,} empty row{'s' * (empty > 1)}")
-    rows = _without_remarks(cells, rows, fields, int(reach[first]))
-    if has_header:
-        rows = _without_copies(cells, rows, first)
-    if not len(rows):
-        raise ValueError("the file has no rows of data")
+    start, has_header = _start(sample, grid.fields[:_SAMPLED_ROWS], numeric, dialect, expected)
+    tally.note("skipped {rows} above the table", rows=grid.rows[:start])
+    top, grid = grid[start : start + 1], grid[start + has_header :]
+    if has_header and len(grid) > 1 and _holds_units(grid[:1].tidied()[0], numeric):
+        tally.note("skipped {rows} below the header: it holds no numbers", rows=grid.rows[:1])
+        grid = grid[1:]
+    if not grid:
+        raise NoRowsError("the file has a header, but no rows of data")
 
+    def body(grid: Grid, is_last: bool) -> Grid:
+        grid = _without_comments(grid, top.reach[0], tally)
+        grid = _without_copies(grid, top, tally) if has_header else grid
+        return _without_footer(grid, top.reach[0], tally) if is_last else grid
+
+    grid = body(grid, is_last)
+    if not grid and is_last:
+        raise NoRowsError("the file has no rows of data")
     # A separator at the end of every row makes no column.
-    width = int(max(reach[first], min(fields[first], reach[rows].max())))
-    if (ragged := rows[(fields[rows] < width) | (reach[rows] > width)]).size:
-        raise ValueError(
-            f"row {ragged[0] + 1} has {fields[ragged[0]]} fields, but row {first + 1} has {width}; "
-            "correct it, or describe the file with --delimiter or --skip"
-        )
+    width = int(max(top.reach[0], min(top.fields[0], grid.reach.max(initial=0))))
     if not has_header and dialect.header is None:
-        note(
-            f"row {first + 1} looks like data, so columns go by their numbers, 1 to {width}; "
-            "if it holds their names, pass --header"
+        tally.note(
+            "{rows} looks like data, so columns go by their numbers, 1 to {}; if it holds their "
+            "names, pass --header",
+            width,
+            rows=top.rows,
         )
-    return Layout(_named(top[:width] if has_header else [""] * width), rows, has_header)
+    names = unique_names(sample[start][:width] if has_header else [""] * width, tally)
+    bodies = chain([grid], (body(*run) for run in runs))
 
+    def batches(_wanted: Collection[str]) -> Iterator[Batch]:
+        for rows in filter(None, bodies):
+            _check_fields(rows, top, width)
+            yield dict(zip(names, rows.columns, strict=False)), rows.rows
 
-def _extents(cells: Cells) -> tuple[Indices, Indices]:
-    """Each row's number of fields, and the same up to its last field that is not blank."""
-    places = range(cells.width - 1, -1, -1)
-    fields = " ".join(f"WHEN c{j} IS NOT NULL THEN {j + 1}" for j in places)
-    reach = " ".join(rf"WHEN regexp_matches(c{j}, '[^\s\p{{Z}}]') THEN {j + 1}" for j in places)
-    query = f"SELECT CASE {fields} ELSE 0 END AS f, CASE {reach} ELSE 0 END AS r FROM cells"
-    found = cells.database.execute(query).fetchnumpy()
-    return np.asarray(found["f"], np.intp), np.asarray(found["r"], np.intp)
-
-
-def _fetch(cells: Cells, rows: Indices) -> list[Row]:
-    query = "FROM cells WHERE rowid IN (SELECT unnest(?::BIGINT[])) ORDER BY rowid"
-    found = cells.database.execute(query, [rows.tolist()]).fetchall()
-    return [[tidy(cell or "") for cell in row] for row in found]
+    return OpenFile(Header(names, has_header, delimiter), batches)
 
 
 def _is_value(cell: str) -> bool:
@@ -169,49 +143,63 @@ def _holds_units(row: Row, numeric: list[int]) -> bool:
     return len(numeric) > 1 and words > 0 and not any(_is_value(row[j]) for j in numeric)
 
 
-def _without_remarks(cells: Cells, rows: Indices, fields: Indices, width: int) -> Indices:
-    """Drop comment lines, and the footnotes and totals at the end."""
-    query = "SELECT rowid FROM cells WHERE starts_with(c0, '#')"
-    marked = np.intersect1d(cells.database.execute(query).fetchnumpy()["rowid"], rows)
-    remarks = marked[fields[marked] < width].tolist()
-    body = np.setdiff1d(rows, remarks)
-    tail = body[1:][-_LAST_ROWS:]
-    above = _fetch(cells, body[: -len(tail) or None][-_SAMPLED_ROWS:])
+def _without_empty_rows(grids: Iterable[Grid], tally: Tally) -> Iterator[Grid]:
+    """Blank lines at a file's start and end are no news."""
+    has_begun = False
+    for grid in grids:
+        filled = grid.reach > 0
+        after = np.logical_or.accumulate(filled) | has_begun
+        before = np.logical_or.accumulate(filled[::-1])[::-1] | (grid.fields > 1)
+        tally.note("skipped {count} empty row(s)", rows=grid.rows[~filled & after & before])
+        has_begun |= bool(filled.any())
+        yield grid[filled]
+
+
+def _without_comments(grid: Grid, width: int, tally: Tally) -> Grid:
+    is_short = (grid.fields < width) | ((grid.reach == 1) & (width > 2))
+    if not is_short.any():
+        return grid
+    is_comment = is_short & as_mask(pc.starts_with(grid.columns[0], "#"))
+    tally.note(_REMARKS, rows=grid.rows[is_comment])
+    return grid[~is_comment]
+
+
+def _without_copies(grid: Grid, header: Grid, tally: Tally) -> Grid:
+    """Files that were joined end to end repeat their header."""
+    is_copy: Mask = grid.reach == header.reach[0]
+    for cells, name in zip(grid.columns, header.columns[: header.reach[0]], strict=False):
+        if not is_copy.any():
+            return grid
+        is_copy &= as_mask(pc.equal(cells, name[0]))
+    tally.note("skipped {rows}: the header again", rows=grid.rows[is_copy])
+    return grid[~is_copy]
+
+
+def _without_footer(grid: Grid, width: int, tally: Tally) -> Grid:
+    """Drop the footnotes and totals at the end."""
+    tail, end = min(max(len(grid) - _LAST_ROWS, 1), len(grid)), len(grid)
+    above = grid[max(tail - _SAMPLED_ROWS, 0) : tail].tidied()
     numeric = _numeric_columns(above)
-    for index, row in zip(tail[::-1], _fetch(cells, tail)[::-1], strict=True):
-        j, label = next((j, cell) for j, cell in enumerate(row) if cell)
+    for row in reversed(grid[tail:].tidied()):
+        j, label = next(((j, cell) for j, cell in enumerate(row) if cell), (0, ""))
         is_alone = width > 2 and sum(map(bool, row)) == 1
-        is_footnote = is_alone and _is_word(label) and (j in numeric or fields[index] < width)
+        is_short = grid.fields[end - 1] < width
+        is_footnote = is_alone and _is_word(label) and (j in numeric or is_short)
         # Under a column of text, "average" may be one more category.
         is_new = j in numeric or all(other[j] != label for other in above)
         is_statistic = _STATISTIC.fullmatch(label) and (j in numeric or len(above) >= _MANY_ROWS)
         if not (is_footnote or (is_new and (is_statistic or _TOTAL.fullmatch(label)))):
             break
-        remarks.append(index)
-    if remarks:
-        note(f"skipped {rows_named(sorted(remarks))}: comments, footnotes or totals")
-    return np.setdiff1d(rows, remarks).astype(np.intp)
+        end -= 1
+    tally.note(_REMARKS, rows=grid.rows[end:])
+    return grid[:end]
 
 
-def _without_copies(cells: Cells, rows: Indices, header: int) -> Indices:
-    """Files that were joined end to end repeat their header."""
-    row = f"[{', '.join(f'c{j}' for j in range(cells.width))}]"
-    query = f"SELECT rowid FROM cells WHERE {row} = (SELECT {row} FROM cells WHERE rowid = ?)"
-    found = cells.database.execute(query, [int(header)]).fetchnumpy()["rowid"]
-    if (copies := np.intersect1d(found, rows)).size:
-        note(f"skipped {rows_named(copies)}: the header again")
-    return np.setdiff1d(rows, copies)
-
-
-def _named(header: Row) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    taken = set(header)
-    for position, given in enumerate(header):
-        name, copy = given or place_name(position, len(header)), 1
-        while name in columns or (copy > 1 and name in taken):
-            copy += 1
-            name = f"{given} ({copy})"
-        if copy > 1:
-            note(f"column {position + 1} repeats the name {given!r}, so it is called {name!r}")
-        columns[name] = position
-    return columns
+def _check_fields(grid: Grid, top: Grid, width: int) -> None:
+    if (ragged := (grid.fields < width) | (grid.reach > width)).any():
+        index = ragged.argmax()
+        row, first = (number % ROWS_IN_A_FILE + 1 for number in (grid.rows[index], top.rows[0]))
+        raise ValueError(
+            f"row {row} has {grid.fields[index]} fields, but row {first} has {width}; correct it, "
+            "or describe the file with --delimiter or --skip"
+        )

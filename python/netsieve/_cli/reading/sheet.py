@@ -1,231 +1,118 @@
-"""A table's cells, read as numbers or as text. Training and prediction both go through here."""
+"""A batch of rows, read as numbers or as text. Fitting and prediction both go through here."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, NamedTuple, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.checks import LARGEST_VALUE, suggestion
 from ..._base.types import Floats, Indices
+from ..._data.cells import GAPS, tidy
 from ..dialect import Dialect
-from ..messages import note, warn
-from . import spelling
-from .layout import find_layout
-from .source import Cells, load_cells
-from .spelling import folded, listed, number_pattern, tidy
-
-_PLAIN = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?")
-_SENTINELS = (-999, -999.9, -999.25, -9999, -99999, 9999, 99999, 999999)
-_MOST_QUERIES = 50
-# The first branch is only a shortcut. A bare cast would also take "1_000" and "nan".
-_AS_NUMBER = r"""coalesce(CASE
-    WHEN regexp_full_match({cell}, $plain) THEN try_cast({cell} AS DOUBLE)
-    WHEN regexp_full_match(regexp_replace({cell}, '[\s\p{Z}]', ' ', 'g'), $pattern)
-    THEN try_cast(translate(regexp_replace({cell}, $spacers, '', 'g'), $old, '.-') AS DOUBLE)
-END, 'nan'::DOUBLE)"""
+from .arrow import Array, as_text, distinct, is_text, joined, matches, take
+from .header import Header
+from .numbers import POINT_OR_THOUSANDS, WITH_POINT, Numbers, read_numbers, remedy
+from .tally import Tally
 
 
-class Numbers(NamedTuple):
-    values: Floats  # NaN at a gap and at an odd cell
-    odd: NDArray[np.bool_]  # the cells that are neither numbers nor gaps
-    sign: str = ""  # a currency or percent sign that every number had
+@dataclass
+class Spelling:
+    """What earlier batches have shown, and later ones must keep to."""
+
+    signs: dict[str, str] = field(default_factory=dict)  # on each column's numbers
+    has_decimal_points: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    cells: Cells
+    columns: dict[str, Array]
+    rows: Indices  # their numbers, which ``tally`` turns into words
+    header: Header
     dialect: Dialect
-    columns: dict[str, int]  # each name's place in the file
-    rows: Indices  # the file's rows that hold data, from 0
-    has_header: bool
-    _fetched: dict[tuple[str, ...], dict[str, Any]] = field(default_factory=dict)
+    tally: Tally
+    spelling: Spelling
+
+    @staticmethod
+    def joined(parts: Sequence["Sheet"]) -> "Sheet":
+        columns = {
+            name: joined([part.columns[name] for part in parts]) for name in parts[0].columns
+        }
+        return replace(parts[0], columns=columns, rows=np.concatenate([p.rows for p in parts]))
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def take(self, chosen: NDArray[Any]) -> "Sheet":
-        return replace(self, rows=self.rows[chosen])
+        """By a mask, or by positions."""
+        if chosen.dtype == bool and chosen.all():
+            return self
+        columns = {name: take(cells, chosen) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[chosen])
 
-    def match(self, name: str) -> str | None:
-        """The column with this name, if need be in another case or spacing."""
-        if name in self.columns:
-            return name
-        alike = [other for other in self.columns if folded(other) == folded(name)]
-        return alike[0] if len(alike) == 1 else None
+    def place(self, index: int) -> str:
+        return self.tally.place(self.rows[index : index + 1])
 
-    def find(self, key: str, option: str) -> str:
-        """The column that the user means, by its name or its number (-1 is the last)."""
-        names = list(self.columns)
-        if (name := self.match(key)) is not None:
-            return name
-        if number := re.fullmatch(r"(?:column ?)?(-?[1-9][0-9]*)", key):
-            if abs(place := int(number[1])) <= len(names):
-                return names[place - (place > 0)]
-            raise ValueError(f"{option} is {key}, but the file has {len(names)} column(s)")
-        raise ValueError(f"{option} names {key!r}, which is no column{self.hint(key)}")
-
-    def hint(self, name: str) -> str:
-        """The end of an error about a column that is not there."""
-        if len(self.columns) == 1:
-            return f"; the only one is {listed(self.columns)[:60]}, so try --delimiter"
-        if not self.has_header:
-            return "; the file seems to have no header (see --header and --skip)"
-        return suggestion(name, self.columns) or f"; the columns are {listed(self.columns)}"
+    def distinct(self, name: str) -> tuple[list[str | None], NDArray[np.int32]]:
+        """The column's different cells as they are written, and each row's position among them.
+        An empty cell is None, and so is one that ``--missing`` names."""
+        cells, codes = distinct(self.columns[name])
+        gaps = self.dialect.gaps | {""}
+        return [None if tidy(cell).lower() in gaps else cell for cell in cells], codes
 
     def written(self, name: str) -> NDArray[Any]:
-        """The cells just as they stand in the file."""
-        return self._select(name, "{cell}")
+        cells, codes = self.distinct(name)
+        return np.array(cells, object)[codes]
 
     def texts(self, name: str) -> NDArray[Any]:
-        """Text, with None at a gap."""
-        cells, gaps = self.written(name).tolist(), spelling.GAPS | self._declared_gaps
-        clean = {cell: tidy(cell) for cell in set(cells)}
-        read = {cell: None if text.lower() in gaps else text for cell, text in clean.items()}
-        return np.array([read[cell] for cell in cells], object)
+        """Tidy text, with None at any gap."""
+        cells, codes = self.distinct(name)
+        texts = (tidy(cell or "") for cell in cells)
+        return np.array([None if text.lower() in GAPS else text for text in texts], object)[codes]
 
     def try_numbers(self, name: str) -> Numbers:
-        """True and false count as 1 and 0, $5 as 5, and 5% as 0.05."""
-        numbers = self._parse(name, "")
-        if numbers.odd.any() and np.isnan(numbers.values).all():
-            texts = self.take(numbers.odd).written(name).tolist()
-            for sign in spelling.SIGNS:
-                at_end = re.compile(rf"\s*(-?[{sign}][^{sign}]+|[^{sign}]+[{sign}]\s*)")
-                if all(map(at_end.fullmatch, texts)):
-                    return self._parse(name, sign)
-        return numbers
+        return read_numbers(self.columns[name], self.dialect)
 
-    def _parse(self, name: str, sign: str) -> Numbers:
-        is_typed = self.columns[name] in self.cells.typed
-        decimal = "." if is_typed else self.dialect.decimal or "."
-        thousands = None if is_typed else self.dialect.thousands
-        values: Floats = self._select(
-            name,
-            _AS_NUMBER.replace("{cell}", f"replace({{cell}}, '{sign}', '')")
-            if sign
-            else _AS_NUMBER,
-            plain=r"-?[0-9]+(\.[0-9]+)?" if decimal == "." else "-?[0-9]+",
-            pattern=f" *{number_pattern(decimal, thousands)} *",
-            spacers=rf"[\s\p{{Z}}'’{thousands or ''}]",
-            old=f"{decimal}−",
-        )
-        odd = np.abs(values) > LARGEST_VALUE
-        if (unread := np.flatnonzero(np.isnan(values))).size:
-            texts = [(text or "").lower() for text in self.take(unread).texts(name)]
-            if len(unread) == len(values):
-                values[:] = [spelling.TRUTHS.get(text, np.nan) for text in texts]
-            odd[unread] = [text not in spelling.NUMERIC_GAPS for text in texts]
-            odd[unread] &= np.isnan(values[unread])
-        # --missing -999 also means -999.0.
-        marks = [text.replace(",", ".") for text in self._declared_gaps]
-        declared = np.isin(values, [float(mark) for mark in marks if _PLAIN.fullmatch(mark)])
-        odd &= ~declared
-        values[declared] = np.nan
-        values[odd] = np.nan
-        return Numbers(values / 100 if sign == "%" else values, odd, sign)
-
-    def numbers(self, name: str, other_remedy: str = "") -> Floats:
+    def numbers(self, name: str) -> Floats:
         """Numbers, with NaN at a gap. Anything else is refused."""
-        return self.accept(name, self.try_numbers(name), other_remedy)
+        return self.accept(name, self.try_numbers(name))
 
     def accept(self, name: str, numbers: Numbers, other_remedy: str = "") -> Floats:
         if numbers.odd.any():
-            self._refuse(name, numbers, other_remedy)
-        if example := self._doubtful_points.get(name):
+            odd = np.flatnonzero(numbers.odd)[:1000]
+            cells = as_text(take(self.columns[name], odd))
             raise ValueError(
-                f"column {name!r} holds {example!r}, where the point may part decimals or "
-                "thousands; pass --decimal '.' or else --decimal ',' --thousands '.'"
+                f"column {name!r} should hold numbers, but {self.place(odd[0])} has "
+                f"{tidy(cells[0].as_py())[:40]!r}; {remedy(cells, numbers.sign)}{other_remedy}"
             )
-        if numbers.sign:
-            how = "as fractions, so 5% is 0.05" if numbers.sign == "%" else "without their sign"
-            note(f"read the {numbers.sign} values in {name!r} {how}")
-        _warn_of_sentinels(name, numbers.values)
+        if is_text(self.columns[name]) and not (gaps := np.isnan(numbers.values)).all():
+            self._check_points(name)
+            self._check_sign(name, numbers.sign, int(gaps.argmin()))
         return numbers.values
 
-    def _refuse(self, name: str, numbers: Numbers, other_remedy: str) -> NoReturn:
-        odd = np.flatnonzero(numbers.odd)
-        texts = self.take(odd[:1000]).texts(name).tolist()
-        remedy = _remedy([text.replace(numbers.sign, "").strip() for text in texts])
+    def _check_sign(self, name: str, sign: str, index: int) -> None:
+        if (earlier := self.spelling.signs.setdefault(name, sign)) != sign:
+            raise ValueError(
+                f"the numbers in {name!r} have {sign or 'no sign'} from {self.place(index)} on, "
+                f"but {earlier or 'no sign'} before; write them all alike"
+            )
+        if sign:
+            how = "as fractions, so 5% is 0.05" if sign == "%" else "without their sign"
+            self.tally.note("read the {} values in {!r} {}", sign, name, how)
+
+    def _check_points(self, name: str) -> None:
+        """Semicolons suggest a decimal comma, so something in the file must show what a point
+        means."""
+        if self.header.delimiter != ";" or self.dialect.decimal or self.spelling.has_decimal_points:
+            return
+        if not (doubtful := matches(self.columns[name], POINT_OR_THOUSANDS)).any():
+            return
+        for cells in filter(is_text, self.columns.values()):
+            if (matches(cells, WITH_POINT) & ~matches(cells, POINT_OR_THOUSANDS)).any():
+                self.spelling.has_decimal_points = True
+                return
+        example = tidy(self.columns[name][int(doubtful.argmax())].as_py())
         raise ValueError(
-            f"column {name!r} should hold numbers, but row {self.rows[odd[0]] + 1} has "
-            f"{texts[0][:40]!r}; {remedy}{other_remedy}"
+            f"column {name!r} holds {example!r}, where the point may part decimals or thousands; "
+            "pass --decimal '.' or else --decimal ',' --thousands '.'"
         )
-
-    def _select(self, name: str, expression: str, **values: str) -> NDArray[Any]:
-        """The expression for each ``{cell}`` of a column. A query takes time in proportion to the
-        table's width, so those of a wide table serve a run of columns."""
-        place, run = self.columns[name], 1 + self.cells.width // _MOST_QUERIES
-        key = (expression, *values.values())
-        if f"c{place}" not in self._fetched.get(key, {}):
-            cells = range(place, min(place + run, self.cells.width))
-            parts = (
-                expression.replace("{cell}", f"coalesce(c{j}, '')") + f" AS c{j}" for j in cells
-            )
-            query = f"SELECT {', '.join(parts)} FROM cells"
-            self._fetched[key] = self.cells.database.execute(query, values).fetchnumpy()
-        return np.asarray(self._fetched[key][f"c{place}"])[self.rows]
-
-    @cached_property
-    def _declared_gaps(self) -> set[str]:
-        return {tidy(text).lower() for text in self.dialect.missing}
-
-    @cached_property
-    def _doubtful_points(self) -> dict[str, str]:
-        """Semicolons suggest a decimal comma. If nothing in the file settles what a point means,
-        these are the columns that have one, each with an example."""
-        if self.cells.delimiter != ";" or self.dialect.decimal:
-            return {}
-        doubtful = {}
-        for name in self.columns:
-            cells = (tidy(cell).strip(f" {spelling.SIGNS}") for cell in self.written(name))
-            for cell in filter(re.compile(r"[-+]?[0-9]*\.[0-9]+([eE].*)?").fullmatch, cells):
-                if not re.fullmatch(spelling.POINT_OR_THOUSANDS, cell):
-                    return {}
-                doubtful[name] = cell
-        return doubtful
-
-
-def read_sheet(file: str, dialect: Dialect, expected: Collection[str], threads: int) -> Sheet:
-    """``expected`` holds names that the header should have."""
-    cells = load_cells(file, dialect, threads)
-    return Sheet(cells, dialect, *find_layout(cells, dialect, expected))
-
-
-def _remedy(texts: list[str]) -> str:
-    """What would make these cells readable."""
-
-    def fit(decimal: str, thousands: str | None) -> bool:
-        return all(re.fullmatch(number_pattern(decimal, thousands), text) for text in texts)
-
-    if fit(",", None):
-        return "for decimal commas pass --decimal ','" + fit(".", ",") * (
-            " and for commas between thousands pass --thousands ','"
-        )
-    if fit(".", ","):
-        if fit(".", None):
-            return "for decimal points pass --decimal '.'" + fit(",", ".") * (
-                " and for points between thousands pass --thousands '.'"
-            )
-        return "pass --decimal '.' --thousands ','"
-    if fit(",", "."):
-        return "pass --decimal ',' --thousands '.'"
-    if len(set(texts)) <= 3:
-        return f"correct it, or pass --missing {texts[0][:40]!r} if it marks a gap"
-    return "write plain numbers, with the marks that --decimal and --thousands name"
-
-
-def _warn_of_sentinels(name: str, values: Floats) -> None:
-    for sentinel in _SENTINELS:
-        if count := np.count_nonzero(values == sentinel):
-            others = values[(values != sentinel) & ~np.isnan(values)]
-            if not len(others) or (others / sentinel).max() < 0.5:
-                warn(
-                    f"column {name!r} holds {sentinel} in {count:,} row(s), far from its other "
-                    f"values; if that marks a gap, pass --missing {sentinel}"
-                )
-
-
-def find_all(sheet: Sheet, keys: tuple[str, ...], option: str) -> list[str]:
-    """Each key is a column, or several with commas between them."""
-    parts = (part for key in keys for part in ([key] if sheet.match(key) else key.split(",")))
-    return list(dict.fromkeys(sheet.find(part.strip(), option) for part in parts))

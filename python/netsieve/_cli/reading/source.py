@@ -1,169 +1,185 @@
-"""A file or standard input, as a DuckDB table of text."""
+"""A file, a folder of files or standard input, as one stream of sheets."""
 
-import csv
-import gzip
-import io
-import re
 import shutil
 import sys
-import zlib
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Collection, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
+import click
 import duckdb
+import pyarrow as pa
 
+from ..._data.cells import listed
 from ..dialect import Dialect
+from ..messages import note
+from .arrow import strings
+from .folder import partition, table_files
+from .grid import Grid
+from .header import Batch, Header, NoRowsError, OpenFile
+from .layout import find_table
+from .sheet import Sheet, Spelling
+from .tally import ROWS_IN_A_FILE, Tally
+from .text import read_text
 
-MOST_COLUMNS = 10_000
-# The first wins a tie: text and numbers often hold commas, but seldom the others.
-_DELIMITERS = "\t;|,"
-_SAMPLED_LINES = 300
-_NOT_TEXT = {
-    b"PK\x03\x04": "an Excel workbook or a zip archive; save the table as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the table as CSV",
-    b"\xfd7zXZ": "compressed with xz; unpack it",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it",
-    b"BZh91AY": "compressed with bzip2; unpack it",
+# DuckDB downloads nothing, and keeps no file's contents in memory or on disk.
+_SETTINGS: dict[str, str | bool] = {
+    "autoinstall_known_extensions": False,
+    "enable_external_file_cache": False,
+    "temp_directory": "",
 }
-# DuckDB's own guesses are off: given a title or one ragged row, they drop rows without a word.
-# No cell is NULL, so NULL marks the fields that a short row lacks.
-_READ_TEXT = """
-    CREATE TABLE cells AS FROM read_csv($path, auto_detect = false, columns = $columns,
-        delim = $delimiter, quote = '"', escape = '"', header = false, new_line = '\\n',
-        null_padding = true, nullstr = chr(0), parallel = false)
-"""
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PACKED = {b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bzip2"}
 
 
-class Cells(NamedTuple):
-    """The table ``cells`` has the text columns c0, c1, ...; its rowid counts the file's rows."""
+class Source:
+    """Can be read any number of times, one after the other, until the command ends."""
 
-    database: duckdb.DuckDBPyConnection
-    width: int
-    delimiter: str | None = None
-    names: list[str] | None = None  # Parquet has them apart from the rows
-    typed: frozenset[int] = frozenset()  # the columns that Parquet holds as numbers
+    def __init__(self, file: str, threads: int) -> None:
+        keep = click.get_current_context().with_resource
+        self._scratch = Path(keep(TemporaryDirectory(prefix="netsieve-")))
+        self._database = keep(duckdb.connect(config={**_SETTINGS, "threads": threads}))
+        self._database.execute("SET enable_progress_bar = false")
+        self._threads, self._open_file = threads, keep(ExitStack())
+        self._folder = Path(file) if file != "-" and Path(file).is_dir() else None
+        if self._folder:
+            self._paths, others = table_files(self._folder)
+            self.tally = Tally([str(path.relative_to(self._folder)) for path in self._paths])
+            if others:
+                note(f"passed over {listed(path.name for path in others)} in the folder")
+        else:
+            self._paths, self.tally = [self._rereadable(file)], Tally([])
 
+    def open(self, dialect: Dialect, expected: Collection[str]) -> Header:
+        """Say how to read the files. ``expected`` holds names that the header should have."""
+        self._dialect, self._expected, self._spelling = dialect, expected, Spelling()
+        files = self._files()
+        first = next(files)
+        self._unread: Iterator[tuple[int, OpenFile]] | None = chain([first], files)
+        self.header = first[1].header
+        return self.header
 
-def load_cells(file: str, dialect: Dialect, threads: int) -> Cells:
-    database = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "temp_directory": "", "threads": threads}
-    )
-    database.execute("SET enable_progress_bar = false")
-    # A copy can be read twice, and DuckDB cannot take its name for a pattern or an address.
-    with TemporaryDirectory(prefix="netsieve-") as folder:
-        raw, text = Path(folder, "raw"), Path(folder, "text")
-        with raw.open("wb") as copy, sys.stdin.buffer if file == "-" else open(file, "rb") as given:
-            shutil.copyfileobj(given, copy)
-        with raw.open("rb") as copy:
-            start = copy.read(8)
-        for signature, what in _NOT_TEXT.items():
+    def sheets(self, wanted: Collection[str] | None = None) -> Iterator[Sheet]:
+        """Every row, with at least the ``wanted`` columns, or with all."""
+        files, self._unread = self._unread or self._files(), None
+        for index, file in files:
+            with self._blaming(index):
+                names = self._own_names(
+                    file.header, self.header.names if wanted is None else wanted
+                )
+                for columns, rows in file.batches(names.values()):
+                    if file.header.names != self.header.names:
+                        columns = {name: columns[own] for name, own in names.items()}
+                    yield Sheet(
+                        columns, rows, self.header, self._dialect, self.tally, self._spelling
+                    )
+
+    def _rereadable(self, file: str) -> Path:
+        if file != "-" and Path(file).is_file():
+            return Path(file)
+        copy = self._scratch / "input"
+        with copy.open("wb") as new, sys.stdin.buffer if file == "-" else open(file, "rb") as old:
+            shutil.copyfileobj(old, new)
+        return copy
+
+    def _files(self) -> Iterator[tuple[int, OpenFile]]:
+        empty = 0
+        for index, path in enumerate(self._paths):
+            try:
+                with self._blaming(index):
+                    file = self._open(path, index * ROWS_IN_A_FILE)
+            except NoRowsError:
+                if (empty := empty + 1) == len(self._paths):
+                    raise
+                continue
+            if self._folder:
+                file = _with_constants(file, partition(path.relative_to(self._folder)))
+            yield index, file
+
+    def _open(self, path: Path, first_row: int) -> OpenFile:
+        self._open_file.close()
+        with path.open("rb") as file:
+            start = file.read(8)
+        dialect, expected, tally = self._dialect, self._expected, self.tally
+        for signature, program in _PACKED.items():
             if start.startswith(signature):
-                raise ValueError(f"the file is {what}")
-        if start.startswith(b"PAR1"):
-            return _load_parquet(database, raw)
-        _rewrite(raw, text, dialect, zipped=start.startswith(b"\x1f\x8b"))
-        return _load_text(database, text, dialect)
+                raise ValueError(f"the file is compressed with {program}; unpack it")
+        if start.startswith(b"PAR1") and not _is_printable(
+            start
+        ):  # a CSV's first column may be PAR1
+            from .parquet import read_parquet
+
+            return read_parquet(path, self._database, tally, first_row)
+        if start.startswith(_WORKBOOKS):
+            from .workbook import read_workbook
+
+            grid = read_workbook(path, dialect, expected, tally, first_row)
+            return find_table([grid], None, dialect, expected, tally)
+        block = self._scratch / "block"
+        delimiter, grids = read_text(path, dialect, self._database, block, first_row)
+        if self._threads > 1:
+            grids = self._open_file.enter_context(closing(_ahead(grids)))
+        return find_table(grids, delimiter, dialect, expected, tally)
+
+    def _own_names(self, header: Header, wanted: Collection[str]) -> dict[str, str]:
+        """What a later file of the folder calls the first one's columns."""
+        names = {}
+        for name in wanted:
+            if (own := header.match(name)) is None:
+                raise ValueError(f"it lacks the first file's column {name!r}{header.hint(name)}")
+            names[name] = own
+        for name in header.names:
+            if self.header.match(name) is None:
+                self.tally.note("left out {!r}: the folder's first file lacks it", name)
+        return names
+
+    @contextmanager
+    def _blaming(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            if not self._folder:
+                raise
+            kind = NoRowsError if isinstance(error, NoRowsError) else ValueError
+            raise kind(f"{self.tally.files[index]}: {error}") from None
 
 
-def _load_parquet(database: duckdb.DuckDBPyConnection, path: Path) -> Cells:
-    try:
-        table = database.read_parquet(str(path))
-        _check_width(len(table.columns))
-        kinds = list(map(str, table.types))
-        typed = {j for j, kind in enumerate(kinds) if re.fullmatch("FLOAT|DOUBLE|DECIMAL.*", kind)}
-        columns = (
-            f"coalesce(#{j + 1}{'::DOUBLE' * (j in typed)}::VARCHAR, '') AS c{j}"
-            for j in range(len(kinds))
-        )
-        table.project(", ".join(columns)).create("cells")
-    except duckdb.Error as error:
-        reason = str(error).replace(str(path), "it").splitlines()[0]
-        raise ValueError(f"the Parquet file cannot be read: {reason}") from None
-    return Cells(database, len(kinds), None, table.columns, frozenset(typed))
+def _ahead(grids: Iterator[Grid]) -> Generator[Grid, None, None]:
+    """Another thread splits the next block while this one is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, grids, None)
+        while (grid := coming.result()) is not None:
+            coming = pool.submit(next, grids, None)
+            yield grid
 
 
-def _rewrite(raw: Path, text: Path, dialect: Dialect, *, zipped: bool) -> None:
-    """As UTF-8 with one kind of line end. Blank and skipped lines hold a space, or DuckDB would
-    not count them."""
-    remedy = "name the right one with --encoding, such as cp1252 (Excel's CSV) or utf-16"
-    try:
-        with (
-            io.TextIOWrapper(gzip.open(raw) if zipped else raw.open("rb"), dialect.encoding) as old,
-            text.open("w", encoding="utf-8", newline="\n") as new,
-        ):
-            for index, line in enumerate(old):
-                if index == 0 and line.count("\0") > len(line) / 3:
-                    raise UnicodeError
-                line = line.removeprefix("\ufeff").removesuffix("\n").replace("\0", "")
-                if dialect.delimiter == " ":
-                    line = " ".join(line.split())
-                new.write(f"{line if line and index >= dialect.skip else ' '}\n")
-    except UnicodeError:
-        raise ValueError(f"the file's encoding is not {dialect.encoding}; {remedy}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ValueError(f"the gzip file is damaged: {error}") from None
+def _is_printable(start: bytes) -> bool:
+    return all(byte >= 32 or byte in b"\t\r\n" for byte in start)
 
 
-def _load_text(database: duckdb.DuckDBPyConnection, path: Path, dialect: Dialect) -> Cells:
-    with path.open(encoding="utf-8") as text:
-        lines = list(islice(filter(str.strip, text), _SAMPLED_LINES))
-    if not lines:
-        raise ValueError("the file is empty" + " after --skip" * bool(dialect.skip))
-    if re.match(r'\s*(\[\s*)?\{\s*("|$)|\s*\[\s*$', lines[0]):
-        raise ValueError("the file holds JSON, but a table is needed: CSV, TSV or Parquet")
-    try:
-        delimiter = dialect.delimiter or _delimiter(lines)
-        width = max(_field_counts(lines, delimiter)) + 1
-        _check_width(width - 1)
-        columns = {f"c{j}": "VARCHAR" for j in range(width)}
-        database.execute(
-            _READ_TEXT, {"path": str(path), "columns": columns, "delimiter": delimiter}
-        )
-    except (csv.Error, duckdb.InvalidInputException) as error:
-        place = re.search(r"Line: (\d+)", str(error))
-        is_long = "Expected Number of Columns" in str(error)
-        fault = "more fields than the rows above" if is_long else 'an unmatched quote (")'
-        raise ValueError(
-            f"{f'row {place[1]}' if place else 'a row'} has {fault}; correct it, or name the "
-            "separator with --delimiter"
-        ) from None
-    return Cells(database, width, delimiter)
+def _with_constants(file: OpenFile, constants: dict[str, str]) -> OpenFile:
+    constants = {name: text for name, text in constants.items() if not file.header.match(name)}
 
+    def batches(wanted: Collection[str]) -> Iterator[Batch]:
+        for columns, rows in file.batches(wanted):
+            added = {name: pa.repeat(strings([v])[0], len(rows)) for name, v in constants.items()}
+            yield columns | added, rows
 
-def _delimiter(lines: list[str]) -> str:
-    """The one that splits the most lines into equally many fields."""
-
-    def agreement(delimiter: str) -> int:
-        counts = Counter(count for count in _field_counts(lines, delimiter) if count > 1)
-        return max(counts.values(), default=0)
-
-    best = max(_DELIMITERS, key=agreement)
-    return best if agreement(best) else ","
-
-
-def _field_counts(lines: list[str], delimiter: str) -> list[int]:
-    csv.field_size_limit(2**31 - 1)  # by a wrong delimiter, a whole line is one field
-    return [len(row) for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
-
-
-def _check_width(width: int) -> None:
-    if width > MOST_COLUMNS:
-        raise ValueError(f"the file has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
+    return OpenFile(replace(file.header, names=[*file.header.names, *constants]), batches)
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """DuckDB's failures as Python's own, so that only this folder needs to import it."""
+    """DuckDB's and Arrow's failures as Python's own."""
     try:
         yield
-    except duckdb.OutOfMemoryException:
+    except (duckdb.OutOfMemoryException, MemoryError):
         raise MemoryError from None
-    except duckdb.Error as error:
+    except (duckdb.Error, pa.ArrowException) as error:
         raise ValueError(str(error)) from None
     except RuntimeError as error:
         if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports Ctrl-C

@@ -1,0 +1,96 @@
+"""Predictions as columns, and batches of those as CSV or Parquet."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .predicting import Inputs
+from .reading.arrow import Array, as_arrow, as_text, is_text, matches, strings, take
+
+Columns: TypeAlias = list[tuple[str, Array]]
+
+_FORMULA = r"^[\s\v\p{Z}]*[-=+@]"
+_SIGNED_NUMBER = r"^\s*[-+][0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?\s*$"
+
+
+def predicted(
+    network: Any, inputs: Inputs, *, probabilities: bool, std: bool, threads: int | None
+) -> Columns:
+    if network.classes is not None:
+        shares, labels = network.predict_proba(inputs, n_jobs=threads), network.classes.tolist()
+        [name] = network.output_names or ["prediction"]
+        columns = [(name, take(_labels(labels), shares.argmax(axis=1)))]
+        if probabilities:
+            columns += [(f"P({label})", as_arrow(shares[:, j])) for j, label in enumerate(labels)]
+        return columns
+    if std:
+        parts = network.predict(inputs, return_std=True, n_jobs=threads)
+    else:
+        parts = [network.predict(inputs, n_jobs=threads)]
+    matrices = [part.reshape(len(part), -1) for part in parts]
+    count = matrices[0].shape[1]
+    names = network.output_names or [f"prediction{f' {j + 1}' * (count > 1)}" for j in range(count)]
+    return [
+        (form.format(name), as_arrow(values))
+        for form, matrix in zip(("{}", "std({})"), matrices, strict=False)
+        for name, values in zip(names, matrix.T, strict=True)
+    ]
+
+
+def _labels(labels: list[Any]) -> Array:
+    values = np.array(labels)
+    is_plain = values.dtype.kind in "biuf" and len(set(map(type, labels))) == 1
+    return as_arrow(values) if is_plain else strings(list(map(str, labels)))
+
+
+def write_parquet(file: BinaryIO, batches: Iterator[Columns]) -> None:
+    import pyarrow.parquet as pq
+
+    tables = (
+        pa.Table.from_arrays([values for _, values in batch], [name for name, _ in batch])
+        for batch in batches
+    )
+    first = next(tables)
+    # Trying a dictionary on numbers that never repeat would cost more than all else.
+    texts = [field.name for field in first.schema if pa.types.is_string(field.type)]
+    with pq.ParquetWriter(file, first.schema, use_dictionary=texts) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table.cast(first.schema))
+
+
+def write_csv(file: BinaryIO, batches: Iterator[Columns]) -> None:
+    first = next(batches)
+    _write_lines(file, (strings([name]) for name, _ in first))
+    for batch in chain([first], batches):
+        _write_lines(file, (values for _, values in batch))
+
+
+def _write_lines(file: BinaryIO, columns: Iterable[Array]) -> None:
+    comma, line_end = strings([",", "\n"])
+    lines = pc.binary_join_element_wise(*map(_as_cells, columns), comma)
+    one_list = pa.ListArray.from_arrays(as_arrow(np.array([0, len(lines)], np.int32)), lines)
+    file.write(pc.binary_join(one_list, line_end)[0].as_buffer())
+    file.write(b"\n")
+
+
+def _as_cells(values: Array) -> Array:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    if not is_text(values):
+        return as_text(values)
+    cells = as_text(values)
+    if (is_formula := matches(cells, _FORMULA)).any():
+        cells = _enclosed(cells, is_formula & ~matches(cells, _SIGNED_NUMBER), "'", "")
+    if (needs_quotes := matches(cells, r'[",\r\n]')).any():
+        cells = _enclosed(pc.replace_substring(cells, '"', '""'), needs_quotes, '"', '"')
+    return cells
+
+
+def _enclosed(cells: Array, chosen: Any, before: str, after: str) -> Array:
+    start, end, nothing = strings([before, after, ""])
+    return pc.if_else(
+        as_arrow(chosen), pc.binary_join_element_wise(start, cells, end, nothing), cells
+    )

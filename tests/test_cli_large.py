@@ -1,0 +1,200 @@
+"""Folders, samples of large files, and tests on the rows that a sample leaves out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsieve as ns
+from cli_support import loaded, run, sample, write
+from netsieve._cli.reading import parquet, text
+from netsieve._cli.testing import measure
+
+ROWS = 6000
+TABLE = sample(ROWS)
+SAVE = {"csv": lambda table: table.to_csv(index=False), "parquet": pd.DataFrame.to_parquet}
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 30_000)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 16 * 700)
+
+
+def whole(data):
+    return pd.concat([data.X, data.y], axis=1)
+
+
+def fitted_and_tested(data):
+    tested = pd.concat(pd.concat(batch, axis=1) for batch in data.test_batches())
+    return whole(data).iloc[data.split.training], tested
+
+
+def keys(table):
+    return set(zip(table.temp, table.price, table.y, strict=True))
+
+
+def assert_same(found, expected):
+    expected = expected.reset_index(drop=True)
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, check_exact=True)
+
+
+@pytest.mark.parametrize("kind", SAVE)
+def test_a_folder_is_its_files_end_to_end(tmp_path, kind):
+    for number, start in [(2, 0), (10, 100), (11, 200)]:
+        part = TABLE[start : start + 100]
+        write(
+            tmp_path, SAVE[kind](part.iloc[:, ::-1] if number == 10 else part), f"{number}.{kind}"
+        )
+    write(tmp_path, SAVE[kind](TABLE[:0]), f"1.{kind}")
+    write(tmp_path, "", "_SUCCESS")
+    write(tmp_path, "about", "README.md")
+    data, said = loaded(tmp_path)
+    assert_same(whole(data), TABLE[:300])
+    assert "passed over 'README.md'" in said
+
+
+def test_a_partitioned_folder_gives_its_key_back(tmp_path):
+    TABLE[:300].to_parquet(tmp_path, partition_cols=["city"])
+    assert_same(whole(loaded(tmp_path)[0]), TABLE[:300].sort_values("city", kind="stable"))
+
+
+def test_files_may_hold_a_column_in_different_types(tmp_path):
+    table = TABLE[:200].assign(temp=TABLE.temp.round())
+    write(tmp_path, table[:100].astype({"temp": int}).to_parquet(), "a.parquet")
+    write(tmp_path, table[100:].to_parquet(), "b.parquet")
+    assert_same(whole(loaded(tmp_path)[0]), table)
+
+
+@pytest.mark.parametrize(
+    ("second", "words"),
+    [
+        (TABLE[:50].drop(columns="price"), "b.csv: it lacks the first file's column 'price'"),
+        (TABLE[:50].astype(object).replace(TABLE.price[3], "dear"), "row 5 of 'b.csv' has 'dear'"),
+        ("temp,noise,price,city,y\n1,2,3,a,5\n1,2,3\n", "b.csv: row 3 has 3 fields"),
+    ],
+)
+def test_an_error_in_a_folder_names_the_file(tmp_path, second, words):
+    write(tmp_path, TABLE[50:100], "a.csv")
+    write(tmp_path, second, "b.csv")
+    assert words in run("rank", tmp_path, "--target", "y").error
+
+
+def test_the_sample_depends_on_the_seed_and_not_on_the_format_or_the_batches(tmp_path):
+    def drawn(kind, *options):
+        data, said = loaded(write(tmp_path, SAVE[kind](TABLE)), "--max-rows", 500, *options)
+        assert "of the 6,000 rows, a random sample of 500" in said
+        assert (data.n_rows, data.weights) == (ROWS, None)
+        return whole(data)
+
+    first = drawn("csv")
+    assert_same(drawn("parquet"), first)
+    assert len(keys(first) & keys(drawn("csv", "--seed", 1))) < 80
+    places = np.flatnonzero(
+        [key in keys(first) for key in zip(TABLE.temp, TABLE.price, TABLE.y, strict=True)]
+    )
+    assert_same(first, TABLE.iloc[places])
+    assert np.bincount(places // 1500).min() > 95
+
+
+def test_rows_without_a_target_take_no_place_in_the_sample(tmp_path):
+    table = TABLE.assign(y=TABLE.y.where(TABLE.index % 10 == 0), n=TABLE.index)
+    data, said = loaded(write(tmp_path, table), "--max-rows", 300)
+    assert (len(data.X), data.n_rows) == (300, 600)
+    assert "5,400 row(s) with no target" in said
+    assert data.left_out == {"n": "row numbers or ids"}
+
+
+@pytest.mark.parametrize("labels", [("usual", "rare"), (0, 1)])
+def test_a_rare_class_is_kept_and_weighted_to_its_true_share(tmp_path, labels):
+    table = TABLE.assign(y=np.where(TABLE.index % 600 == 7, *labels[::-1]))
+    data, said = loaded(write(tmp_path, table), "--max-rows", 200)
+    assert (len(data.y), (data.y == labels[1]).sum()) == (200, 10)
+    share = np.average(data.training[1] == labels[1], weights=data.weights)
+    assert share == pytest.approx(10 / ROWS, rel=0.01)
+    assert "rare classes" in said
+
+
+def test_few_values_that_are_quantities_get_a_plain_sample(tmp_path):
+    data, _ = loaded(write(tmp_path, TABLE.assign(y=(TABLE.y / 10).round())), "--max-rows", 200)
+    assert (data.task, data.weights) == ("regression", None)
+
+
+@pytest.mark.parametrize("kind", SAVE)
+@pytest.mark.parametrize(
+    "split", [[], ["--time-ordered"], ["--time-column", "day"], ["--split-by", "site"]]
+)
+def test_every_row_that_the_split_allows_is_tested(tmp_path, kind, split):
+    order = np.random.default_rng(0).permutation(ROWS)
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(order // 5, "D")
+    table = TABLE.assign(day=days, site=[f"s{i % 400}" for i in order])
+    file = write(tmp_path, SAVE[kind](table))
+    options = "--max-rows", 500, "--ignore", "site", *split
+    (fitted, tested), _ = loaded(file, *options, look=fitted_and_tested)
+    seen = table.merge(fitted[["temp", "price", "y"]].assign(seen=True), how="left").seen.notna()
+    allowed = {
+        None: ~seen,
+        "--time-ordered": table.index > table.index[seen].max(),
+        "--time-column": table.day > table.day[seen].max(),
+        "--split-by": ~table.site.isin(table.site[seen]),
+    }[split[0] if split else None]
+    assert seen.sum() == pytest.approx(400, abs=3)
+    assert_same(tested.reset_index(drop=True), TABLE[allowed])
+
+
+def test_copies_of_fitted_rows_are_not_tested(tmp_path):
+    table = pd.concat([TABLE[:1500]] * 2).assign(code=lambda t: t.index % 3)
+    options = "--max-rows", 500, "--categorical", "code"
+    (fitted, tested), _ = loaded(write(tmp_path, table), *options, look=fitted_and_tested)
+    assert not keys(fitted) & keys(tested)
+    assert len(tested) == 2 * (1500 - len(keys(fitted)))
+
+
+def test_rows_that_agree_by_chance_are_all_tested(tmp_path):
+    table = TABLE[["city"]].assign(hot=TABLE.temp > 0, y=TABLE.y > 12)
+    (fitted, tested), _ = loaded(write(tmp_path, table), "--max-rows", 500, look=fitted_and_tested)
+    assert len(fitted) + len(tested) == ROWS
+
+
+def test_a_stray_cell_outside_the_sample_costs_only_its_row(tmp_path):
+    table = TABLE.astype(object)
+    table.loc[5000, "price"] = "dear"
+    (fitted, tested), said = loaded(
+        write(tmp_path, table), "--max-rows", 100, look=fitted_and_tested
+    )
+    assert len(fitted) + len(tested) == ROWS - 1
+    assert "'price' holds no number in row 5002" in said
+
+
+TARGETS = {
+    "values": (TABLE.assign(z=TABLE.temp.abs() + 1e9), "y,z"),
+    "two classes": (TABLE.assign(y=TABLE.y > 12), "y"),
+    "three classes": (TABLE.assign(y=pd.cut(TABLE.y, [-99, 5, 15, 99], labels=[*"abc"])), "y"),
+    "a rare class": (TABLE.assign(y=np.where(TABLE.y > 45, "high", "usual")), "y"),
+}
+
+
+@pytest.mark.parametrize("case", TARGETS)
+def test_streamed_scores_are_those_of_all_the_rows_at_once(tmp_path, case):
+    table, target = TARGETS[case]
+
+    def look(data):
+        kind = ns.MLPRegressor if case == "values" else ns.MLPClassifier
+        network = kind((4,), random_state=0).fit(*data.training).network_
+        return network, measure(data, [network], 1)[0], fitted_and_tested(data)[1]
+
+    file = write(tmp_path, table)
+    (network, score, tested), _ = loaded(file, "--max-rows", 400, target=target, look=look)
+    y, weights = tested[target.split(",")].squeeze(), None
+    if case == "a rare class":
+        weights = y.map(table.y.value_counts() / y.value_counts()).to_numpy()
+        assert weights.max() > 1.3 * weights.min()
+    assert score.rows == len(tested) > 5600
+    assert score.performance == pytest.approx(network.performance(tested, y, sample_weight=weights))
+    if case == "values":
+        assert score.mean_absolute_errors == pytest.approx(
+            (y - network.predict(tested)).abs().mean().tolist()
+        )
+    else:
+        assert score.accuracy == pytest.approx(
+            np.average(network.predict(tested) == y, weights=weights)
+        )
