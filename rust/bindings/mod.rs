@@ -2,6 +2,7 @@
 //!
 //! Python checks users' input and hands over aligned, row-major `float64` arrays.
 
+mod blocks;
 mod convert;
 mod network;
 mod radial;
@@ -22,5 +23,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     search::register(module)?;
     radial::register(module)?;
     repair::register(module)?;
+    blocks::register(module)?;
     relevance::register(module)
 }

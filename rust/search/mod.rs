@@ -28,6 +28,7 @@ mod swap;
 mod walk;
 
 // Whole searches.
+mod elimination;
 pub mod saocif;
 mod select;
 #[cfg(test)]
@@ -35,6 +36,7 @@ mod tests;
 mod units;
 
 pub use design::Design;
+pub use elimination::{Elimination, eliminate};
 pub use options::{Criterion, Options, Strategy};
 pub use path::{Path, Record};
 pub use select::{Fitted, search, search_and_fit};

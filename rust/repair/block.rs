@@ -1,0 +1,195 @@
+//! A feed-forward block of a model that runs elsewhere: the moments of its units, and the refit
+//! of its last layer to some of them.
+
+use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, Zip, s};
+
+use crate::Result;
+use crate::numerics::{
+    Job, NormalEquations, blocks, matmul, matmul_add, mirror_lower, try_zeros, vectorized,
+};
+
+const REMEDY: &str = "prune fewer blocks at a time";
+/// The side of one product of units.
+const TILE: usize = 256;
+/// The most rows whose products are summed in single precision.
+const DEPTH: usize = 2048;
+
+/// Weighted sums over rows that come in batches. Products are taken in single precision, about
+/// the first batch's mean, and are added up in double precision.
+pub struct StreamedMoments {
+    origin: Array1<f32>,
+    /// Σ weight·(row − origin).
+    sums: Array1<f64>,
+    /// The lower triangle of Σ weight·(row − origin)·(row − origin)ᵀ.
+    products: Array2<f64>,
+    total_weight: f64,
+}
+
+impl StreamedMoments {
+    /// Empty sums for rows of this width.
+    pub fn new(width: usize) -> Result<Self> {
+        let products = try_zeros(width, width, REMEDY)?;
+        let (origin, sums) = (Array1::zeros(width), Array1::zeros(width));
+        Ok(Self { origin, sums, products, total_weight: 0.0 })
+    }
+
+    /// The number of values in a row.
+    pub fn width(&self) -> usize {
+        self.origin.len()
+    }
+
+    /// Adds (rows, width) values, with a positive weight for each row.
+    pub fn add(
+        &mut self,
+        rows: &ArrayRef2<f32>,
+        weights: &ArrayRef1<f64>,
+        job: &Job,
+    ) -> Result<()> {
+        assert_eq!(rows.dim(), (weights.len(), self.width()));
+        blocks(0..weights.len(), DEPTH).try_for_each(|part| {
+            self.add_part(&rows.slice(s![part.clone(), ..]), &weights.slice(s![part]), job)
+        })
+    }
+
+    fn add_part(
+        &mut self,
+        rows: &ArrayRef2<f32>,
+        weights: &ArrayRef1<f64>,
+        job: &Job,
+    ) -> Result<()> {
+        let total = weights.sum();
+        if self.total_weight == 0.0 {
+            self.origin = (weighted_sum(rows, weights) / total).mapv(|mean| mean as f32);
+        }
+        // The weights' scale stays out of single precision, where it could underflow.
+        let scale = total / weights.len() as f64;
+        let roots = weights.mapv(|weight| (weight / scale).sqrt());
+        let mut scaled = Array2::<f32>::zeros(rows.dim());
+        Zip::from(scaled.rows_mut()).and(rows.rows()).and(&roots).for_each(|out, row, &root| {
+            let value = |out: &mut f32, x: &f32, origin: &f32| *out = (x - origin) * root as f32;
+            Zip::from(out).and(row).and(&self.origin).for_each(value);
+        });
+        self.sums.scaled_add(scale, &weighted_sum(&scaled, &roots));
+        self.total_weight += total;
+
+        let bands = self.products.axis_chunks_iter_mut(Axis(0), TILE).enumerate().rev();
+        job.map(bands, |(index, mut band)| {
+            let end = index * TILE + band.nrows();
+            let own = scaled.slice(s![.., index * TILE..end]);
+            for others in blocks(0..end, TILE) {
+                let mut tile = Array2::<f32>::zeros((band.nrows(), others.len()));
+                matmul_add(&mut tile, 1.0, &own.t(), &scaled.slice(s![.., others.clone()]), job)?;
+                let mut sums = band.slice_mut(s![.., others]);
+                sums.zip_mut_with(&tile, |sum, &product| *sum += scale * f64::from(product));
+            }
+            Ok(())
+        })?;
+        Ok(())
+    }
+
+    /// The weighted means; zero before any row.
+    pub fn means(&self) -> Array1<f64> {
+        self.origin.mapv(f64::from) + &self.sums * self.share()
+    }
+
+    /// The weighted mean products of the values: about their means if `centred`, else about zero.
+    pub fn products(&self, centred: bool) -> Result<Array2<f64>> {
+        let (share, offsets) = (self.share(), &self.sums * self.share());
+        let means = if centred { Array1::zeros(self.width()) } else { self.means() };
+        let mut matrix = try_zeros(self.width(), self.width(), REMEDY)?;
+        for i in 0..self.width() {
+            let mut line = matrix.slice_mut(s![i, ..=i]);
+            line.scaled_add(share, &self.products.slice(s![i, ..=i]));
+            line.scaled_add(-offsets[i], &offsets.slice(s![..=i]));
+            line.scaled_add(means[i], &means.slice(s![..=i]));
+        }
+        mirror_lower(&mut matrix);
+        Ok(matrix)
+    }
+
+    fn share(&self) -> f64 {
+        if self.total_weight > 0.0 { self.total_weight.recip() } else { 0.0 }
+    }
+}
+
+fn weighted_sum(rows: &ArrayRef2<f32>, weights: &ArrayRef1<f64>) -> Array1<f64> {
+    let mut sums = Array1::zeros(rows.ncols());
+    vectorized(
+        #[inline(always)]
+        |_| {
+            for (row, &weight) in rows.rows().into_iter().zip(weights) {
+                sums.zip_mut_with(&row, |sum, &value| *sum += weight * f64::from(value));
+            }
+        },
+    );
+    sums
+}
+
+/// How the kept units take over from the others.
+pub struct Takeover {
+    /// (kept, outputs): what to add to their weights.
+    pub change: Array2<f64>,
+    /// The mean squared error that remains, summed over the outputs.
+    pub error: f64,
+}
+
+/// Regresses what the other units add to a layer's outputs on the `kept` ones, which ascend.
+/// `gram` holds the units' mean products, and `weights` is (units, outputs). `ridge`, a share of
+/// the kept units' mean square, pulls their weights towards what they were.
+pub fn take_over(
+    gram: &ArrayRef2<f64>,
+    weights: &ArrayRef2<f64>,
+    kept: &[usize],
+    ridge: f64,
+    job: &Job,
+) -> Result<Takeover> {
+    let gone: Vec<usize> = (0..gram.nrows()).filter(|j| kept.binary_search(j).is_err()).collect();
+    let block = |rows: &[usize], columns: &[usize]| {
+        Array2::from_shape_fn((rows.len(), columns.len()), |(i, j)| gram[[rows[i], columns[j]]])
+    };
+    let (lost, own) = (weights.select(Axis(0), &gone), block(kept, kept));
+    let cross = matmul(&block(kept, &gone), &lost, job)?;
+    let total = (matmul(&block(&gone, &gone), &lost, job)? * &lost).sum();
+    let penalty = ridge * own.diag().mean().unwrap_or(0.0);
+    let change = NormalEquations::from_moments(own, cross.clone()).solve(None, ridge, job)?.weights;
+    // Since (G + λI)·Δ = B, the fit explains tr ΔᵀB + λ‖Δ‖².
+    let explained = (cross * &change).sum() + penalty * change.pow2().sum();
+    Ok(Takeover { change, error: (total - explained).max(0.0) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numerics::testing::{assert_close, random};
+
+    #[test]
+    fn moments_of_batches_far_from_zero_match_the_plain_formulas() {
+        let (count, width, job) = (DEPTH + 300, TILE + 9, Job::default());
+        let rows = random(count, width, 0).mapv(|value| value as f32 + 100.0);
+        let weights = random(1, count, 1).row(0).mapv(|value| 1e-60 * (value + 1.5));
+        let mut moments = StreamedMoments::new(width).unwrap();
+        for part in [0..40, 40..count] {
+            moments.add(&rows.slice(s![part.clone(), ..]), &weights.slice(s![part]), &job).unwrap();
+        }
+        let (rows, shares) = (rows.mapv(f64::from), &weights / weights.sum());
+        let means = shares.dot(&rows);
+        assert_close(&moments.means(), &means, 1e-6);
+        for (centred, values, tolerance) in [(true, &rows - &means, 1e-5), (false, rows, 1e-4)] {
+            let expected = (&values.t() * &shares).dot(&values);
+            assert_close(&moments.products(centred).unwrap(), &expected, tolerance);
+        }
+    }
+
+    #[test]
+    fn a_takeover_zeroes_the_gradient_and_reports_its_error() {
+        let (units, weights, kept) = (random(60, 7, 0), random(7, 3, 1), [1, 2, 5]);
+        let gram = units.t().dot(&units) / 60.0;
+        let found = take_over(&gram, &weights, &kept, 0.1, &Job::default()).unwrap();
+        let own = units.select(Axis(1), &kept);
+        let refitted = weights.select(Axis(0), &kept) + &found.change;
+        let residuals = units.dot(&weights) - own.dot(&refitted);
+        let penalty = 0.1 * own.pow2().mean().unwrap();
+        assert_close(&(own.t().dot(&residuals) / 60.0), &(&found.change * penalty), 1e-10);
+        assert!((found.error - residuals.pow2().sum() / 60.0).abs() < 1e-10);
+    }
+}
