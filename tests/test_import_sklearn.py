@@ -83,6 +83,8 @@ def assert_same(model, rows):
         StandardScaler(with_mean=False),
         StandardScaler(with_std=False),
         MinMaxScaler((-2, 3)),
+        MinMaxScaler((-2, 3), clip=True),
+        chain(StandardScaler(), MinMaxScaler(clip=True), RobustScaler()),
         MaxAbsScaler(),
         RobustScaler(),
         RobustScaler(with_centering=False, with_scaling=False),
@@ -118,6 +120,9 @@ LENIENT = [
     columns((chain(SimpleImputer(add_indicator=True), RobustScaler()), ["a", "empty", "gappy"])),
     columns((SimpleImputer(keep_empty_features=True), [2, 3]), ("passthrough", [-1])),
     columns((chain(MinMaxScaler(), SimpleImputer(strategy="constant", fill_value=-1)), [2])),
+    columns(
+        (chain(MinMaxScaler(clip=True), SimpleImputer(strategy="constant", fill_value=-1)), [2])
+    ),
     columns((SimpleImputer(), [2]), (chain(SimpleImputer(strategy="median"), MinMaxScaler()), [2])),
     columns((StandardScaler(), X.columns.isin(["a", "b"])), (hot(), []), (hot(), slice(4, 6))),
     columns((hot(), make_column_selector(dtype_exclude="number"))),
@@ -174,6 +179,22 @@ def test_wrappers_nest(scaler):
     assert_same(chain(StandardScaler(), search).fit(NUMBERS, Y), NUMBERS)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"func": np.log, "inverse_func": np.exp},
+        {"func": np.log1p, "inverse_func": np.expm1},
+        {"func": lambda y: np.log(y + 1), "inverse_func": lambda z: np.exp(z) - 1},
+        {"transformer": chain(FunctionTransformer(np.log, np.exp), StandardScaler())},
+    ],
+)
+@pytest.mark.parametrize("y", [np.abs(Y), np.abs(Y[:, 0])], ids=["two", "one"])
+def test_a_logarithm_of_the_target_is_undone(options, y):
+    model = TransformedTargetRegressor(chain(StandardScaler(), mlp()), **options).fit(NUMBERS, y)
+    network = assert_same(model, NUMBERS)
+    np.testing.assert_allclose(network.to_sklearn().predict(NUMBERS), model.predict(NUMBERS))
+
+
 @pytest.mark.parametrize("name", ["filled", "table classes", "rbf table"])
 def test_a_pipeline_may_end_in_an_estimator_with_its_own_encoding(name):
     last, network = BaseEstimator(), EVERY[name]
@@ -195,12 +216,12 @@ class Doubled(StandardScaler):
         (chain(columns((PCA(), [0, 1])), mlp()), "PCA"),
         (chain(Doubled(), mlp()), "Doubled"),
         (chain(StandardScaler(), Ridge()), "Ridge"),
-        (chain(MinMaxScaler(clip=True), mlp()), "clip"),
+        (chain(columns((MinMaxScaler(clip=True), [0]), ("passthrough", [0])), mlp()), "clipped"),
         (chain(FunctionTransformer(np.abs), mlp()), "FunctionTransformer"),
         (chain(SimpleImputer(missing_values=2), mlp()), "missing_values"),
         (chain(StandardScaler(), hot(), mlp()), "OneHotEncoder"),
         (chain(columns((hot(), [2]), ("passthrough", [2])), mlp()), "doors"),
-        (TransformedTargetRegressor(mlp(), func=np.log, inverse_func=np.exp), "log"),
+        (TransformedTargetRegressor(mlp(), func=np.sqrt, inverse_func=np.square), "sqrt"),
         (GridSearchCV(mlp(), {}, cv=2, refit=False), "refit"),
         (mlp(loss="poisson"), "poisson"),
     ],

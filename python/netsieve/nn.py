@@ -1,5 +1,5 @@
 """The torch modules that ``Network.to_torch`` may put in a model, beside torch's own."""
 
-from ._formats.torch.modules import Encode, Sine
+from ._formats.torch.modules import Encode, Exp, Sine
 
-__all__ = ["Encode", "Sine"]
+__all__ = ["Encode", "Exp", "Sine"]

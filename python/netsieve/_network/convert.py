@@ -10,10 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._data.encoding import Encoding
+from .._data.table import Table
 from .._data.targets import Labels, plain_target
 from .._formats.json.file import read
+from .._formats.onnx.files import is_onnx
+from .._formats.teachers import TableFunction, onnx_function, torch_function
 from .._model.model import HoldsModel, Model, model_of
 from .network import Network
+from .quantized import QuantizedNetwork, quantized_network_of
 from .rbf import RBFNetwork
 
 
@@ -24,7 +28,7 @@ def network_of(model: Model) -> Network:
     return network
 
 
-def load(path: str | os.PathLike[str]) -> Network:
+def load(path: str | os.PathLike[str]) -> Network | QuantizedNetwork:
     """Read a network that ``Network.save`` wrote. No code in the file is ever run.
 
     Parameters
@@ -34,32 +38,43 @@ def load(path: str | os.PathLike[str]) -> Network:
 
     Returns
     -------
-    Network
-        A dense or RBF network that predicts bit for bit what the saved one did.
+    Network or QuantizedNetwork
+        A dense, RBF or quantized network that predicts bit for bit what the saved one did.
 
     Raises
     ------
     ValueError
         If the file is damaged, is not a network, or has a newer format than this release reads.
     """
-    return network_of(read(path))
+    model = read(path)
+    return network_of(model) if isinstance(model, Model) else quantized_network_of(model)
 
 
 def as_network(
-    model: Any, *, classes: ArrayLike | None = None, input_names: Sequence[str] | None = None
+    model: Any,
+    *,
+    classes: ArrayLike | None = None,
+    input_names: Sequence[str] | None = None,
+    example: Any = None,
 ) -> Network:
     """The network that predicts what a fitted model does, from the same raw columns.
+
+    The result is checked against the model on made-up rows.
 
     Parameters
     ----------
     model : object
-        A ``Network``, or a netsieve estimator or result that holds one; a scikit-learn MLP, alone
-        or inside a ``Pipeline``, a ``TransformedTargetRegressor`` or a fitted search; or a
-        ``torch.nn.Sequential``, read as in evaluation mode. It is left untouched.
+        A ``Network``, the path of a saved one, or a netsieve estimator or result that holds one;
+        a scikit-learn MLP, alone or inside a ``Pipeline``, a ``TransformedTargetRegressor`` or a
+        fitted search; or a torch module, ``onnx.ModelProto`` or ONNX file that computes a chain
+        of dense layers. A module is read as in evaluation mode. It is left untouched.
     classes : sequence, optional
         The labels of a model whose outputs are logits, or new labels for a classifier.
     input_names : sequence of str, optional
         A name for each of the model's inputs, in its order.
+    example : tensor, or tuple or dict of tensors, optional
+        A batch of a torch module's arguments, whose columns in turn are the network's inputs. It
+        is needed only if the module's weights do not reveal their shapes.
 
     Returns
     -------
@@ -70,29 +85,58 @@ def as_network(
     TypeError
         If the model or one of its steps is of a kind that a network cannot express.
     ValueError
-        If the model is not fitted, or uses an option that a network cannot express.
+        If the model is not fitted, uses an option that a network cannot express, or differs from
+        the network that was read from it.
     """
-    if isinstance(model, Network) and classes is None and input_names is None:
-        return model
-    plain = as_model(model)
+    if example is not None and not _is_torch(model):
+        raise TypeError(f"example is for torch modules, but model is {type(model).__name__}")
+    held = getattr(model, "network_", model)
+    if isinstance(held, Network) and classes is None and input_names is None:
+        return held
+    plain = as_model(model, None if input_names is None else np.size(input_names), example)
     if classes is not None:
         plain = _as_classifier(plain, classes)
     return network_of(plain if input_names is None else _renamed(plain, input_names))
 
 
-def as_model(model: Any) -> Model:
-    """The plain model of anything that ``as_network`` takes."""
+def as_model(model: Any, n_columns: int | None = None, example: Any = None) -> Model:
+    """The plain model of anything that ``as_network`` takes. ``n_columns`` is the width of the
+    table at hand, for a model that does not state its own."""
     if isinstance(model, HoldsModel):
         return model_of(model)
-    # Whoever holds a torch module has imported torch already.
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(model, torch.nn.Module):
+    if isinstance(model, QuantizedNetwork):
+        raise TypeError("a QuantizedNetwork only predicts; pass the network that it came from")
+    if _is_torch(model):
         from .._formats.torch.read import from_torch
 
-        return from_torch(model)
+        return from_torch(model, n_columns, example)
+    if is_onnx(model):
+        from .._formats.onnx.read import from_onnx
+
+        return from_onnx(model, n_columns)
+    if isinstance(model, str | os.PathLike):
+        return as_model(load(model))
     from .._formats.sklearn.read import from_sklearn
 
     return from_sklearn(model)
+
+
+def as_function(model: Any, table: Table, classifies: bool) -> TableFunction | None:
+    """Any torch or ONNX model as a function of rows with this table's columns; None for a model
+    of another kind. If it ``classifies``, the function gives probabilities."""
+    if _is_torch(model):
+        function = torch_function(model, table)
+    elif is_onnx(model):
+        function = onnx_function(model, table)
+    else:
+        return None
+    return function.classifying(table) if classifies else function
+
+
+def _is_torch(model: Any) -> bool:
+    # Whoever holds a torch module has imported torch already.
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(model, torch.nn.Module)
 
 
 def _as_classifier(model: Model, classes: ArrayLike) -> Model:

@@ -145,11 +145,13 @@ class Network(HoldsModel, HasEnds):
 
         return to_torch(self._model)
 
-    def to_onnx(self, path: str | os.PathLike[str] | None = None) -> Any:
-        """An ``onnx.ModelProto`` in raw units, also written to ``path`` if one is given."""
+    def to_onnx(self, path: str | os.PathLike[str] | None = None, *, dtype: str = "float64") -> Any:
+        """An ``onnx.ModelProto`` in raw units, also written to ``path`` if one is given. It takes
+        and gives float32, and computes in ``dtype``: "float64" or "float32". float32 is quicker
+        and runs on more devices; the export warns if its rounding error matters."""
         from .._formats.onnx.write import to_onnx
 
-        return to_onnx(self._model, path)
+        return to_onnx(self._model, path, dtype)
 
     def to_c(
         self,

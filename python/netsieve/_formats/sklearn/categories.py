@@ -7,18 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from ..._data.cells import as_category, is_gap
 from ..._data.columns import CategoricalColumn
-from .signals import SECOND_GAP, Signal
+from ..signals import SECOND_GAP, Signal
+from .text import cell_of
 
 
 def impute(imputer: Any, signals: list[Signal]) -> list[Signal]:
-    missing = _key(imputer.missing_values)
+    missing = as_category(imputer.missing_values)
     if missing is not None and not all(signal.is_raw for signal in signals):
         raise ValueError(
             f"cannot import SimpleImputer(missing_values={missing!r}) after a scaler or an "
             "encoder; mark gaps as NaN"
         )
-    fills = [_key(value) for value in imputer.statistics_.tolist()]
+    fills = list(map(as_category, imputer.statistics_.tolist()))
+    for signal in signals if imputer.missing_values is None else ():
+        signal.source.cells[None] = None
     # A column that was empty in training has no statistic, and is dropped.
     filled = [
         signal.filled(missing, fill)
@@ -36,16 +40,18 @@ def one_hot(encoder: Any, signals: list[Signal]) -> list[Signal]:
     nothing = [None] * len(signals)
     infrequent = getattr(encoder, "infrequent_categories_", nothing)
     dropped = nothing if encoder.drop_idx_ is None else encoder.drop_idx_
-    outputs = []
+    outputs, takes_unknown = [], _takes_unknown_as_rare(encoder)
     for signal, values, rare_values, drop in zip(
         signals, encoder.categories_, infrequent, dropped, strict=True
     ):
+        if signal.as_text:
+            values = np.array(list(map(cell_of, values)), object)
         categories = _keys(values, values)
+        signal.source.cells.update(zip(categories, values.tolist(), strict=True))
         rare = [] if rare_values is None else _keys(rare_values, values)
         lone = set(categories) - set(rare)
         groups = [[x] for x in categories if x in lone] + ([rare] if rare else [])
         groups = [group for group in groups if drop is None or categories[drop] not in group]
-        takes_unknown = encoder.handle_unknown in ("infrequent_if_exist", "warn")
         features = [
             (dict.fromkeys(group, 1.0), float(takes_unknown and group is rare)) for group in groups
         ]
@@ -55,10 +61,22 @@ def one_hot(encoder: Any, signals: list[Signal]) -> list[Signal]:
     return outputs
 
 
+def _takes_unknown_as_rare(encoder: Any) -> bool:
+    """The encoder is asked, since releases of scikit-learn differ on "warn"."""
+    if encoder.handle_unknown != "warn":
+        return bool(encoder.handle_unknown == "infrequent_if_exist")
+    row = np.full((1, encoder.n_features_in_), "\0 unknown", object)
+    with warnings.catch_warnings(action="ignore"):
+        return bool(np.sum(np.asarray(encoder.transform(row).sum())))
+
+
 def encode_as(column: CategoricalColumn, signal: Signal) -> list[Signal]:
     """The features that one of our own estimators makes of the signal."""
     unseen = column.unseen or (0.0,) * column.width
     features = [({x: 1.0}, level) for x, level in zip(column.categories, unseen, strict=True)]
+    codes = dict(zip(signal.special, column.codes([*signal.special.values()]), strict=True))
+    matched = {x: column.categories[code] for x, code in codes.items() if code >= 0}
+    signal = replace(signal, special={**signal.special, **matched})
     return _encoded(signal, column.categories, features, strict=column.unseen is None)
 
 
@@ -89,23 +107,16 @@ def _encoded(
 
 def _with_none_as_gap(signal: Signal) -> Signal:
     warnings.warn(
-        f"the gaps in column {signal.source} were None, which SimpleImputer does not fill, so the "
-        "model took them for a category; the network reads both None and NaN as that category",
+        f"the gaps in column {signal.source.name!r} were None, which SimpleImputer does not fill, "
+        "so the model took them for a category; the network reads None and NaN as that category",
         stacklevel=2,
     )
     return Signal(signal.source, {x: v for x, v in signal.special.items() if x is not None})
-
-
-def _key(value: Any) -> Any:
-    """A plain value, or None for any kind of gap."""
-    if type(value).__name__ == "NAType" or value != value:
-        return None
-    return value.item() if isinstance(value, np.generic) else value
 
 
 def _keys(values: Any, every: Any) -> list[Any]:
     """The keys for some of a column's categories."""
     if every.dtype.kind in "mM":
         raise TypeError("cannot import a OneHotEncoder of dates; turn them into text or numbers")
-    both = sum(_key(x) is None for x in every.tolist()) > 1
-    return [SECOND_GAP if both and x is None else _key(x) for x in values.tolist()]
+    both = sum(map(is_gap, every.tolist())) > 1
+    return [SECOND_GAP if both and x is None else as_category(x) for x in values.tolist()]

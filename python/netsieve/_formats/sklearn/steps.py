@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,9 +14,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from ..subclasses import check_unchanged
+from ..signals import Signal
 from .categories import impute, one_hot
-from .signals import Signal
+from .subclasses import check_unchanged
+from .text import is_text_step
 
 _Rule: TypeAlias = Callable[[Any, list[Signal]], list[Signal]]
 
@@ -35,7 +37,7 @@ def flattened(step: Any) -> Iterator[Any]:
 def transform(step: Any, signals: list[Signal]) -> list[Signal]:
     for inner in flattened(step):
         rule = rule_for(inner)
-        check_width(inner, getattr(inner, "n_features_in_", len(signals)), signals)
+        check_width(type(inner).__name__, getattr(inner, "n_features_in_", len(signals)), signals)
         signals = rule(inner, signals)
     return signals
 
@@ -49,14 +51,15 @@ def rule_for(step: Any) -> _Rule:
     raise TypeError(
         f"cannot import the step {type(step).__name__}: a network can hold only scalers, "
         "SimpleImputer, OneHotEncoder, ColumnTransformer and feature selectors; apply the step "
-        "to X yourself, and import the steps after it"
+        "to X yourself, and import the steps after it, or give the whole pipeline to "
+        "shrink(X, y, model=...)"
     )
 
 
-def check_width(step: Any, width: int, signals: list[Signal]) -> None:
+def check_width(name: str, width: int, signals: list[Signal]) -> None:
     if width != len(signals):
         raise ValueError(
-            f"{type(step).__name__} takes {width} columns, but the steps before it give "
+            f"{name} takes {width} columns, but the steps before it give "
             f"{len(signals)}; fit the pipeline as a whole"
         )
 
@@ -77,23 +80,22 @@ def _robust(step: Any, signals: list[Signal]) -> list[Signal]:
 
 
 def _min_max(step: Any, signals: list[Signal]) -> list[Signal]:
-    _refuse_clipping(step)
-    gains = step.scale_.astype(np.float64)
-    return _scale(signals, -step.min_ / gains, 1 / gains)
+    scaled = list(map(Signal.mapped, signals, step.scale_.tolist(), step.min_.tolist()))
+    return _clip(step, scaled, *step.feature_range)
 
 
 def _max_abs(step: Any, signals: list[Signal]) -> list[Signal]:
-    _refuse_clipping(step)
-    return _scale(signals, 0.0, step.scale_)
+    return _clip(step, _scale(signals, 0.0, step.scale_), -1.0, 1.0)
 
 
-def _refuse_clipping(step: Any) -> None:
-    if getattr(step, "clip", False):
-        raise ValueError(f"cannot import {type(step).__name__}(clip=True); set clip=False")
+def _clip(step: Any, signals: list[Signal], low: float, high: float) -> list[Signal]:
+    return [s.clipped(low, high) for s in signals] if getattr(step, "clip", False) else signals
 
 
 def _identity(step: Any, signals: list[Signal]) -> list[Signal]:
     """A fitted ColumnTransformer holds "passthrough" as a FunctionTransformer."""
+    if is_text_step(step):
+        return [replace(signal, as_text=True) for signal in signals]
     if function := step.func or step.inverse_func:
         raise ValueError(
             f"cannot import FunctionTransformer({getattr(function, '__name__', function)}): a "

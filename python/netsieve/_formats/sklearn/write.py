@@ -7,18 +7,16 @@ coefficients are then replaced.
 from typing import Any
 
 import numpy as np
-from sklearn.compose import ColumnTransformer
-from sklearn.impute import SimpleImputer
+from sklearn import clone, config_context
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.dummy import DummyRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.pipeline import Pipeline
 
-from ..._base.types import Floats, Layer
-from ..._data.columns import CategoricalColumn, NumericColumn
-from ..._data.encoding import Encoding
-from ..._data.targets import Labels, Target
+from ..._base.types import Layer
+from ..._data.targets import TRANSFORMS, Labels, Target, Values
 from ..._model.model import Model
-from ..feature_map import FeatureMap, has_text, is_plain
+from .preparing import preparation
 
 _ACTIVATIONS = ("identity", "tanh", "relu", "logistic")
 
@@ -28,17 +26,23 @@ def to_sklearn(model: Model) -> Any:
     if not encoding.width:
         raise ValueError("scikit-learn has no MLP without inputs; use to_onnx, to_torch or to_c")
     layers = _uniform(list(model.raw_output_layers()), activation)
-    if encoding.named or not is_plain(encoding):
-        prepare, features, base = _column_transformer(encoding)
-        weights, bias = layers[0].weights, layers[0].bias
-        layers[0] = Layer(features @ weights, bias + base @ weights)
-    else:
-        columns = [column for column in encoding.columns if isinstance(column, NumericColumn)]
-        prepare = _set_scaler(StandardScaler().fit(np.zeros((1, len(columns)))), columns)
-        if not prepare.mean_.any() and (prepare.scale_ == 1).all():
-            prepare = None
-    mlp = _mlp(layers, activation, model.target)
-    return mlp if prepare is None else Pipeline([("prepare", prepare), ("mlp", mlp)])
+    # Arrays pass between the steps, whatever scikit-learn's setting is now or later.
+    with config_context(transform_output="default"):
+        prepare, layers[0] = preparation(encoding, layers[0])
+        mlp = _mlp(layers, activation, model.target)
+        if isinstance(model.target, Values) and model.target.transform:
+            mlp = _with_transform(mlp, model.target.transform)
+    if prepare is None:
+        return mlp
+    return Pipeline([("prepare", prepare.set_output(transform="default")), ("mlp", mlp)])
+
+
+def _with_transform(mlp: Any, transform: str) -> Any:
+    forward, inverse = TRANSFORMS[transform]
+    wrapper = TransformedTargetRegressor(DummyRegressor(), func=forward, inverse_func=inverse)
+    wrapper.fit(np.zeros((2, mlp.n_features_in_)), np.ones((2, mlp.n_outputs_)).squeeze())
+    wrapper.regressor, wrapper.regressor_ = clone(mlp), mlp
+    return wrapper
 
 
 def _only_activation(model: Model) -> str:
@@ -93,75 +97,3 @@ def _checked_classes(target: Labels) -> Any:
     if 0 < texts < len(labels) or any(isinstance(x, float) and x % 1 for x in labels):
         raise ValueError(f"scikit-learn's classes must be all text or all whole numbers: {labels}")
     return classes
-
-
-def _column_transformer(encoding: Encoding) -> tuple[Any, Floats, Floats]:
-    """The fitted step, and the map for which our features are ``outputs @ features + base``."""
-    numbers = {j: c for j, c in enumerate(encoding.columns) if isinstance(c, NumericColumn)}
-    labels = {j: c for j, c in enumerate(encoding.columns) if isinstance(c, CategoricalColumn)}
-    parts: dict[str, tuple[Any, list[int]]] = {}
-    if exact := [j for j, column in numbers.items() if column.fill is None]:
-        parts["numbers"] = StandardScaler(), exact
-    if filled := [j for j, column in numbers.items() if column.fill is not None]:
-        imputer = SimpleImputer(strategy="median", add_indicator=True)
-        parts["filled"] = make_pipeline(imputer, StandardScaler()), filled
-    for j, column in labels.items():
-        unknown = "error" if column.unseen is None else "ignore"
-        parts[f"categories{j}"] = OneHotEncoder(handle_unknown=unknown, sparse_output=False), [j]
-    FeatureMap.of(encoding).check_keys(encoding, np.float64)
-    step = ColumnTransformer([(name, *part) for name, part in parts.items()])
-    step.fit(_made_up_rows(encoding, labels))
-
-    fitted, starts, unit = step.named_transformers_, encoding.starts, np.eye(encoding.width)
-    flags = [starts[j] + 1 for j in filled if numbers[j].flags_gaps]
-    rows, base = [*unit[[*starts[exact + filled], *flags]]], np.zeros(encoding.width)
-    if exact:
-        _set_scaler(fitted["numbers"], [numbers[j] for j in exact])
-    if filled:
-        unscaled = [NumericColumn("")] * len(flags)
-        _set_scaler(fitted["filled"][-1], [numbers[j] for j in filled] + unscaled)
-    for j, column in labels.items():
-        # An unknown value gives a row of zeros, so the features are measured from its own.
-        own = unit[starts[j] : starts[j + 1]]
-        unseen = np.array(column.unseen or [0.0] * column.width) @ own
-        codes = {x: code for code, x in enumerate(column.categories)}
-        known = fitted[f"categories{j}"].categories_
-        known[0] = known[0].astype(object if has_text(column) else np.float64)
-        rows += [own[codes[x if x == x else None]] - unseen for x in known[0].tolist()]
-        base += unseen
-    if encoding.named:
-        names = np.array(encoding.names, object)
-        step.feature_names_in_ = names
-        for name, (_, positions) in parts.items():
-            first = fitted[name][0] if name == "filled" else fitted[name]
-            first.feature_names_in_ = names[positions]
-    return step, np.array(rows), base
-
-
-def _made_up_rows(encoding: Encoding, labels: dict[int, CategoricalColumn]) -> Any:
-    """Rows that hold each column's fill, every category, and each gap that makes a feature."""
-    height = 2 + max((column.width for column in labels.values()), default=0)
-    rows = np.zeros((height, len(encoding.columns)), object)
-    for j, column in enumerate(encoding.columns):
-        if isinstance(column, NumericColumn) and column.fill is not None:
-            rows[:, j] = column.fill
-            rows[0, j] = np.nan if column.flags_gaps else column.fill
-    for j, column in labels.items():
-        values: list[Any] = [x for x in column.categories if x is not None]
-        if has_text(column) and not all(isinstance(x, str) for x in values):
-            raise ValueError(
-                f"OneHotEncoder cannot take column {column.name!r}, which mixes text and numbers; "
-                "convert it to text and refit"
-            )
-        if None in column.categories:
-            # A gap in text is NaN from pandas, and None from polars.
-            values += [np.nan, None] if has_text(column) else [np.nan]
-        rows[:, j] = np.resize(np.array(values, object), height)
-    return rows
-
-
-def _set_scaler(scaler: Any, columns: list[NumericColumn]) -> Any:
-    scaler.mean_ = np.array([column.offset for column in columns])
-    scaler.scale_ = np.array([column.scale for column in columns])
-    scaler.var_ = scaler.scale_**2
-    return scaler

@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from ..._base.types import Layer
+import numpy as np
+
+from ..._base.types import Floats, Layer
+from ..._data.targets import Values
 from ..._model.activations import parse_activation
 from ..._model.model import Model
-from ..feature_map import is_plain
-from .modules import PLAIN_ACTIVATIONS, Encode, torch
+from ..feature_map import FeatureMap, clips, is_plain
+from .modules import PLAIN_ACTIVATIONS, Encode, Exp, torch
 
 # Past this, softplus equals its argument in float64.
 _SOFTPLUS_THRESHOLD = 40
@@ -16,16 +19,37 @@ def to_torch(model: Model) -> Any:
     layers, encoding = list(model.raw_output_layers()), model.encoding
     if any(layer.centers is not None for layer in layers):
         raise ValueError("torch has no gaussian layer for an RBF network; use to_onnx or to_c")
-    modules = []
-    if is_plain(encoding) and encoding.affine:
-        (offsets, scales), first = encoding.affine, layers[0]
-        weights = first.weights / scales[:, None]
-        layers[0] = first._replace(weights=weights, bias=first.bias - offsets @ weights)
+    modules, rule = [], FeatureMap.of(encoding)
+    if is_plain(encoding) and not clips(encoding):
+        layers[0] = _on_scaled(layers[0], rule.offset, rule.scale)
+    elif is_plain(encoding) and np.isfinite(rule.high - rule.low).all():
+        # torch's own modules, so that the export opens without netsieve. They give -1 to 1.
+        middles, halves = (rule.high + rule.low) / 2, (rule.high - rule.low) / 2
+        gains = np.divide(1, halves, out=np.zeros_like(halves), where=halves > 0)
+        modules += [_fixed(_linear(Layer(np.diag(gains), -middles * gains))), torch.nn.Hardtanh()]
+        first = _on_scaled(layers[0], rule.offset - middles, rule.scale)
+        layers[0] = first._replace(weights=first.weights * halves[:, None])
     else:
         modules.append(Encode(encoding))
     for layer in layers:
         modules += [_linear(layer), *_activation(layer.activation)]
+    if isinstance(model.target, Values) and model.target.transform:
+        modules.append(Exp(minus_one=model.target.transform == "log1p"))
     return torch.nn.Sequential(*modules).eval()
+
+
+def _on_scaled(layer: Layer, offsets: Floats, scales: Floats) -> Layer:
+    """The layer that gives at x what this one gives at ``(x - offsets) / scales``."""
+    weights = layer.weights / scales[:, None]
+    return layer._replace(weights=weights, bias=layer.bias - offsets @ weights)
+
+
+def _fixed(module: Any) -> Any:
+    """The module with buffers for parameters, which training leaves alone."""
+    for name, parameter in list(module.named_parameters()):
+        delattr(module, name)
+        module.register_buffer(name, parameter.detach())
+    return module
 
 
 def _linear(layer: Layer) -> Any:

@@ -1,85 +1,38 @@
-"""What a pipeline has made of the user's columns, and the first layer that does the same.
+"""The encoding and first layer that do what a model does to its columns.
 
-Each value that a supported step gives depends on one raw column alone, and is an affine function
-of that column's features. So all the steps together fold into the first layer.
+Each signal depends on one raw column alone, and is an affine function of that column's features.
+So all of them together fold into the first layer.
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..._base.types import Floats, Layer
-from ..._data.columns import CategoricalColumn, Column, IgnoredColumn, NumericColumn
-from ..._data.encoding import Encoding
-
-# None is the key for a gap. An encoder that met both NaN and None has this key for the second.
-SECOND_GAP = object()
+from .._base.types import Floats, Layer
+from .._data.columns import CategoricalColumn, Column, IgnoredColumn, NumericColumn
+from .._data.encoding import Encoding
+from .signals import SECOND_GAP, UNBOUNDED, Signal, Source
 
 
-@dataclass(frozen=True)
-class Signal:
-    """One column on its way through a pipeline, as a function of the raw value x in ``source``:
-    ``special[x]`` if there is one, else ``level`` if it is set, else ``(x - offset) / scale``."""
-
-    source: int
-    special: Mapping[Any, Any] = field(default_factory=dict)
-    level: float | None = None
-    offset: float = 0.0
-    scale: float = 1.0
-    categories: tuple[Any, ...] = ()  # the values of x that an encoder knows
-    strict: bool = False  # whether it refuses any other
-    flags_number: bool = False  # whether it marks the gaps of a column of numbers
-
-    @property
-    def is_raw(self) -> bool:
-        """Whether nothing but an imputer has acted on it."""
-        return self.level is None and (self.offset, self.scale) == (0, 1)
-
-    def scaled(self, offset: float, scale: float) -> "Signal":
-        """``(self - offset) / scale``."""
-        special = {x: (float(value) - offset) / scale for x, value in self.special.items()}
-        if self.level is not None or math.isinf(scale):
-            return replace(self, special=special, level=((self.level or 0.0) - offset) / scale)
-        offset, scale = self.offset + offset * self.scale, self.scale * scale
-        return replace(self, special=special, offset=offset, scale=scale)
-
-    def filled(self, missing: Any, fill: Any) -> "Signal":
-        """With ``fill`` wherever it holds ``missing``, which is None for a gap."""
-        if self.level is not None:
-            return self
-        special = {x: fill if value == missing else value for x, value in self.special.items()}
-        return replace(self, special={missing: fill, **special})
-
-    def indicator(self, missing: Any) -> "Signal":
-        """1 wherever it holds ``missing``."""
-        flagged = self.level is None and missing not in self.special
-        earlier = {x: 1.0 for x, value in self.special.items() if value == missing}
-        return Signal(self.source, earlier | ({missing: 1.0} if flagged else {}), level=0.0)
-
-    def at(self, x: Any) -> float:
-        if x in self.special:
-            return float(self.special[x])
-        return (float(x) - self.offset) / self.scale if self.level is None else self.level
-
-
-def fold(signals: Sequence[Signal], first: Layer, raw: Encoding) -> tuple[Encoding, Layer]:
+def fold(
+    signals: Sequence[Signal], first: Layer, sources: Sequence[Source], named: bool
+) -> tuple[Encoding, Layer]:
     """The encoding of the raw columns, and the layer on it that equals ``first`` on the signals."""
-    uses: list[list[int]] = [[] for _ in raw.columns]
+    uses: dict[Source, list[int]] = {source: [] for source in sources}
     for index, signal in enumerate(signals):
         uses[signal.source].append(index)
-    columns, blocks, bias = [], [], first.bias.copy()
-    for name, indices in zip(raw.names, uses, strict=True):
+    columns, blocks, bias = [], [first.weights[:0]], first.bias.copy()
+    for source, indices in uses.items():
         column, block, shift = _fold_column(
-            name, [signals[index] for index in indices], first.weights[indices]
+            source.name, [signals[index] for index in indices], first.weights[indices]
         )
         columns.append(column)
         blocks.append(block)
         bias += shift
     layer = first._replace(weights=np.vstack(blocks), bias=bias)
-    return Encoding(tuple(columns), raw.named), layer
+    return Encoding(tuple(columns), named), layer
 
 
 def _fold_column(name: str, uses: list[Signal], weights: Floats) -> tuple[Column, Floats, Floats]:
@@ -106,8 +59,8 @@ def _fold_categorical(
     codes = {x: code for code, x in enumerate(categories)}
     block = np.zeros((len(codes), weights.shape[1]))
     for use, level, row in zip(uses, levels, weights, strict=True):
-        for x in categories if use.level is None else use.special.keys() & codes.keys():
-            block[codes[x]] += (use.at(x) - level) * row
+        keys = categories if use.level is None else [x for x in use.special if x in codes]
+        block[[codes[x] for x in keys]] += np.outer([use.at(x) - level for x in keys], row)
     if SECOND_GAP in codes:
         if not np.array_equal(block[codes[SECOND_GAP]], block[codes[None]]):
             raise ValueError(
@@ -149,19 +102,37 @@ def _fold_numeric(
         )
     if marks := [x for use in uses for x in use.special if x is not None]:
         raise ValueError(
-            f"cannot import SimpleImputer(missing_values={marks[0]!r}) on the numeric column "
-            f"{name!r}; mark its gaps as NaN"
+            f"cannot import the numeric column {name!r}, in which {marks[0]!r} has a meaning of "
+            "its own, as by SimpleImputer(missing_values=...); mark its gaps as NaN"
         )
     main = numbers[0]
-    slopes = [main.scale / use.scale if use.level is None else 0.0 for use in uses]
-    rows, fill = [slopes], None
-    intercepts = [replace(use, special={}).at(main.offset) for use in uses]
+    bounds = _shared_bounds(name, numbers)
+    rows, fill = [[main.scale / use.scale if use.level is None else 0.0 for use in uses]], None
+    intercepts = [
+        (main.offset - use.offset) / use.scale if use.level is None else use.level for use in uses
+    ]
     if all(None in use.special for use in numbers):
         fill = main.at(None) * main.scale + main.offset
-        # What each use gives at a gap, beyond what it gives at the fill.
+        # What each use gives at a gap, beyond what it gives at the fill. Rounding makes no jump.
+        pairs = [(use.at(None), use.usual(fill)) for use in uses]
+        slack = 1e-15 * (1 + abs(fill / main.scale) + abs(main.offset / main.scale))
         jumps = [
-            0.0 if use is main else use.at(None) - replace(use, special={}).at(fill) for use in uses
+            0.0 if use is main and abs(a - b) <= 4 * slack else a - b
+            for use, (a, b) in zip(uses, pairs, strict=True)
         ]
         rows += [jumps] if any(jumps) else []
-    column = NumericColumn(name, main.offset, main.scale, fill, flags_gaps=len(rows) == 2)
+    column = NumericColumn(name, main.offset, main.scale, fill, len(rows) == 2, bounds)
     return column, np.array(rows) @ weights, np.array(intercepts) @ weights
+
+
+def _shared_bounds(name: str, numbers: list[Signal]) -> tuple[float, float] | None:
+    bounds = numbers[0].bounds
+    ends = (pair for use in numbers for pair in zip(use.bounds, bounds, strict=True))
+    if not all(math.isclose(a, b, abs_tol=1e-12 * abs(numbers[0].scale)) for a, b in ends):
+        raise ValueError(
+            f"cannot import column {name!r}, which is used twice and clipped to different ranges; "
+            "copy the column, or fit without clipping"
+        )
+    if bounds != UNBOUNDED and not all(map(math.isfinite, bounds)):
+        raise ValueError(f"cannot import column {name!r}, which is clipped on one side only")
+    return None if bounds == UNBOUNDED else bounds

@@ -1,0 +1,136 @@
+"""The part of an exported graph that turns its inputs into what the first layer takes."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..._base.types import Floats, Indices, Layer
+from ..._data.columns import CategoricalColumn, NumericColumn
+from ..._data.encoding import Encoding
+from ..feature_map import FeatureMap, has_text, spellings_of
+from .graph import FLOAT, STRING, Graph
+
+# onnxruntime starts a broadcast operator anew for each row. Up to this many columns, a product
+# with a diagonal matrix and one Clip are quicker than Max and Min.
+_WIDEST_DIAGONAL = 48
+# An offset of this many scales costs 8 of float32's 24 bits if it is folded into the weights.
+_FARTHEST_FOLDED = 256
+
+
+@dataclass
+class Features:
+    """Blocks of values in the graph. Each is given with the rows of the first layer's weights
+    that it takes, and what it adds to the bias."""
+
+    graph: Graph
+    first: Layer
+    blocks: list[str] = field(default_factory=list)
+    weights: list[Floats] = field(default_factory=list)
+    shift: Floats | float = 0.0
+    # Values that are not finite in a row that the network refuses.
+    checked: list[str] = field(default_factory=list)
+
+    def add(self, block: str, weights: Floats, shift: Floats | float = 0.0) -> None:
+        self.blocks.append(block)
+        self.weights.append(weights)
+        self.shift = self.shift + shift
+
+    def finished(self) -> tuple[str, Layer]:
+        """The values, or any input if there are none, and the layer that takes them."""
+        if not self.blocks:
+            return self.graph.inputs[0].name, self.first
+        weights, bias = np.vstack(self.weights), self.first.bias + self.shift
+        return self.graph.joined(self.blocks), self.first._replace(weights=weights, bias=bias)
+
+
+def features_of(graph: Graph, encoding: Encoding, first: Layer) -> Features:
+    """Add the graph's inputs: one for each used column if any holds text, or else the matrix X."""
+    columns, features = encoding.columns, Features(graph, first)
+    rule = FeatureMap.of(encoding)
+    rule.check_keys(encoding, np.float32)
+    names = {}
+    if any(map(has_text, columns)):
+        for j, column in enumerate(columns):
+            if column.width:
+                name = column.name or graph.new_name("")
+                names[j] = graph.add_input(name, STRING if has_text(column) else FLOAT, 1)
+    else:
+        graph.add_input("X", FLOAT, len(columns))
+
+    def taken(chosen: list[int]) -> str:
+        if names:
+            return graph.joined([names[j] for j in chosen])
+        return _take(graph, "X", chosen, len(columns))
+
+    if numeric := {j: c for j, c in enumerate(columns) if isinstance(c, NumericColumn)}:
+        rows, starts = taken([*numeric]), encoding.starts[[*numeric]]
+        numbers = graph.widened(rows)
+        if not np.isnan(rule.fill[starts]).all():
+            gaps = graph("IsNaN", rows)
+            numbers = graph("Where", gaps, rule.fill[starts], numbers)
+        features.checked.append(numbers)
+        _add_numbers(features, numbers, FeatureMap(*(part[starts] for part in rule)), starts)
+        if flagged := [i for i, column in enumerate(numeric.values()) if column.flags_gaps]:
+            flags = graph("Cast", _take(graph, gaps, flagged, len(numeric)), to=graph.real)
+            features.add(flags, first.weights[starts[flagged] + 1])
+    for j, column in enumerate(columns):
+        if isinstance(column, CategoricalColumn):
+            weights = first.weights[encoding.starts[j] : encoding.starts[j + 1]]
+            _add_categories(features, taken([j]), column, weights)
+    return features
+
+
+def _take(graph: Graph, values: str, chosen: list[int], width: int) -> str:
+    if len(chosen) == width:
+        return values
+    return graph("Gather", values, np.array(chosen, np.int64), axis=1)
+
+
+def _add_numbers(features: Features, x: str, rule: FeatureMap, starts: Indices) -> None:
+    """float64 spells the rule out. float32 takes the fewest and quickest operators."""
+    graph, weights = features.graph, features.first.weights[starts]
+    offset, scale, low, high = rule.offset, rule.scale, rule.low, rule.high
+    clips = np.isfinite(low).any()
+    if graph.is_double:
+        x = graph("Min", graph("Max", x, low), high) if clips else x
+        features.add(graph("Div", graph("Sub", x, offset), scale), weights)
+        return
+    if np.abs(offset / scale).max() > _FARTHEST_FOLDED:
+        origin = offset.astype(np.float32)
+        x, offset, low, high = graph("Sub", x, origin), offset - origin, low - origin, high - origin
+    weights = weights / scale[:, None]
+    if np.isfinite(low).all() and len(low) <= _WIDEST_DIAGONAL:
+        middles, halves = (high + low) / 2, (high - low) / 2
+        gains = np.divide(1, halves, out=np.zeros_like(halves), where=halves > 0)
+        x = graph("Clip", graph("Gemm", x, np.diag(gains), -middles * gains), -1.0, 1.0)
+        features.add(x, weights * halves[:, None], (middles - offset) @ weights)
+    else:
+        x = graph("Min", graph("Max", x, low), high) if clips else x
+        features.add(x, weights, -offset @ weights)
+
+
+def _add_categories(features: Features, x: str, column: CategoricalColumn, weights: Floats) -> None:
+    """One value for each spelling. An unseen one gives zeros, so the weights start from its own."""
+    graph, codes = features.graph, spellings_of(column)
+    if has_text(column):
+        if "" in codes and codes.get(None, codes[""]) != codes[""]:
+            raise ValueError(
+                f"cannot export column {column.name!r} to ONNX, where empty text stands for a gap: "
+                "it has both; replace one of them and refit"
+            )
+        codes = {text or "": code for text, code in codes.items()}
+        hits = graph("Equal", x, np.array([*codes], object))
+    else:
+        keys = np.array([*codes], float)
+        hits = graph("Equal", x, keys.astype(np.float32))
+        if None in codes:
+            hits = graph("Or", hits, graph("And", graph("IsNaN", x), np.isnan(keys)))
+    hits, weights_by_code = graph("Cast", hits, to=graph.real), weights[[*codes.values()]]
+    if column.unseen is not None:
+        unseen = np.array(column.unseen) @ weights
+        features.add(hits, weights_by_code - unseen, unseen)
+        return
+    # 0 / 0 is NaN for an unknown value.
+    hits = graph("Div", hits, graph("ReduceSum", hits, np.array([1], np.int64)))
+    features.checked.append(hits)
+    features.add(hits, weights_by_code)
