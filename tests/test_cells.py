@@ -105,7 +105,7 @@ DECIMALS = [None if item is None else Decimal(item) for item in NUMBERS]
 COLUMNS = {
     "numbers": [
         *(pd.Series(NUMBERS, dtype=kind) for kind in (object, "Int8", "Float32", "int64[pyarrow]")),
-        *(pl.Series(NUMBERS, dtype=kind) for kind in (pl.UInt8, pl.Float32, pl.Int64)),
+        *(pl.Series(NUMBERS, dtype=kind) for kind in (pl.UInt8, pl.Float32, pl.Int128)),
         *(make(DECIMALS) for make in (pd.Series, pl.Series, pa.array)),
         pa.array(NUMBERS),
         np.ma.masked_equal([1, 2, 0, 5] * 5, 0),
@@ -244,3 +244,8 @@ import pandas
 network.predict(pandas.DataFrame({"size": [1, 2], "town": "Leeds"}))
 assert "sklearn" not in sys.modules"""
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+def test_labels_of_several_levels_are_names():
+    X = FRAME.set_axis(pd.MultiIndex.from_tuples([("a", "size"), ("a", "town")]), axis=1)
+    np.testing.assert_allclose(fit(X).predict(X[:1]), NETWORK.predict(FRAME[:1]))

@@ -101,7 +101,7 @@ def test_honest_columns_keep_their_whole_range():
         low, high = ranges_of(X, rng.normal(size=rows)).T
     assert (low <= X.min(axis=0)).all()
     assert (high >= X.max(axis=0)).all()
-    assert (high - low <= 1.11 * np.ptp(X, axis=0)).all()
+    assert (high - low <= 4 * np.ptp(X, axis=0)).all()
     assert low[2:6].tolist() == [0, 0, 0, 3]
 
 
@@ -167,3 +167,20 @@ def test_a_validation_row_without_weight_is_ignored():
     held[0], held_y[0] = 1e40, 1e40
     model.fit(X, y, validation_data=(held, held_y, np.arange(30) > 0))
     assert model.loss_curve_ == expected
+
+
+def test_a_heavy_tail_leaves_room_for_new_records_and_a_light_one_does_not():
+    rng = np.random.default_rng(0)
+    known, new = rng.normal(size=(2, 1000, 200))
+    light, heavy = (ranges_of(X, known[:, 0])[:, 1] for X in (known, np.exp(1.5 * known)))
+    assert np.median(light / known.max(axis=0)) == pytest.approx(1.1, abs=0.01)
+    records = (new > known.max(axis=0)).sum()
+    assert (np.exp(1.5 * new) > heavy).sum() < records / 3
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_a_prediction_that_overflows_is_refused(rows):
+    X, y = plane(50)
+    model = ns.MLPRegressor((), max_iter=2, extrapolate=True).fit(1e-100 * X, 1e130 * y)
+    with pytest.raises(ValueError, match="overflows"):
+        model.predict(np.full((rows, 3), 1e139))

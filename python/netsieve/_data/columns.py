@@ -37,16 +37,18 @@ class NumericColumn:
         return 1 + self.flags_gaps
 
     def encode(self, values: NDArray[Any], out: Floats) -> None:
-        numbers = as_numbers(self.name, values)
-        gaps = np.isnan(numbers)
-        if self.fill is not None:
-            numbers = np.where(gaps, self.fill, numbers)
-        check_moderate(self.name, numbers)
-        if self.bounds is not None:
-            numbers = numbers.clip(*self.bounds)
-        out[:, 0] = (numbers - self.offset) / self.scale
+        feature = out[:, 0]
+        feature[:] = as_numbers(self.name, values)
         if self.flags_gaps:
-            out[:, 1] = gaps
+            out[:, 1] = np.isnan(feature)
+        if not is_moderate(feature):
+            if self.fill is not None:
+                feature[np.isnan(feature)] = self.fill
+            check_moderate(self.name, feature)
+        if self.bounds is not None:
+            feature.clip(*self.bounds, out=feature)
+        feature -= self.offset
+        feature /= self.scale
 
     def features(self, cell: Any) -> Sequence[float] | None:
         """``encode`` for one ordinary cell, without NumPy; None for any other."""

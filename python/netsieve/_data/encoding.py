@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.checks import is_moderate, suggestion
+from .._base.checks import suggestion
 from .._base.pickling import part
 from .._base.types import Floats, Indices
 from .cells import tidy
@@ -17,36 +18,11 @@ from .columns import Column, IgnoredColumn, NumericColumn, as_numbers
 from .findings import warn_of
 from .fitting import columns_with_gaps, fit_columns, numeric_blocks
 from .ranges import learn_ranges
+from .scaling import Scaling
 from .table import Table, single_row
 
-_CACHED_VALUES = 2**14
+_STRIP = 16  # features
 _UNBOUNDED = (-np.inf, np.inf)
-
-
-class Scaling(NamedTuple):
-    """Each column's feature is ``(clip(x, low, high) - offset) / scale``."""
-
-    offsets: Floats
-    scales: Floats
-    lows: Floats
-    highs: Floats
-
-    def apply(self, matrix: Floats) -> Floats | None:
-        """The features, or None if a value is a gap or past the limit."""
-        features, height = np.empty(matrix.shape), max(1, _CACHED_VALUES // matrix.shape[1])
-        # A block stays in the cache for all passes, and repeated vectors spare NumPy a short
-        # inner loop for each row.
-        vectors = [np.tile(v, (height, 1)) for v in self] if len(matrix) > 4 * height else None
-        height = height if vectors else len(matrix)
-        for start in range(0, len(matrix), height):
-            block, out = matrix[start : start + height], features[start : start + height]
-            offsets, scales, lows, highs = (v[: len(block)] for v in vectors) if vectors else self
-            if not is_moderate(block):
-                return None
-            np.minimum(np.maximum(block, lows, out=out), highs, out=out)
-            out -= offsets
-            out /= scales
-        return features
 
 
 @part
@@ -172,13 +148,7 @@ class Encoding:
                 features = self.scaling.apply(table.matrix)
                 if features is not None:
                     return features
-            features = np.empty((table.n_rows, self.width))
-            for column, position, start in zip(self.columns, positions, self.starts, strict=False):
-                if position is not None and not isinstance(column, IgnoredColumn):
-                    out = features[:, start : start + column.width]
-                    if (finding := column.encode(table.values(position), out)) and warn:
-                        warn_of(finding)
-        return features
+            return self._of_columns(table, positions, warn)
 
     def out_of_range(self, X: Any) -> NDArray[np.bool_]:
         """(rows, columns): the numbers that are clipped. Gaps and categories never are."""
@@ -192,6 +162,23 @@ class Encoding:
                 numbers = as_numbers(column.name, table.values(position))
                 outside[:, index] = (numbers < column.bounds[0]) | (numbers > column.bounds[1])
         return outside
+
+    def _of_columns(self, table: Table, positions: list[int | None], warn: bool) -> Floats:
+        """Writing down one column of a row-major matrix is slow, so a strip of neighbours is
+        encoded column-major and then copied."""
+        features, starts = np.empty((table.n_rows, self.width)), self.starts.tolist()
+        for _, group in groupby(range(len(self.columns)), lambda index: starts[index] // _STRIP):
+            indices = list(group)
+            first, end = starts[indices[0]], starts[indices[-1] + 1]
+            strip = np.empty((table.n_rows, end - first), order="F")
+            for index in indices:
+                column, position = self.columns[index], positions[index]
+                if position is not None and not isinstance(column, IgnoredColumn):
+                    out = strip[:, starts[index] - first : starts[index + 1] - first]
+                    if (finding := column.encode(table.values(position), out)) and warn:
+                        warn_of(finding)
+            features[:, first:end] = strip
+        return features
 
     def _of_row(self, row: Mapping[Any, Any]) -> Floats | None:
         """The quick path for one row of ordinary cells. All else, errors too, is left to

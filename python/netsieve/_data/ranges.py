@@ -11,6 +11,8 @@ _LEAP = 4.0
 _FEWEST_VALUES = 20
 # New rows may pass an end by this share of its distance from the median.
 _MARGIN = 0.1
+# In a normal tail, the extreme is seldom this many times as far out as the tenth value.
+_HEAVY_GROWTH, _TAIL_RANK = 1.6, 10
 
 
 def few(rows: int) -> int:
@@ -21,21 +23,24 @@ def few(rows: int) -> int:
 def learn_ranges(values: Floats, targets: Floats | None) -> tuple[Floats, Floats]:
     """The lower and upper bounds for the columns of ``values``, which has no gaps.
 
-    They are the extremes of the ordinary cells, and a margin. A natural limit gets none: an extreme
-    that many rows share, such as 0 for a count, or either value of a flag. Far cells are ordinary
-    if the ``targets`` of their rows stand out too.
+    They are the extremes of the ordinary cells and a margin, which is wider for a heavy tail. A
+    natural limit gets none: an extreme that many rows share, such as 0 for a count, or either value
+    of a flag. Far cells are ordinary if the ``targets`` of their rows stand out too.
     """
     ordered = np.sort(values.T, axis=1)
-    medians, ends = _medians(ordered), ordered[:, [0, -1]]
+    medians, rank = _medians(ordered), min(_TAIL_RANK, few(len(values)), len(values)) - 1
+    ends, tails = ordered[:, [0, -1]], ordered[:, [rank, -1 - rank]]
     shared = (ordered[:, None, :] == ends[:, :, None]).sum(axis=2)
     is_limit = (shared > few(len(values))) | (shared.sum(axis=1, keepdims=True) >= len(values))
     for column, far in _far_cells(values, ordered):
         if not target_differs(targets, far):
-            usual = values[~far, column]
-            inner = np.array([usual.min(), usual.max()])
-            is_limit[column] &= inner == ends[column]
-            ends[column] = inner
-    ends += _MARGIN * ~is_limit * (ends - medians[:, None])
+            usual = np.sort(values[~far, column])
+            is_limit[column] &= usual[[0, -1]] == ends[column]
+            ends[column], tails[column] = usual[[0, -1]], usual[[rank, -1 - rank]]
+    reach, inner = ends - medians[:, None], np.abs(tails - medians[:, None])
+    # Ten times as many rows would stretch a heavy tail as much again as its last ten rows did.
+    growth = np.abs(reach) / np.maximum(inner, np.abs(reach) / _LEAP).clip(np.finfo(float).tiny)
+    ends += ~is_limit * reach * np.where(growth > _HEAVY_GROWTH, growth - 1, _MARGIN)
     return ends[:, 0], ends[:, 1]
 
 

@@ -33,6 +33,8 @@ def as_array(series: Any) -> NDArray[Any]:
         return values if np.ma.is_masked(series) else np.asarray(series)
     if hasattr(series, "to_pylist") and is_declared_categorical(series):
         series = series.cast(series.type.value_type)
+    if hasattr(type(series), "cast") and str(getattr(series, "dtype", "")).endswith("Int128"):
+        series = series.cast(float)  # polars has this type, and NumPy does not
     values = np.asarray(series)
     if values.dtype.kind == "U" and isinstance(series, list | tuple):
         mixed = np.array(series, object)

@@ -101,8 +101,8 @@ def default_names(count: int) -> tuple[str, ...]:
 def labels_of(frame: Any) -> list[Any]:
     if isinstance(frame, dict):
         return list(frame)
-    labels: list[Any] = frame.column_names if _is_arrow(frame) else frame.columns
-    return labels.tolist() if hasattr(labels, "tolist") else labels
+    labels = frame.column_names if _is_arrow(frame) else frame.columns
+    return _from_arrow(getattr(labels, "values", None)) or list(labels)
 
 
 def series_of(frame: Any, position: int) -> Any:
@@ -123,7 +123,7 @@ def single_row(X: Any) -> Mapping[Any, Any] | None:
     if hasattr(kind, "_iter_column_arrays") and len(X) == 1:
         # pandas' public ways to a row take several times as long. Without this one, the row goes
         # the general way.
-        cells = [column[0] for column in X._iter_column_arrays()]
+        cells = [(_from_arrow(column) or column)[0] for column in X._iter_column_arrays()]
     elif hasattr(kind, "row") and hasattr(kind, "height") and X.height == 1:
         cells = X.row(0)
     elif _is_arrow(X) and getattr(X, "num_rows", 0) == 1:
@@ -132,6 +132,14 @@ def single_row(X: Any) -> Mapping[Any, Any] | None:
         return None
     row = dict(zip(labels_of(X), cells, strict=True))
     return row if len(row) == len(cells) else None
+
+
+def _from_arrow(values: Any) -> list[Any] | None:
+    """The items, if pandas keeps them in Arrow, which gives them up far sooner itself."""
+    if getattr(getattr(values, "dtype", None), "storage", None) != "pyarrow":
+        return None
+    items: list[Any] = values.__arrow_array__().to_pylist()
+    return items
 
 
 def _is_arrow(source: Any) -> bool:

@@ -1,5 +1,6 @@
 """How the user's y becomes a network's targets, and its outputs become predictions."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias
 
@@ -18,7 +19,6 @@ from .table import labels_of, series_of
 MOST_CLASSES = 1000
 # Each function of the targets that a network may predict, and its inverse.
 TRANSFORMS: dict[str, tuple[Any, Any]] = {"log": (np.log, np.exp), "log1p": (np.log1p, np.expm1)}
-_LARGEST_LOGARITHM = 709.78  # of a float64
 LOGITS_HINT = "if its outputs are logits, say so with as_network(model, classes=...)"
 
 
@@ -72,20 +72,21 @@ class Values:
         return (values - self.offset) / self.scale
 
     def decode(self, outputs: Floats) -> Floats:
-        values: Floats
-        if len(self.offset) == 1:  # scalars spare NumPy the broadcasting, which one row notices
-            values = outputs.ravel() * self.scale.item() + self.offset.item()
-        else:
-            values = outputs * self.scale + self.offset
-        if not self.transform:
-            return values
-        if values.max() > _LARGEST_LOGARITHM:
+        """Refuses a prediction that overflows."""
+        if outputs.size == 1 and not self.transform:  # Python is quicker than NumPy with one value
+            value = outputs.item() * self.scale.item() + self.offset.item()
+            if math.isfinite(value):
+                return np.array([value])
+        try:
+            with np.errstate(over="raise"):
+                values: Floats = outputs * self.scale + self.offset
+                values = TRANSFORMS[self.transform][1](values) if self.transform else values
+        except FloatingPointError:
             raise ValueError(
-                f"a prediction overflows: its logarithm is {values.max():.3g}. X lies far from "
-                "the rows that the model was fitted on"
-            )
-        raw: Floats = TRANSFORMS[self.transform][1](values)
-        return raw
+                "a prediction overflows, since X lies far from the rows that the model was "
+                "fitted on"
+            ) from None
+        return values.ravel() if self.width == 1 else values
 
     def performance(self, outputs: Floats, targets: Floats, weights: Floats | None) -> float:
         """R² in raw units, averaged over the outputs that vary, from encoded (rows, outputs)."""
