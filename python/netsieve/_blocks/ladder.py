@@ -1,0 +1,54 @@
+"""A measured model at any size."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .._base.types import Floats, Runtime
+from .backend import Backend
+from .comparing import outputs_of, relative_error
+from .cutting import Cut, cut_variant
+from .graph import Block
+from .measuring import Measurement
+from .repairing import Ranking, rank, repair
+
+
+class Ladder:
+    """Ranks each block's units once, down to its entry of ``least``. Removals are the steps of
+    ``runtime``."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        measurements: Sequence[Measurement],
+        least: Mapping[Block, int],
+        runtime: Runtime,
+    ) -> None:
+        self._backend, self._runtime = backend, Runtime(runtime.threads)
+        self._measurements = {each.block: each for each in measurements}
+        self._rankings: dict[Block, Ranking] = {
+            each.block: rank(backend, each, least[each.block], runtime) for each in measurements
+        }
+
+    def cuts(self, widths: Mapping[Block, int]) -> list[Cut]:
+        """A block that keeps its width is not touched."""
+        return [self._cut(block, width) for block, width in widths.items() if width < block.width]
+
+    def _cut(self, block: Block, width: int) -> Cut:
+        kept = self._rankings[block].kept(block.width, width)
+        return repair(self._backend, self._measurements[block], kept, self._runtime)
+
+    def costs(self, sample: Sequence[Any], share: float) -> dict[Block, Floats]:
+        """What each removal adds to the error of the model's outputs. Gradients have put the
+        rankings' costs in those terms. A model without them comes with a ``sample``, on which
+        each block alone is cut to ``share`` to find its factor."""
+        costs = {block: ranking.costs for block, ranking in self._rankings.items()}
+        if not sample or len(costs) == 1:
+            return costs
+        backend = self._backend
+        expected = list(outputs_of(backend, backend.full, sample))
+        for block, own in costs.items():
+            width = min(max(1, round(share * block.width)), block.width - 1)
+            variant = cut_variant(backend, self.cuts({block: width}))
+            error = relative_error(outputs_of(backend, variant, sample), expected)
+            costs[block] = own * (error / (own[: block.width - width].sum() or 1.0))
+        return costs

@@ -1,0 +1,1 @@
+"""torch modules. Only a caller who holds one imports these files, and with them torch."""
