@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 import netsieve as ns
-from netsieve._data.columns import NumericColumn
+from netsieve._data.columns import CategoricalColumn, IgnoredColumn, NumericColumn
+from netsieve._data.encoding import Encoding
 from netsieve._data.targets import Values
 from netsieve._formats.feature_map import has_text
 from netsieve._model.activations import PLAIN
 from netsieve._network.ends import ends_of
-from sample_networks import BINARY, EVERY, NUMBERS, TABLE, TWO_VALUES, dense, rows_for
+from sample_networks import BINARY, EVERY, MULTICLASS, NUMBERS, ONE_VALUE, TABLE, TWO_VALUES, dense, radial, rows_for
 
 WARNINGS = [
     *("-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion"),
@@ -98,3 +99,28 @@ def run_c(library, name, network, X, dtype):
     code.restype = ctypes.c_double if dtype == "float64" else ctypes.c_float
     rows = raw_rows(network, X, code).astype(np.float64 if dtype == "float64" else np.float32)
     return call(getattr(library, f"{name}_predict_checked"), network, rows)
+
+
+def random_network(seed):
+    """A network of random columns, layers and target. One in six is an RBF network."""
+    random, columns = np.random.default_rng(seed), []
+    kinds = ["clipped", "filled", "flagged", "plain", "text", "codes", "ignored"]
+    pool = random.choice(kinds, random.integers(1, 8)) if seed % 2 else random.choice(kinds[:2], 1)
+    for index, kind in enumerate(random.choice(pool, random.choice([1, 2, 3, 6, 12, 40]))):
+        name, size = f"x{index}", int(random.integers(2, 9))
+        if kind in ("text", "codes"):
+            keys = tuple(f"k{k}" if kind == "text" else 1.7 * k for k in range(size))
+            columns.append(CategoricalColumn(name, keys, (1 / size,) * size if size % 2 else None))
+        elif kind == "ignored":
+            columns.append(IgnoredColumn(name))
+        else:
+            fill = 0.3 if kind in ("filled", "flagged") else None
+            bounds = None if kind == "plain" else (-1.1 * size, 1.3 * size)
+            columns.append(NumericColumn(name, 0.1 * index, size, fill, kind == "flagged", bounds))
+    targets = [ONE_VALUE, TWO_VALUES, BINARY, MULTICLASS]
+    targets += [Values(np.ones(1), np.full(1, 1e-3), None, name) for name in ("log", "log1p")]
+    encoding, target = Encoding(tuple(columns), True), targets[random.integers(len(targets))]
+    if random.random() < 1 / 6:
+        return radial(encoding, target)
+    hidden = random.choice([1, 2, 3, 5, 9, 20, 70], random.integers(4)).tolist()
+    return dense(encoding, target, hidden, str(random.choice(list(ACTIVATIONS))))

@@ -108,7 +108,7 @@ def test_headers_let_a_cpp_program_link_several_networks(tmp_path):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_the_self_test_notices_a_changed_constant(dtype, tmp_path):
     _, source = exported(EVERY["filled"], dtype, name="net", self_test=True)
-    damaged = re.sub(r"(net_bias2\[2\] = \{\s*)[^,]+", r"\g<1>1000", source)
+    damaged = re.sub(r"(net_(?:bias|layer)2\[2\] = [{\s]*)[^,]+", r"\g<1>1000", source)
     assert library_of(damaged, tmp_path).net_self_test() == 8
 
 

@@ -182,11 +182,12 @@ class Network(HoldsModel, HasEnds):
         return to_c(self._model, path, name, dtype, header, self_test)
 
     def footprint(self, dtype: str = "float64", *, processor: str = "cortex-m0") -> "Footprint":
-        """The flash, stack and multiplications of ``to_c``'s code in "float64" or "float32".
-        The flash depends on the ``processor``, "cortex-m0" or "cortex-m4f"."""
-        from .._formats.c.footprint import real_footprint
+        """The flash, stack and multiplications of ``to_c``'s code in "float64" or "float32",
+        or at most those after ``quantize`` in "int16" or "int8". Floating point's flash depends on
+        the ``processor``, "cortex-m0" or "cortex-m4f"."""
+        from .._formats.c.footprint import footprint
 
-        return real_footprint(self._model, dtype, processor)
+        return footprint(self._model, dtype, processor)
 
     def quantize(
         self, X: Any, dtype: str = "int16", *, n_jobs: int | None = None

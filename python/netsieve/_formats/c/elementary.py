@@ -5,7 +5,7 @@ from .source import Source
 # Cody and Waite's reduction, x = n·ln 2 + r with ln 2 split so that n times its first part is
 # exact; then Taylor's series, whose next term is below 2e-8 of the sum for |r| ≤ ½ ln 2.
 _EXP = """
-/* exp(x) - less. The C library's would bring in errno, and with it a kilobyte of RAM. */
+/* exp(x) - less. The C library's would bring in errno, and with it RAM and flash. */
 static float ${name}_exp(float x, float less)
 {
     union { uint32_t bits; float value; } power;

@@ -8,19 +8,22 @@ from ..._model.fixed.model import FixedModel
 from . import interface
 from .layout import Layout, Run, buffer_sizes
 from .source import Source
-from .text import indented, loop, string
+from .text import indented, loop, numbers, string
 
 _SHIFTS = """
 /* C leaves the right shift of a negative number to the compiler. This fails unless it floors. */
 typedef char ${name}_shifts_round_down[((int32_t)-3 >> 1) == -2 ? 1 : -1];"""
 
 _DOT = """
+#ifdef __GNUC__
+__attribute__((noinline)) /* a copy in each layer runs out of registers on a Cortex-M0 */
+#endif
 static int32_t ${name}_dot(const int16_t *x, const ${NAME}_FLASH $weight *w, int n, int32_t sum)
 {
+    n--;
     do {
-        n--;
         sum += (int32_t)x[n] * w[n];
-    } while (n);
+    } while (--n >= 0);
     return sum;
 }"""
 
@@ -102,12 +105,17 @@ def _read_numbers(c: Source, model: FixedModel, number: int, run: Run, refuse: s
 
 
 def _activity(c: Source, index: int, layer: FixedLayer, weight: str) -> str:
-    z = f"{c.table(f'bias{index}', 'int32_t', layer.bias)}[j]"
-    if layer.weights.size:
+    """A unit's constants lie together, so that one pointer reaches them all."""
+    width, members = len(layer.weights), "int32_t bias; uint8_t shift;"
+    rows = [f"{bias}, {shift}" for bias, shift in zip(layer.bias, layer.shifts, strict=True)]
+    if width:
         c.helper(_DOT, weight=weight)
-        weights = c.table(f"weights{index}", weight, layer.weights.T)
-        z = f"{c.name}_dot({'ab'[index % 2]}, {weights}[j], {len(layer.weights)}, {z})"
-    return f"{z} >> {c.table(f'shifts{index}', 'uint8_t', layer.shifts)}[j]"
+        members += f" {weight} weights[{width}];"
+        own = (numbers(weights, weight) for weights in layer.weights.T)
+        rows = [f"{row}, {{{weights}}}" for row, weights in zip(rows, own, strict=True)]
+    unit = f"{c.records(f'layer{index}', f'struct {{ {members} }}', rows)}[j]"
+    total = f"{c.name}_dot({'ab'[index % 2]}, {unit}.weights, {width}, {unit}.bias)"
+    return f"{total if width else f'{unit}.bias'} >> {unit}.shift"
 
 
 def _activate(
@@ -161,7 +169,8 @@ def _about(c: Source, model: FixedModel) -> list[str]:
         rule, start = "ignored", model.encoding.starts[index]
         if isinstance(column, NumericColumn) and column.bounds:
             offset, bits = model.input_scaling.offsets[start], model.input_scaling.exponents[start]
-            rule = f"round((x {_plus(-offset)}) * 2^{bits}), for x from "
+            shifted = f"(x{_plus(-offset)})" if offset else "x"
+            rule = f"round({shifted} * 2^{bits}), for x from "
             rule += " to ".join(f"{end:.7g}" for end in column.bounds)
         elif isinstance(column, CategoricalColumn):
             known = ((k, x) for k, x in enumerate(column.categories) if x is not None)
@@ -175,7 +184,7 @@ def _about(c: Source, model: FixedModel) -> list[str]:
     else:
         gives, inverse = "values, and returns 0", {"log": "exp", "log1p": "expm1"}
         for j, name in enumerate(target.names or [f"y{j}" for j in range(target.width)]):
-            value = f"outputs[{j}] * 2^{-exponents[j]} {_plus(offsets[j])}"
+            value = f"outputs[{j}] * 2^{-exponents[j]}{_plus(offsets[j])}"
             value = f"{inverse[target.transform]}({value})" if target.transform else value
             outputs.append(f"    {string(name)} is {value}")
     return [
@@ -189,4 +198,4 @@ def _about(c: Source, model: FixedModel) -> list[str]:
 
 
 def _plus(value: float) -> str:
-    return f"{'-' if value < 0 else '+'} {abs(float(value))!r}"
+    return f" {'-' if value < 0 else '+'} {abs(float(value))!r}" if value else ""

@@ -4,6 +4,7 @@ The sizes of code are upper bounds for arm-none-eabi-gcc 12 at -Os with newlib, 
 --gc-sections. tests/test_c_boards.py holds them against real links.
 """
 
+import math
 from dataclasses import dataclass
 
 from ..._base.checks import check_choice
@@ -13,6 +14,7 @@ from ..._data.targets import Labels, Target
 from ..._model.activations import parse_activation
 from ..._model.fixed.activations import FORMS
 from ..._model.fixed.model import WEIGHT_LIMITS, FixedModel
+from ..._model.fixed.quantize import check_dense
 from ..._model.model import Model
 from ..feature_map import has_text
 from .floating import stages
@@ -22,29 +24,33 @@ REALS = {"float64": "double", "float32": "float"}
 PROCESSORS = ("cortex-m0", "cortex-m4f")
 
 # Bytes of code for each part, on either processor.
-_FIXED_CODE = {"base": 90, "run": 110, "flag": 30, "categorical": 130, "layer": 70, "labels": 50}
-_FORM_CODE = {"identity": 50, "relu": 36, "leaky": 76, "curve": 130}
+_FIXED_CODE = {
+    **{"base": 40, "run": 124, "flag": 26, "categorical": 104, "layer": 48, "labels": 50},
+    **{"identity": 60, "relu": 38, "leaky": 76, "ramp": 32, "tail": 32, "odd": 8, "periodic": 8},
+    "spline": 100,
+}
 _FIXED_FRAMES = 104
 
-# Each of these has a figure for float32 on an M0 and an M4F, and then for float64 on both.
+# Each of these has a figure for float32 on an M0 and an M4F, and then for float64 on both. The
+# base holds the arithmetic that the processor lacks.
 _REAL_CODE = {
-    "base": (3500, 120, 7600, 2500),
-    "run": (220, 170, 320, 320),
-    "flag": (40, 40, 60, 60),
-    "categorical": (220, 180, 300, 300),
-    "key": (24, 24, 32, 32),
-    "layer": (130, 100, 160, 160),
-    "activation": (90, 70, 160, 160),
-    "labels": (160, 130, 220, 220),
+    "base": (3750, 50, 8000, 2480),
+    "run": (190, 170, 260, 260),
+    "flag": (34, 36, 44, 44),
+    "categorical": (170, 170, 200, 200),
+    "key": (16, 16, 24, 24),
+    "layer": (80, 96, 120, 120),
+    "activation": (70, 50, 130, 130),
+    "labels": (130, 110, 160, 160),
 }
-# Each function with all that only it links in, and the activations that call it.
+# Each function with all that only it links in, and then the activations that call it.
 _LIBRARY = {
-    "exp": (560, 260, 2400, 2400),
-    "expm1": (0, 0, 2900, 2900),
-    "tanh": (80, 80, 3200, 3200),
-    "erfc": (3600, 2600, 4900, 5100),
-    "log1p": (2300, 1850, 2800, 2800),
-    "sin": (4300, 4200, 4200, 5100),
+    "exp": (560, 220, 2400, 2400),
+    "expm1": (0, 0, 2750, 2750),
+    "tanh": (60, 50, 2950, 2950),
+    "erfc": (3550, 2600, 4850, 5100),
+    "log1p": (2050, 1850, 1600, 1600),
+    "sin": (4950, 4200, 5950, 5400),
 }
 _CALLS = {
     "tanh": ("tanh",),
@@ -70,7 +76,7 @@ class Footprint:
     constant_bytes : int
         The weights and every other table. They stay in flash.
     stack_bytes : int
-        A bound on the stack, on a Cortex-M.
+        A bound on the stack of optimised code, on a Cortex-M.
     multiplications : int
         Those of the layers' sums, and of an RBF network's distances.
     flash_bytes : int
@@ -84,20 +90,25 @@ class Footprint:
     flash_bytes: int
 
 
-def flash_bound(model: Model, dtype: str, processor: str = PROCESSORS[0]) -> int:
-    """At least the ``flash_bytes`` of the model in this type, whatever rows it is quantized on."""
+def footprint(model: Model, dtype: str, processor: str = PROCESSORS[0]) -> Footprint:
+    """For integers, at least the footprint that the model has once quantized, on any rows."""
+    check_choice("processor", processor, PROCESSORS)
     if check_choice("dtype", dtype, [*REALS, *WEIGHT_LIMITS]) in REALS:
-        return real_footprint(model, dtype, processor).flash_bytes
-    forms = [FORMS[parse_activation(layer.activation)[0]] for layer in model.layers[:-1]]
+        return _real_footprint(model, dtype, processor)
+    check_dense(model)
+    kinds = [FORMS[parse_activation(name)[0]] for name in model.activations]
+    forms, splines = [form for form, *_ in kinds], [size for *_, size in kinds if size > 1]
     shapes = [layer.weights.shape for layer in model.layers]
-    splines = [size for _, spacing, size in forms if spacing]
-    names = [form for form, *_ in forms]
-    return _fixed_footprint(model.encoding, model.target, dtype, shapes, names, splines).flash_bytes
+    return _fixed_footprint(model.encoding, model.target, dtype, shapes, forms, splines)
+
+
+def flash_bound(model: Model, dtype: str, processor: str = PROCESSORS[0]) -> int:
+    return footprint(model, dtype, processor).flash_bytes
 
 
 def fixed_footprint(model: FixedModel) -> Footprint:
     activations = [layer.activation for layer in model.layers[:-1] if layer.bias.size]
-    splines = [len(f.table) for f in set(activations) if f.form not in _FORM_CODE]
+    splines = [len(f.table) for f in set(activations) if len(f.table) > 1]
     shapes, forms = [layer.weights.shape for layer in model.layers], [f.form for f in activations]
     return _fixed_footprint(model.encoding, model.target, model.dtype, shapes, forms, splines)
 
@@ -112,19 +123,19 @@ def _fixed_footprint(
 ) -> Footprint:
     layout, products = Layout.of(encoding), sum(n_in * n_out for n_in, n_out in shapes)
     ranges = sum(len(run.columns) * (2 + run.fills) for run in layout.runs)
-    constants = products * (2 if dtype == "int16" else 1) + 5 * sum(units for _, units in shapes)
+    # A unit holds an int32 bias, a shift and its weights, padded to whole words.
+    size = 2 if dtype == "int16" else 1
+    constants = sum(units * 4 * math.ceil((5 + size * n_in) / 4) for n_in, units in shapes)
     constants += 2 * (ranges + _unseen(layout) + sum(splines)) + _index_bytes(layout)
     code = sum(_FIXED_CODE[part] * n for part, n in _parts(layout, target, len(shapes)).items())
-    code += sum(_FORM_CODE.get(form, _FORM_CODE["curve"]) for form in forms)
+    code += sum(_FIXED_CODE[form] for form in forms) + _FIXED_CODE["spline"] * len(splines)
     buffers = 2 * sum(buffer_sizes([n_in for n_in, _ in shapes]).values())
     return Footprint(constants, buffers + _FIXED_FRAMES, products, constants + code)
 
 
-def real_footprint(model: Model, dtype: str, processor: str) -> Footprint:
-    if isinstance(dtype, str) and dtype in WEIGHT_LIMITS:
-        raise ValueError(f"{dtype} needs typical rows: call quantize(X, {dtype!r}) first")
-    size = 8 if check_choice("dtype", dtype, REALS) == "float64" else 4
-    column = PROCESSORS.index(check_choice("processor", processor, PROCESSORS)) + 2 * (size == 8)
+def _real_footprint(model: Model, dtype: str, processor: str) -> Footprint:
+    size = 8 if dtype == "float64" else 4
+    column = PROCESSORS.index(processor) + 2 * (size == 8)
     layout, layers, target = Layout.of(model.encoding), stages(model), model.target
     dense = [layer for layer in layers if layer.centers is None]
     products = sum(x.units if is_diagonal(x.weights) else x.weights.size for x in dense)

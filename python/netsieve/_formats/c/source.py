@@ -7,7 +7,7 @@ from string import Template
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .text import comment, indented, initialiser, number, string
+from .text import comment, indented, initialiser, number, numbers, string
 
 _HEADER = """\
 $about
@@ -66,11 +66,15 @@ class Source:
 
     def table(self, suffix: str, ctype: str, values: ArrayLike) -> str:
         """Define a constant vector or matrix, and return its name."""
-        array, symbol = np.asarray(values), f"{self.name}_{suffix}"
-        head = f"static const {self.NAME}_FLASH {ctype} {symbol}"
-        shape = "".join(f"[{size}]" for size in array.shape)
-        self._definitions.append(f"{head}{shape} = {initialiser(array, ctype)};")
-        return symbol
+        array = np.asarray(values)
+        if array.ndim == 2:
+            rows = [numbers(row, ctype) for row in array]
+            return self.records(suffix, ctype, rows, f"[{array.shape[1]}]")
+        return self._constant(suffix, ctype, f"[{len(array)}]", [numbers(array, ctype)])
+
+    def records(self, suffix: str, ctype: str, rows: list[str], inner: str = "") -> str:
+        """Likewise an array of structs or arrays, from the text of each one's members."""
+        return self._constant(suffix, ctype, f"[{len(rows)}]{inner}", [f"{{{x}}}," for x in rows])
 
     def names(self, suffix: str, texts: Iterable[str]) -> None:
         """Export an array of strings that ends in NULL."""
@@ -107,6 +111,11 @@ class Source:
         )
         guard = f"#if !defined({only}) && !defined({once})\n#define {once}"
         return "\n\n".join([header.rstrip(), guard, *self._definitions, "#endif\n"])
+
+    def _constant(self, suffix: str, ctype: str, shape: str, rows: list[str]) -> str:
+        head = f"static const {self.NAME}_FLASH {ctype} {self.name}_{suffix}{shape}"
+        self._definitions.append(f"{head} = {initialiser(rows)};")
+        return f"{self.name}_{suffix}"
 
     def _filled(self, template: str, **values: object) -> str:
         suffix = "f" * (self.real == "float")

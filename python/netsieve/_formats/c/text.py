@@ -36,15 +36,13 @@ def string(text: str) -> str:
     return f'"{"".join(plain)}"'
 
 
-def initialiser(values: NDArray[Any], ctype: str) -> str:
-    """A vector's numbers, or a matrix's row by row."""
-    rows = (", ".join(number(x, ctype) for x in row) for row in np.atleast_2d(values).tolist())
-    if values.ndim == 2:
-        rows = (f"{{{row}}}," for row in rows)
-    lines = (
-        textwrap.wrap(row, 96, break_on_hyphens=False, subsequent_indent=" " * (values.ndim - 1))
-        for row in rows
-    )
+def numbers(values: NDArray[Any], ctype: str) -> str:
+    return ", ".join(number(value, ctype) for value in values.tolist())
+
+
+def initialiser(rows: Iterable[str]) -> str:
+    """Each row starts a line."""
+    lines = (textwrap.wrap(row, 96, break_on_hyphens=False, subsequent_indent=" ") for row in rows)
     return "\n".join(["{", *indented(line for row in lines for line in row), "}"])
 
 

@@ -4,14 +4,14 @@ import os
 import re
 from pathlib import Path
 
-from ..._base.checks import check_flag
+from ..._base.checks import check_choice, check_flag
 from ..._base.files import write_atomically
 from ..._data.targets import Labels
-from ..._model.fixed.model import FixedModel
+from ..._model.fixed.model import WEIGHT_LIMITS, FixedModel
 from ..._model.model import Model
 from ..precision import check_float32
 from . import fixed, floating, wrapper
-from .footprint import PROCESSORS, REALS, Footprint, fixed_footprint, real_footprint
+from .footprint import REALS, Footprint, fixed_footprint, footprint
 from .self_test import define_fixed, define_floating
 from .source import Source
 
@@ -19,14 +19,15 @@ _Path = str | os.PathLike[str] | None
 
 
 def to_c(model: Model, path: _Path, name: str, dtype: str, header: bool, self_test: bool) -> str:
-    footprint = real_footprint(model, dtype, PROCESSORS[0])
-    c = Source(name, REALS[dtype])
+    if isinstance(dtype, str) and dtype in WEIGHT_LIMITS:
+        raise ValueError(f"{dtype} needs typical rows: call quantize(X, {dtype!r}).to_c()")
+    c = Source(name, REALS[check_choice("dtype", dtype, REALS)])
     c.about.append(
         f"A neural network in {c.real}, exported by netsieve. C99 or C++. Link it with -lm, and "
         "do not use -ffast-math."
     )
     floating.define(c, model)
-    _state_costs(c, footprint, f"{name}_predict")
+    _state_costs(c, footprint(model, dtype), f"{name}_predict")
     if dtype == "float32":
         what = "a probability" if isinstance(model.target, Labels) else "the outputs' spread"
         c.about.append(
@@ -65,12 +66,12 @@ def header_path(path: _Path) -> Path:
     return header
 
 
-def _state_costs(c: Source, footprint: Footprint, function: str) -> None:
+def _state_costs(c: Source, costs: Footprint, function: str) -> None:
     c.about.append(
-        f"It allocates nothing and keeps no state. {function} reads {footprint.constant_bytes} "
-        f"bytes of constants, and its layers take {footprint.multiplications} multiplications."
+        f"It allocates nothing and keeps no state. {function} reads {costs.constant_bytes} "
+        f"bytes of constants, and its layers take {costs.multiplications} multiplications."
     )
-    c.macro("STACK_BYTES", footprint.stack_bytes, f"at most, for {function} on a Cortex-M")
+    c.macro("STACK_BYTES", costs.stack_bytes, f"at most, for {function} on a Cortex-M, if optimised")
 
 
 def _written(c: Source, path: _Path, header: bool) -> str:

@@ -36,8 +36,7 @@ _Scales: TypeAlias = Callable[[Floats], tuple[Floats, Floats, FixedActivation]]
 
 def quantize(model: Model, X: Any, dtype: str, runtime: Runtime) -> FixedModel:
     limit = WEIGHT_LIMITS[check_choice("dtype", dtype, WEIGHT_LIMITS)]
-    if any(layer.centers is not None for layer in model.layers):
-        raise ValueError('quantize takes dense networks; export an RBF network as "float32"')
+    check_dense(model)
     readings = readings_of(model.encoding, X)
     if len(readings) < 2:
         raise ValueError("quantize needs typical rows to choose its scales from, and at least two")
@@ -72,6 +71,11 @@ def quantize(model: Model, X: Any, dtype: str, runtime: Runtime) -> FixedModel:
     if isinstance(target, Values):
         target = replace(target, offset=np.zeros(last.units), scale=np.ones(last.units))
     return FixedModel(dtype, encoding, scaling, (*fixed, done), outputs, target, model.reading)
+
+
+def check_dense(model: Model) -> None:
+    if any(layer.centers is not None for layer in model.layers):
+        raise ValueError('integers are for dense networks; export an RBF network as "float32"')
 
 
 def _bounded(column: Column, readings: Floats) -> Column:
