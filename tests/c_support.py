@@ -14,7 +14,18 @@ from netsieve._data.targets import Values
 from netsieve._formats.feature_map import has_text
 from netsieve._model.activations import PLAIN
 from netsieve._network.ends import ends_of
-from sample_networks import BINARY, EVERY, MULTICLASS, NUMBERS, ONE_VALUE, TABLE, TWO_VALUES, dense, radial, rows_for
+from sample_networks import (
+    BINARY,
+    EVERY,
+    MULTICLASS,
+    NUMBERS,
+    ONE_VALUE,
+    TABLE,
+    TWO_VALUES,
+    dense,
+    radial,
+    rows_for,
+)
 
 WARNINGS = [
     *("-Wall", "-Wextra", "-pedantic", "-Wshadow", "-Wconversion", "-Wdouble-promotion"),

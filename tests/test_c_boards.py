@@ -88,10 +88,14 @@ def test_the_boards_give_pythons_answers_within_the_stated_costs(processor, expo
             wanted.append((network.predict_fixed(inputs), 0, stack))
 
         sizes = boards.linked(code, processor, calls[-1].function)
-        footprint = network.footprint() if is_fixed else network.footprint(dtype, processor=processor)
+        footprint = (
+            network.footprint() if is_fixed else network.footprint(dtype, processor=processor)
+        )
         assert footprint.constant_bytes < sizes.flash <= footprint.flash_bytes
         if is_fixed:  # nothing but our own code, and the linker's markers
-            assert [x for x in sizes.symbols if not x.startswith(("net", "_")) or "aeabi" in x] == []
+            assert [
+                x for x in sizes.symbols if not x.startswith(("net", "_")) or "aeabi" in x
+            ] == []
             assert sizes.ram < 4  # alignment
         elif dtype == "float32":
             assert not [x for x in sizes.symbols if re.search(r"aeabi_(d|\w+2d)", x)]
@@ -155,7 +159,9 @@ def test_integers_are_right_where_int_has_16_bits(exports, tmp_path):
     flags = ["-mmcu=atmega328p", "-std=gnu99", "-Os", "-Wall", "-Wextra", "-Werror"]
     flags.append("-fno-ipa-icf")  # gcc 5 warns wrongly when it merges two networks' equal tables
     unused = ["-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"]
-    subprocess.run(["avr-gcc", *flags, *unused, "main.c", "-o", "main.elf"], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["avr-gcc", *flags, *unused, "main.c", "-o", "main.elf"], cwd=tmp_path, check=True
+    )
     sizes = subprocess.check_output(["avr-size", "main.elf"], cwd=tmp_path).split()
     assert sizes[7:9] == [b"0", b"0"]  # no constant is copied into RAM
     command = ["simavr", "--mcu", "atmega328p", "--freq", "16000000", "main.elf"]

@@ -10,7 +10,7 @@ from ..._data.columns import CategoricalColumn
 from ..._data.encoding import Encoding
 from ..._data.targets import Labels, Target
 from ..._model.fixed.inputs import gap_position
-from ..feature_map import FeatureMap, has_text, texts_of
+from ..feature_map import FeatureMap, has_text, spellings_of
 from .layout import Run
 from .source import Source
 from .text import loop, string
@@ -106,10 +106,7 @@ def define_codes(c: Source, encoding: Encoding, nan: str) -> None:
 
 def _code_lines(c: Source, encoding: Encoding) -> Iterator[str]:
     for index, column in enumerate(encoding.columns):
-        if not has_text(column):
-            continue
-        own = {text: code for code, text in enumerate(texts_of(column))}
-        for text, code in (dict(column.aliases) | own).items():
+        for text, code in spellings_of(column).items() if has_text(column) else ():
             if text is not None:
                 same = f"{c.name}_same(text, {string(text)})"
                 yield f"if (input == {index} && {same}) return {c.number(code)};"

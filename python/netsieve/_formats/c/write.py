@@ -71,7 +71,9 @@ def _state_costs(c: Source, costs: Footprint, function: str) -> None:
         f"It allocates nothing and keeps no state. {function} reads {costs.constant_bytes} "
         f"bytes of constants, and its layers take {costs.multiplications} multiplications."
     )
-    c.macro("STACK_BYTES", costs.stack_bytes, f"at most, for {function} on a Cortex-M, if optimised")
+    c.macro(
+        "STACK_BYTES", costs.stack_bytes, f"at most, for {function} on a Cortex-M, if optimised"
+    )
 
 
 def _written(c: Source, path: _Path, header: bool) -> str:
