@@ -17,7 +17,9 @@ import pytest
 import netsieve as ns
 from cli_support import run, sample, write
 from netsieve import _cli
-from netsieve._cli import findings, summary
+from netsieve._cli import selection
+from netsieve._report import tables
+from netsieve._shrinking.shrink import shrink_with
 
 TABLE = sample()
 
@@ -80,10 +82,10 @@ def test_duplicates_do_not_both_go_to_the_end(tmp_path):
 
 def test_a_subset_that_is_not_the_top_of_the_ranking_is_spelled_out(file):
     facts = run("rank", file, "--target", "y", "--json").json
-    assert "*" not in summary.ranking_key(facts)
+    assert not any("*" in line for line in tables.ranking_key(facts))
     facts["sizes"][1]["inputs"] = ["temp", "city"]
-    assert "Row 2: with city in place of price" in summary.ranking_key(facts)
-    assert ["*" in row[3] for row in summary.ranking_table(facts)[1:]] == [0, 1, 0, 0]
+    assert "* Row 2: with city in place of price." in tables.ranking_key(facts)
+    assert ["*" in row[3] for row in tables.ranking_table(facts)[1:]] == [0, 1, 0, 0]
 
 
 @pytest.mark.parametrize(
@@ -97,9 +99,9 @@ def test_the_printed_performance_comes_from_unseen_rows(tmp_path, monkeypatch, s
 
     def spy(X, y, **options):
         calls.append((X.index, options["cv"]))
-        return ns.shrink(X, y, **options)
+        return shrink_with(X, y, **options)
 
-    monkeypatch.setattr(findings, "shrink", spy)
+    monkeypatch.setattr(selection, "shrink_with", spy)
     path, facts = fitted(tmp_path, table, *split)
     [(seen, cv)] = calls
     training, test = table.loc[seen], table.drop(seen)
@@ -276,7 +278,7 @@ def test_names_stay_text_in_the_report_the_csv_and_the_c_file(tmp_path):
     assert set(names[:4]) <= set(page.texts)
     pictures = [link.removeprefix("data:image/svg+xml;base64,") for link in page.links]
     drawn = [ElementTree.fromstring(base64.b64decode(p, validate=True)) for p in pictures]
-    assert len(drawn) == 3
+    assert len(drawn) == 4
     assert set(names[:4]) <= set(drawn[-1].itertext())
 
     header, *rows = run("predict", path, tmp_path / "table.csv", "--include", names[3]).rows

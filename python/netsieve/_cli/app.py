@@ -14,7 +14,7 @@ from .commands.predict import predict
 from .commands.rank import rank
 from .commands.rbf import rbf
 from .commands.shrink import shrink
-from .messages import printable, warn
+from .messages import printable, warn_of
 
 
 @click.group(
@@ -37,7 +37,7 @@ def run(arguments: Sequence[str] | None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: warn(str(message))
+            warnings.showwarning = lambda message, *_, **__: warn_of(message)
             netsieve.main(arguments, "netsieve", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

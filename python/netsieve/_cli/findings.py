@@ -1,196 +1,100 @@
-"""Fit, then measure on the test rows. The JSON, the text and the report all show these facts."""
+"""Measurements on the test rows. The JSON, the text and the report all show these facts."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from .._estimators.rbf.estimators import RBFClassifier, RBFRegressor
-from .._network.network import Network
-from .._relevance.partial import PartialRetraining
-from .._relevance.path import EliminationPath
-from .._relevance.ranking import Relevance, input_relevance
-from .._shrinking.result import ShrinkResult
-from .._shrinking.shrink import shrink
-from .dataset import Dataset, Request
-from .messages import note, said, warn
-
-Facts = dict[str, Any]
-# A fall this much past --max-drop is more than a test set's usual noise.
-_NOTABLE_DROP = 0.02
-# Without it, a unit that is nearly dead on a few fitted rows can run wild on the test rows.
-_RIDGE = 1e-3
+from .._model.model import model_of
+from .._network import Network
+from .._relevance.ranking import input_relevance
+from .._report.errors import Facts, Predictions
+from .._report.findings import Findings, Tested, network_facts, selection_facts
+from .._shrinking.result import ShrinkResult, findings_of
+from .._shrinking.scoring import score_of
+from .dataset import Dataset
+from .messages import said, warn
+from .request import Request
+from .selection import Constraints, groups_of
+from .testing import Score, measure
 
 
-@dataclass(frozen=True, kw_only=True)
-class Wishes:
-    """The options that steer the choice of inputs."""
-
-    group: tuple[str, ...]
-    cost: tuple[str, ...]
-    budget: float | None
-    max_drop: float
-
-
-@dataclass(frozen=True, eq=False)
-class Selection:
-    result: ShrinkResult
-    relevance: Relevance
-    facts: Facts
-
-
-def select(data: Dataset, request: Request, wishes: Wishes, verbose: bool) -> Selection:
-    groups = _groups(data, wishes.group)
-    common: dict[str, Any] = {
-        "groups": groups,
-        "random_state": request.seed,
-        "n_jobs": request.threads,
-        "verbose": verbose,
-    }
-    kept = data.inputs(request.keep, "--keep")
-    result = shrink(
-        *data.training,
-        task=data.task,
-        max_drop=wishes.max_drop,
-        cv=data.split.cv,
-        keep=kept,
-        costs=_costs(data, wishes.cost, groups) or None,
-        budget=wishes.budget,
-        **common,
-    )
-    relevance = input_relevance(
-        result.full_network,
-        *data.training,
-        method=PartialRetraining(ridge=_RIDGE),
-        validation_data=data.test,
-        **common,
-    )
-    path, (X, y) = result.path, data.test
-    sizes = [
-        {
-            "size": size,
-            "inputs": path.names(size),
-            "performance": path.network(size).performance(X, y, n_jobs=request.threads),
-            "cost": path.cost(size) if wishes.cost else None,
-        }
-        for size in sorted(path.sizes.tolist())
-    ]
-    facts = _about(data, request) | {
-        "inputs": _ranked(result, relevance, groups),
-        "sizes": sizes,
-        "kept": result.names,
-        "max_drop": wishes.max_drop,
-        "budget": wishes.budget,
-        "full_network": _measured(result.full_network, data, request.threads),
-        "network": _measured(result.network, data, request.threads),
-    }
-    return Selection(result, relevance, facts)
-
-
-def warn_of_drop(facts: Facts) -> None:
-    drop = facts["full_network"]["performance"] - facts["network"]["performance"]
-    if facts["budget"] is None and drop > facts["max_drop"] + _NOTABLE_DROP:
-        warn(
-            f"the small network loses {drop:.3f} on the test rows, though it stayed within "
-            "--max-drop on the rows that chose it; more rows would make the choice safer"
-        )
-
-
-def fit_rbf(data: Dataset, request: Request, verbose: bool, **options: Any) -> tuple[Any, Facts]:
-    kind = RBFClassifier if data.task == "classification" else RBFRegressor
-    model = kind(random_state=request.seed, n_jobs=request.threads, verbose=verbose, **options)
-    network = model.fit(*data.training).network_
-    facts = _about(data, request) | {
-        "inputs": [{"name": name} for name in network.input_names],
-        "neurons": model.n_neurons_,
-        "network": _measured(network, data, request.threads),
-    }
-    if options["n_neurons"] == "auto" and model.n_neurons_ >= 0.95 * model.max_neurons:
-        note(f"nearly all {model.max_neurons} allowed neurons are used; --max-neurons allows more")
-    return model, facts
-
-
-def _about(data: Dataset, request: Request) -> Facts:
+def about(data: Dataset, request: Request) -> Facts:
     return {
         "file": request.file,
-        "rows": len(data.X),
-        "test_rows": len(data.split.test),
+        "rows": data.n_rows,
+        "sampled_rows": len(data.X),
         "split": data.split.kind,
         "seed": request.seed,
         "targets": data.targets,
         "task": data.task,
+        "measure": "R²" if data.task == "regression" else "log-loss ratio",
         "left_out": data.left_out,
         "notes": said("note"),
         "warnings": said("warning"),
     }
 
 
-def _ranked(
-    result: ShrinkResult, relevance: Relevance, groups: dict[str, list[str]]
-) -> list[Facts]:
-    """The kept inputs first, and then by how long they survive. Sorting by relevance would put
-    both of two duplicates at the end."""
-    path: EliminationPath = result.path
-    survival = Counter(name for size in path.sizes.tolist() for name in path.names(size))
-    removal = {path.input_names[index]: step for step, index in enumerate(path.order.tolist())}
-    stand_ins, errors = result.stand_ins, relevance.stderr
-    entries: list[Facts] = []
-    for index, name in enumerate(relevance.names):
-        stand_in = stand_ins.get(name)
-        entries.append(
-            {
-                "name": name,
-                "relevance": float(relevance.scores[index]),
-                "stderr": None if errors is None else float(errors[index]),
-                "kept": stand_in is None,
-                "columns": groups.get(name, [name]),
-                "stand_ins": list(stand_in.inputs) if stand_in else [],
-                "stand_in_r2": stand_in and stand_in.r2,
-            }
-        )
+def of_selection(
+    result: ShrinkResult, deployed: Any, data: Dataset, request: Request, wanted: Constraints
+) -> tuple[Findings, Facts]:
+    """The result as the test rows see it. ``deployed`` is its network, or that in integers."""
+    (X, y), path, threads = data.test, result.path, request.threads
+    weights, networks = data.test_weights, (result.full_network, deployed)
+    scores = measure(data, networks, threads)
+    own = findings_of(result)
+    found = replace(
+        own,
+        full=tested(result.full_network, result.full_network, scores[0], data, threads),
+        small=tested(result.network, deployed, scores[1], data, threads),
+        sample=X,
+        performances={
+            size: path.network(size).performance(X, y, sample_weight=weights, n_jobs=threads)
+            for size in path.sizes.tolist()
+        },
+        relevance=input_relevance(
+            result.full_network,
+            *data.training,
+            validation_data=(X, y, weights),
+            groups=groups_of(data, wanted.group),
+            sample_weight=data.weights,
+            random_state=request.seed,
+            n_jobs=threads,
+        ),
+        reasons={code: text for code, text in own.reasons.items() if code != "seen_rows"},
+    )
+    if wanted.model:
+        warn("if --model was fitted on this file, the test rows are not new to it, and flatter it")
+    facts = about(data, request) | selection_facts(found, data.targets)
+    facts |= {"test_rows": scores[0].rows, "budget": wanted.budget}
+    for key, network, score in zip(("full_network", "network"), networks, scores, strict=True):
+        facts[key] |= _over_all_rows(score, data)
+        if wanted.scoring:
+            facts[key]["scores"] = {wanted.scoring: score_of(network, wanted.scoring, X, y)}
+    return found, facts
 
-    def need(entry: Facts) -> tuple[float, ...]:
-        name = entry["name"]
-        return entry["kept"], survival[name], removal.get(name, np.inf), entry["relevance"]
 
-    return sorted(entries, key=need, reverse=True)
-
-
-def _measured(network: Network, data: Dataset, threads: int | None) -> Facts:
-    X, y = data.test
-    predicted = network.predict(X, n_jobs=threads)
-    facts: Facts = {
-        "inputs": len(network.input_names),
-        "hidden_layer_sizes": list(network.hidden_layer_sizes),
-        "parameters": network.n_parameters,
-        "performance": network.performance(X, y, n_jobs=threads),
+def of_rbf(network: Network, data: Dataset, request: Request) -> tuple[Tested, Facts]:
+    [score] = measure(data, [network], request.threads)
+    found = tested(network, network, score, data, request.threads)
+    return found, about(data, request) | {
+        "test_rows": score.rows,
+        "inputs": [{"name": name} for name in network.input_names],
+        "neurons": network.hidden_layer_sizes[0],
+        "network": network_facts(found, data.targets) | _over_all_rows(score, data),
     }
-    if data.task == "classification":
-        return facts | {"accuracy": float(np.mean(predicted == y.to_numpy()))}
-    errors = np.abs(predicted - y.to_numpy()).reshape(len(X), -1).mean(axis=0)
-    return facts | {"mean_absolute_error": dict(zip(data.targets, errors.tolist(), strict=True))}
 
 
-def _groups(data: Dataset, given: tuple[str, ...]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for text in given:
-        name, sign, columns = text.partition("=")
-        if not (name and sign and columns):
-            raise ValueError(f"--group takes NAME=COLUMN,COLUMN,..., but got {text!r}")
-        groups.setdefault(name, []).extend(data.inputs((columns,), "--group"))
-    return groups
+def tested(
+    network: Network, deployed: Any, score: Score, data: Dataset, threads: int | None
+) -> Tested:
+    X, y = data.test
+    shares = None if network.classes is None else deployed.predict_proba(X, n_jobs=threads)
+    rows = data.sheet.rows[data.split.test] + 1
+    predictions = Predictions(rows, y.to_numpy(), deployed.predict(X, n_jobs=threads), shares)
+    return Tested(model_of(network), score.performance, predictions)
 
 
-def _costs(data: Dataset, given: tuple[str, ...], groups: dict[str, list[str]]) -> dict[str, float]:
-    costs: dict[str, float] = {}
-    for text in given:
-        key, _, number = text.rpartition("=")
-        try:
-            cost = float(number)
-        except ValueError:
-            cost = 0.0
-        if not key or not 0 < cost < np.inf:
-            raise ValueError(f"--cost takes COLUMN=NUMBER, above zero, but got {text!r}")
-        costs |= dict.fromkeys([key] if key in groups else data.inputs((key,), "--cost"), cost)
-    return costs
+def _over_all_rows(score: Score, data: Dataset) -> Facts:
+    """The figures that a stream gives. The others come from the test rows in memory."""
+    if score.mean_absolute_errors is None:
+        return {"accuracy": score.accuracy}
+    return {"mean_absolute_error": dict(zip(data.targets, score.mean_absolute_errors, strict=True))}

@@ -2,15 +2,22 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
-from . import dialect, options, summary
-from .dataset import Dataset, Request, load_dataset
-from .findings import Facts
-from .messages import printable, tell
+from .._report import verdict
+from .._report.errors import Facts
+from .._report.tables import WORDS, Table
+from . import dialect, options
+from .dataset import Dataset, load_dataset
+from .messages import printable
 from .outputs import check_outputs
+from .request import Request
+
+ROW_NUMBERS = "Rows are numbered as a spreadsheet shows the file."
+_WIDEST_COLUMN = 40
 
 
 def start(given: dict[str, Any]) -> tuple[Dataset, Request]:
@@ -19,7 +26,11 @@ def start(given: dict[str, Any]) -> tuple[Dataset, Request]:
         raise click.UsageError("give only one of --time-ordered, --time-column and --split-by")
     if request.date_format and not request.time_column:
         raise click.UsageError("--date-format describes --time-column, which is not given")
-    check_outputs({"--out": given.get("out"), "--report": given["report"]}, request.file)
+    check_outputs(
+        {"--out": given.get("out"), "--report": given["report"]},
+        request.file,
+        *filter(None, [given.get("model")]),
+    )
     return load_dataset(request, dialect.dialect_of(given)), request
 
 
@@ -27,17 +38,20 @@ def shows_progress(given: dict[str, Any]) -> bool:
     return sys.stderr.isatty() and not given["quiet"]
 
 
-def save(network: Any, path: str | None) -> None:
-    if path is None:
-        tell("the network was not saved; --out saves it")
-    else:
-        network.save(path)
-        tell(f"wrote {path}")
+def title_of(request: Request) -> str:
+    return "standard input" if request.file == "-" else Path(request.file).name
 
 
-def show(given: dict[str, Any], facts: Facts, table: str, *paragraphs: str) -> None:
+def show(given: dict[str, Any], facts: Facts, table: Table, *paragraphs: list[str]) -> None:
     if given["as_json"]:
         click.echo(json.dumps(facts, indent=2, allow_nan=False))
-    else:
-        subject = printable(summary.subject(facts))
-        click.echo("\n\n".join([subject, table, summary.method(facts), *paragraphs]))
+        return
+    blocks = [[verdict.subject(facts)], _aligned(table), verdict.method(facts).split("\n")]
+    click.echo("\n\n".join("\n".join(map(printable, b)) for b in (*blocks, *paragraphs)))
+
+
+def _aligned(table: Table) -> list[str]:
+    rows = [list(map(printable, row)) for row in table]
+    widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    sides = ["<" if header in WORDS else ">" for header in table[0]]
+    return ["  ".join(map("{:{}{}}".format, row, sides, widths)).rstrip() for row in rows]

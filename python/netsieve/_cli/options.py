@@ -12,8 +12,9 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 def gather(kind: type[_T], given: dict[str, Any]) -> _T:
-    """The dataclass whose fields are named after options."""
-    return kind(**{field.name: given[field.name] for field in fields(kind)})  # type: ignore[arg-type]
+    """The dataclass whose fields are named after options. A command may lack some."""
+    names = {field.name for field in fields(kind)}  # type: ignore[arg-type]
+    return kind(**{name: given[name] for name in names & given.keys()})
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -69,6 +70,7 @@ fitting = together(
         type=click.IntRange(100),
         help="Fit on a sample of at most this many rows. By default, 10 million cells' worth.",
     ),
+    click.option("--extrapolate", is_flag=True, help="Do not clip inputs to their usual range."),
     click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="The random seed."),
     click.option("--report", metavar="FILE", help="Also write an HTML report."),
     click.option("--json", "as_json", is_flag=True, help="Print one JSON object."),
@@ -79,6 +81,32 @@ choosing = together(
     click.option("--group", multiple=True, metavar="NAME=A,B", help="Columns that go together."),
     click.option("--cost", multiple=True, metavar="COLUMN=N", help="An input's cost, if not 1."),
     _number("--budget", click.FloatRange(0, min_open=True), "The most the kept inputs may cost."),
+    click.option(
+        "--model",
+        metavar="FILE",
+        type=click.Path(exists=True, dir_okay=False),
+        help="Start from this saved network or ONNX model.",
+    ),
+    click.option(
+        "--scoring", metavar="NAME", help="A scikit-learn scorer, for --max-drop's units."
+    ),
+    click.option(
+        "--loss",
+        type=click.Choice(["squared_error", "absolute_error"]),
+        default="squared_error",
+        help="What a regression minimises.",
+    ),
+    click.option(
+        "--target-transform",
+        type=click.Choice(["log", "log1p"]),
+        help="Fit this function of the target.",
+    ),
 )
 
-saving = click.option("--out", metavar="FILE", help="Save the network here, as JSON.")
+DTYPES = ("float64", "float32", "int16", "int8")
+processor = click.option(
+    "--processor",
+    type=click.Choice(["cortex-m0", "cortex-m4f"]),
+    default="cortex-m0",
+    help="The one whose flash is counted.",
+)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -16,6 +16,7 @@ from .._model.formula import formula
 from .._model.gradients import input_gradients
 from .._model.model import HoldsModel, Model
 from .ends import HasEnds
+from .lazy import is_lazy, lazily
 from .quantized import QuantizedNetwork, quantized_network_of
 
 if TYPE_CHECKING:
@@ -92,14 +93,19 @@ class Network(HoldsModel, HasEnds):
         """Values of shape (rows,) or (rows, outputs), or a classifier's labels.
 
         An array must hold exactly the network's inputs. A DataFrame, or a dict of columns or of
-        one row's values, is matched by name, and its other columns are ignored.
+        one row's values, is matched by name, and its other columns are ignored. A Dask collection
+        gives a lazy result.
         """
+        if is_lazy(X):
+            return cast(NDArray[Any], lazily(self, "predict", X, n_jobs))
         return self._model.target.decode(self._outputs(X, n_jobs))
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """A classifier's probabilities, of shape (rows, classes)."""
         if not isinstance(self._model.target, Labels):
             raise TypeError("predict_proba needs a classifier, but this network is a regressor")
+        if is_lazy(X):
+            return cast(Floats, lazily(self, "predict_proba", X, n_jobs))
         return self._model.target.probabilities(self._outputs(X, n_jobs))
 
     def performance(

@@ -10,6 +10,7 @@ from .._base.pickling import public
 from .._base.runtime import runtime_for
 from .._base.types import Floats, Layer
 from .._data.targets import Values
+from .lazy import is_lazy, lazily
 from .network import Network
 
 _BLOCK_VALUES = 2**21
@@ -32,6 +33,8 @@ class RBFNetwork(Network):
                 "return_std needs a regressor as it was fitted; this network is a classifier, or "
                 "has lost inputs or neurons since"
             )
+        if is_lazy(X):
+            return lazily(self, "predict", X, n_jobs, return_std=True)
         factor, noise = self._model.posterior
         parts = self._combinations(
             self._model.encoding.transform(X), factor[:-1], factor[-1], n_jobs

@@ -12,11 +12,10 @@ from .._core import __version__
 from .._plots.canvas import Inches
 from . import verdict
 from .errors import Facts
-from .tables import Table
+from .tables import WORDS, Table
 
 # The browser draws the text, in any script; fixed ids make a rerun's file the same.
 _SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "netsieve"}
-_WORDS = ("", "input", "advice", "target", "actual class")  # columns that are aligned to the left
 
 
 class Section(NamedTuple):
@@ -37,7 +36,7 @@ def page(title: str, facts: Facts, answer: Sequence[str], sections: list[Section
         method=verdict.method(facts),
         answer=answer,
         sections=sections,
-        words=_WORDS,
+        words=WORDS,
         version=__version__,
     )
     return html

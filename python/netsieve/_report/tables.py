@@ -6,6 +6,7 @@ from .errors import Facts
 
 Table = list[list[str]]  # the header comes first
 
+WORDS = ("", "input", "advice", "target", "actual class")  # the columns aligned to the left
 _GOOD_STAND_IN = 0.5
 _MOST_CLASSES = 12  # that get a row or a column of their own
 
@@ -43,6 +44,11 @@ def ranking_key(facts: Facts) -> list[str]:
             "The p-value tests that an input adds nothing, given all the others. A + marks those "
             f"selected at a false discovery rate of {facts['false_discovery_rate']:g}.",
             "An input may be kept without a +: it then stands in for others, or the rows are few.",
+        ]
+        lines += [
+            f"{_some(alike['inputs'])} stand in for each other, with p = {alike['p_value']:.2g} "
+            "together."
+            for alike in facts["stand_in_groups"]
         ]
     return lines + [f"* Row {size}: with {change}." for size, change in _exchanges(facts).items()]
 
@@ -93,7 +99,7 @@ def _kept(entry: Facts, facts: Facts) -> str:
     covered = [o["name"] for o in dropped if _follows(o) and entry["name"] in o["stand_ins"]]
     if covered:
         return f"keep; it adds little beside {_some(covered)}, but stands in once they are gone"
-    if "too_few_rows" in facts["reasons"] or "all_inputs_needed" in facts["reasons"]:
+    if "too_few_rows" in facts["reasons"]:
         return "keep; it shows little here, but the rows could not vouch for dropping it"
     return "keep; it shows little here, but without it the loss would pass what is allowed"
 

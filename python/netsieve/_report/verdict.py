@@ -64,9 +64,10 @@ def _doubt(facts: Facts, seen: float) -> list[str]:
         return []
     is_same = facts["drop_measure"] == facts["measure"]
     unit = "" if is_same else f" in {_RATIOS.get(facts['drop_measure'], facts['drop_measure'])}"
+    allowed = f", and {facts['max_drop']:g} was allowed" if facts["max_drop"] else ""
     sentences = [
         f"On new rows the loss{unit} is likely between {low:z.3f} and {high:z.3f} (a 90% "
-        f"interval), and {facts['max_drop']:g} was allowed."
+        f"interval){allowed}."
     ]
     if is_same and not round(low, 3) <= round(seen, 3) <= round(high, 3):
         sentences.append(

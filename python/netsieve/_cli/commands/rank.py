@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 from .. import dialect, options
-from ..messages import printable
 from ..outputs import write_text
 
 
@@ -15,15 +14,18 @@ from ..outputs import write_text
 @dialect.options
 def rank(**given: Any) -> None:
     """List a file's columns, the most needed first."""
-    from .. import report, summary
-    from ..findings import Wishes, select
-    from ..fitting import show, shows_progress, start
+    from ..._report import sections, tables, verdict
+    from .. import findings, fitting, selection
 
-    data, request = start(given)
-    found = select(data, request, options.gather(Wishes, given), shows_progress(given))
-    facts = {key: value for key, value in found.facts.items() if key != "network"}
+    data, request = fitting.start(given)
+    wanted = options.gather(selection.Constraints, given)
+    data, teacher = selection.with_teacher(data, wanted.model)
+    verbose = fitting.shows_progress(given)
+    result = selection.select(data, teacher, request, wanted, prune=False, verbose=verbose)
+    found, facts = findings.of_selection(result, result.network, data, request, wanted)
+    del facts["network"]
     if given["report"]:
-        write_text(given["report"], report.of_selection(found, facts))
-    table = summary.as_text(summary.ranking_table(facts), left=(1, -1))
-    advice = f"{summary.verdict(facts)} {summary.price(facts, summary.chosen_performance(facts))}"
-    show(given, facts, table, summary.ranking_key(facts), printable(advice))
+        page = sections.selection_page(fitting.title_of(request), found, facts, fitting.ROW_NUMBERS)
+        write_text(given["report"], page)
+    answer = [verdict.headline(facts), *verdict.details(facts)]
+    fitting.show(given, facts, tables.ranking_table(facts), tables.ranking_key(facts), answer)

@@ -5,12 +5,13 @@ from typing import Any
 import click
 
 from .. import dialect, options
+from ..messages import note, tell
 from ..outputs import write_text
 
 
 @click.command()
 @options.fitting
-@options.saving
+@click.option("--out", metavar="FILE", help="Save the network here, as JSON.")
 @click.option(
     "--neurons", type=click.IntRange(1), help="Use this many; by default, the best number."
 )
@@ -24,14 +25,28 @@ from ..outputs import write_text
 @dialect.options
 def rbf(neurons: int | None, max_neurons: int, strategy: str, **given: Any) -> None:
     """Fit a radial basis function network with few neurons."""
-    from .. import report, summary
-    from ..findings import fit_rbf
-    from ..fitting import save, show, shows_progress, start
+    from ..._estimators.rbf.estimators import RBFClassifier, RBFRegressor
+    from ..._report import sections, tables
+    from .. import findings, fitting
 
-    data, request = start(given)
-    sizes = {"n_neurons": neurons or "auto", "max_neurons": max(max_neurons, neurons or 1)}
-    model, facts = fit_rbf(data, request, shows_progress(given), strategy=strategy, **sizes)
-    save(model.network_, given["out"])
+    data, request = fitting.start(given)
+    model = (RBFClassifier if data.task == "classification" else RBFRegressor)(
+        n_neurons=neurons or "auto",
+        max_neurons=max(max_neurons, neurons or 1),
+        strategy=strategy,
+        extrapolate=given["extrapolate"],
+        random_state=request.seed,
+        n_jobs=request.threads,
+        verbose=fitting.shows_progress(given),
+    ).fit(*data.training, sample_weight=data.weights)
+    if not neurons and model.n_neurons_ >= 0.95 * max_neurons:
+        note(f"nearly all {max_neurons} allowed neurons are used; --max-neurons allows more")
+    tested, facts = findings.of_rbf(model.network_, data, request)
+    if out := given["out"]:
+        dialect.remembering(model.network_, data.sheet.dialect).save(out)
+    tell(f"wrote {out}" if out else "the network was not saved; --out saves it")
     if given["report"]:
-        write_text(given["report"], report.of_rbf(model, facts))
-    show(given, facts, summary.as_text(summary.networks_table(facts), (0,)))
+        title, rows = fitting.title_of(request), data.test[0]
+        page = sections.rbf_page(title, tested, model.path_, rows, facts, fitting.ROW_NUMBERS)
+        write_text(given["report"], page)
+    fitting.show(given, facts, tables.networks_table(facts))

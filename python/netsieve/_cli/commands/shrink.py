@@ -1,31 +1,80 @@
 """``netsieve shrink``."""
 
+from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from .. import dialect, options
-from ..messages import printable
+from ..messages import tell
 from ..outputs import write_text
 
 
 @click.command()
 @options.fitting
-@options.saving
+@click.option(
+    "--out", metavar="FILE", help="Save the network: as C for .c, ONNX for .onnx, or else JSON."
+)
 @options.choosing
+@click.option("--max-parameters", type=click.IntRange(1), help="The most weights and biases.")
+@click.option("--max-bytes", type=click.IntRange(1), help="The most flash that its C may take.")
+@click.option(
+    "--dtype",
+    type=click.Choice(options.DTYPES),
+    default="float64",
+    help="The arithmetic of the network that is tested and written.",
+)
+@options.processor
+@click.option("--name", default="netsieve", help="What a C file's symbols start with.")
 @dialect.options
 def shrink(**given: Any) -> None:
     """Train a network with only the columns and units that it needs."""
-    from .. import report, summary
-    from ..findings import Wishes, select, warn_of_drop
-    from ..fitting import save, show, shows_progress, start
+    from ..._formats.c.footprint import flash_bound
+    from ..._model.model import model_of
+    from ..._report import sections, tables, verdict
+    from .. import findings, fitting, selection
 
-    data, request = start(given)
-    found = select(data, request, options.gather(Wishes, given), shows_progress(given))
-    facts = found.facts
-    warn_of_drop(facts)
-    save(found.result.network, given["out"])
+    out, dtype = given["out"], given["dtype"]
+    suffix, is_integer = Path(out or "").suffix.lower(), dtype.startswith("int")
+    if suffix == ".onnx" and is_integer:
+        raise click.UsageError(f"{dtype} is for C or JSON; give --out a file that ends in .c")
+    source = click.get_current_context().get_parameter_source("max_drop")
+    fills_flash = given["max_bytes"] and source is ParameterSource.DEFAULT
+    wanted = options.gather(
+        selection.Constraints, given | {"max_drop": 0.0} if fills_flash else given
+    )
+    data, request = fitting.start(given)
+    data, teacher = selection.with_teacher(data, wanted.model)
+    verbose = fitting.shows_progress(given)
+    result = selection.select(data, teacher, request, wanted, prune=True, verbose=verbose)
+    network = dialect.remembering(result.network, data.sheet.dialect)
+    deployed = network.quantize(data.training[0], dtype) if is_integer else network
+    found, facts = findings.of_selection(result, deployed, data, request, wanted)
+    if fills_flash:
+        facts["reasons"] = {
+            "overruled": f"this is the best found within {wanted.max_bytes:,} bytes"
+        }
+    if wanted.max_bytes or dtype != "float64" or suffix in (".c", ".h"):
+        size = flash_bound(model_of(network), dtype, wanted.processor)
+        facts["network"] |= {"dtype": dtype, "bytes": size}
+    _write(deployed, out, {} if is_integer else {"dtype": dtype}, given["name"])
     if given["report"]:
-        write_text(given["report"], report.of_selection(found, facts))
-    advice = f"{summary.verdict(facts)} {summary.price(facts, facts['network']['performance'])}"
-    show(given, facts, summary.as_text(summary.networks_table(facts), (0,)), printable(advice))
+        page = sections.selection_page(fitting.title_of(request), found, facts, fitting.ROW_NUMBERS)
+        write_text(given["report"], page)
+    answer = [verdict.headline(facts), *verdict.details(facts)]
+    fitting.show(given, facts, tables.networks_table(facts), answer)
+
+
+def _write(network: Any, out: str | None, precision: dict[str, str], name: str) -> None:
+    if out is None:
+        tell("the network was not saved; --out saves it")
+        return
+    suffix = Path(out).suffix.lower()
+    if suffix in (".c", ".h"):
+        network.to_c(out, name=name, **precision)
+    elif suffix == ".onnx":
+        network.to_onnx(out, **precision)
+    else:
+        network.save(out)
+    tell(f"wrote {out}")
