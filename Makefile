@@ -11,7 +11,7 @@ BIN := $(VIRTUAL_ENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --requirements pyproject.toml
 DATA_OPTION := $(if $(DATA),--data "$(abspath $(DATA))")
 
-.PHONY: demo build test lint papers bench quality wheel clean
+.PHONY: demo build test lint papers bench quality pruning wheel clean
 
 demo: build
 	$(BIN)/python benches/demo.py
@@ -44,6 +44,10 @@ quality: build $(VENV)/.bench
 	$(BIN)/python benches/quality.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_quality.py $(DATA_OPTION)
 
+# It downloads three models, and reads its text from $(DATA)/text.
+pruning: build $(VENV)/.test $(VENV)/.pruning
+	cd benches && $(BIN)/python -m pruning $(DATA_OPTION)
+
 # zig links against an old glibc, so the wheel runs on older systems than the one that built it.
 wheel: $(VENV)/.wheel
 	$(BIN)/maturin build --release --sdist --zig --compatibility manylinux2014 --out dist
@@ -61,6 +65,6 @@ $(VENV)/.test: $(VENV)/.base
 	$(INSTALL) --all-extras --group test
 	touch $@
 
-$(VENV)/.lint $(VENV)/.papers $(VENV)/.bench $(VENV)/.wheel: $(VENV)/.%: $(VENV)/.base
+$(VENV)/.lint $(VENV)/.papers $(VENV)/.bench $(VENV)/.pruning $(VENV)/.wheel: $(VENV)/.%: $(VENV)/.base
 	$(INSTALL) --group $*
 	touch $@

@@ -23,7 +23,7 @@ def test_a_pages_examples_run_in_order_without_warnings(page, tmp_path, monkeypa
     names = {}
     for example in examples(page):
         exec(compile(example, str(page), "exec"), names)
-    assert [str(w.message) for w in recwarn if w.category is UserWarning] == []
+    assert [str(w.message) for w in recwarn if issubclass(w.category, UserWarning)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,6 +8,8 @@ from ._core import __version__
 
 if _typing.TYPE_CHECKING:
     from . import datasets, methods
+    from ._blocks.prune import load_pruned, prune_model
+    from ._blocks.result import PrunedBlock, PruneResult
     from ._estimators.mlp import MLPClassifier, MLPRegressor
     from ._estimators.rbf.estimators import RBFClassifier, RBFRegressor
     from ._estimators.saocif import SAOCIFRegressor
@@ -38,6 +40,8 @@ __all__ = [
     "MLPClassifier",
     "MLPRegressor",
     "Network",
+    "PruneResult",
+    "PrunedBlock",
     "QuantizedNetwork",
     "RBFClassifier",
     "RBFNetwork",
@@ -58,7 +62,9 @@ __all__ = [
     "effects",
     "input_relevance",
     "load",
+    "load_pruned",
     "methods",
+    "prune_model",
     "prune_units",
     "quality",
     "retrained_performance",
@@ -68,6 +74,8 @@ __all__ = [
 
 # Each name is imported at its first use: the estimators need scikit-learn, which takes a second.
 _HOMES = {
+    "._blocks.prune": ("load_pruned", "prune_model"),
+    "._blocks.result": ("PruneResult", "PrunedBlock"),
     "._estimators.mlp": ("MLPClassifier", "MLPRegressor"),
     "._estimators.rbf.estimators": ("RBFClassifier", "RBFRegressor"),
     "._estimators.saocif": ("SAOCIFRegressor",),

@@ -11,6 +11,7 @@ import click
 from .._core import __version__
 from .commands.export import export
 from .commands.predict import predict
+from .commands.prune import prune
 from .commands.rank import rank
 from .commands.rbf import rbf
 from .commands.shrink import shrink
@@ -18,7 +19,7 @@ from .messages import printable, warn_of
 
 
 @click.group(
-    commands=[rank, shrink, rbf, predict, export],
+    commands=[rank, shrink, rbf, predict, export, prune],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, message="netsieve %(version)s")
