@@ -96,7 +96,7 @@ def test_an_imbalanced_tables_verdict_says_how_much_of_the_rare_class_is_found(t
     X = pd.DataFrame(rng.normal(size=(2500, 3)), columns=["<b>", "idle", "other"])
     y = np.where(X["<b>"] + rng.normal(size=len(X)) > 2, "<i>ill", "well")
     _, page = report_of(X, y, tmp_path)
-    assert re.search(r"finds \d+% of the rows of class &lt;i&gt;ill", page[: page.index("<h2>")])
+    assert re.search(r"finds [\d.]+% of the rows of class &lt;i&gt;ill", page[: page.index("<h2>")])
     assert "base rate" in page
     assert "<b>" not in page
     assert "<i>" not in page

@@ -1,5 +1,6 @@
 """Measurements on the test rows. The JSON, the text and the report all show these facts."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -40,7 +41,20 @@ def of_selection(
     (X, y), path, threads = data.test, result.path, request.threads
     weights, networks = data.test_weights, (result.full_network, deployed)
     scores = measure(data, networks, threads)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "the network has not beaten")  # the headline says so
+        relevance = input_relevance(
+            result.full_network,
+            *data.training,
+            validation_data=(X, y, weights),
+            groups=groups_of(data, wanted.group),
+            sample_weight=data.weights,
+            random_state=request.seed,
+            n_jobs=threads,
+        )
     own = findings_of(result)
+    if not own.learned or scores[0].performance <= 0:
+        warn("nothing was learned: the full model has not beaten the mean on new rows")
     found = replace(
         own,
         full=tested(result.full_network, result.full_network, scores[0], data, threads),
@@ -50,15 +64,8 @@ def of_selection(
             size: path.network(size).performance(X, y, sample_weight=weights, n_jobs=threads)
             for size in path.sizes.tolist()
         },
-        relevance=input_relevance(
-            result.full_network,
-            *data.training,
-            validation_data=(X, y, weights),
-            groups=groups_of(data, wanted.group),
-            sample_weight=data.weights,
-            random_state=request.seed,
-            n_jobs=threads,
-        ),
+        relevance=relevance,
+        learned=result.learned and scores[0].performance > 0,
         reasons={code: text for code, text in own.reasons.items() if code != "seen_rows"},
     )
     if wanted.model:

@@ -4,8 +4,8 @@ from typing import Any
 
 from .._base.printing import counted
 from .._base.runtime import runtime_for
+from .._data.targets import Labels
 from .._model.effects import local_effects, output_labels, strongest_first
-from .._model.model import Model
 from .._model.wiring import wiring_of
 from .._plots.bars import bars_size, plot_relevance
 from .._plots.curves import CURVE_SIZE, plot_elimination, plot_search
@@ -28,7 +28,7 @@ def selection_page(title: str, found: Findings, facts: Facts, numbering: str) ->
     sections = [
         *_errors(found.small, facts, "The network on the kept inputs", numbering),
         *_inputs(found, facts),
-        *_effects(found.small.model, found.sample),
+        *_effects(found.small, found.sample),
     ]
     if "network" in facts:
         before, after = wiring_of(found.full.model), wiring_of(found.small.model)
@@ -54,7 +54,7 @@ def rbf_page(
             ],
             picture(CURVE_SIZE, lambda f: plot_search(sse, path.strategy, f.subplots(), neurons)),
         ),
-        *_effects(tested.model, sample),
+        *_effects(tested, sample),
         Section("The network", [f"It takes {names}."], None, tables.networks_table(facts)),
     ]
     size = counted(tested.model.n_parameters, "parameter")
@@ -129,14 +129,19 @@ def _inputs(found: Findings, facts: Facts) -> list[Section]:
     ]
 
 
-def _effects(model: Model, sample: Any) -> list[Section]:
+def _effects(tested: Tested, sample: Any) -> list[Section]:
+    model, labels = tested.model, output_labels(tested.model)
     curves = strongest_first(local_effects(model, sample, runtime_for(1)))
     if not curves:
         return []
+    if isinstance(model.target, Labels) and len(model.target.classes) == 2:
+        first = model.target.classes[0]
+        if (tested.predictions.actual == first).mean() < 0.5:  # readers ask about the rarer class
+            curves, labels = [c._replace(effects=-c.effects) for c in curves], (f"P({first})",)
     count = min(len(curves), MOST_PANELS)
     drawn = picture(
         effects_size(count),
-        lambda figure: plot_effects(curves, output_labels(model), effects_axes(figure, count)),
+        lambda figure: plot_effects(curves, labels, effects_axes(figure, count)),
     )
     text = (
         "How the prediction moves with each input, measured only where there are rows "

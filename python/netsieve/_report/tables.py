@@ -93,15 +93,13 @@ def _kept(entry: Facts, facts: Facts) -> str:
     dropped = [other for other in facts["inputs"] if not other["kept"]]
     if entry["mandatory"]:
         return "keep, as asked"
-    is_clear = entry["relevance"] > 2 * (entry["stderr"] or 0)
+    is_clear = entry["relevance"] > min(2 * (entry["stderr"] or 0), facts["max_drop"])
     if is_clear and all(entry["relevance"] >= other["relevance"] for other in dropped):
         return "keep"
-    covered = [o["name"] for o in dropped if _follows(o) and entry["name"] in o["stand_ins"]]
+    covered = [o["name"] for o in dropped if _follows(o) and o["stand_ins"][0] == entry["name"]]
     if covered:
-        return f"keep; it adds little beside {_some(covered)}, but stands in once they are gone"
-    if "too_few_rows" in facts["reasons"]:
-        return "keep; it shows little here, but the rows could not vouch for dropping it"
-    return "keep; it shows little here, but without it the loss would pass what is allowed"
+        return f"keep; it stands in for {_some(covered)}, which hides its relevance"
+    return "keep; it shows little here, but the rows could not vouch for dropping it"
 
 
 def _dropped(entry: Facts, facts: Facts) -> str:

@@ -69,13 +69,13 @@ def _doubt(facts: Facts, seen: float) -> list[str]:
         f"On new rows the loss{unit} is likely between {low:z.3f} and {high:z.3f} (a 90% "
         f"interval){allowed}."
     ]
-    if is_same and not round(low, 3) <= round(seen, 3) <= round(high, 3):
+    if round(seen, 3) < 0:
+        sentences.append("The smaller network is ahead here, by chance or by fitting less noise.")
+    elif is_same and not round(low, 3) <= round(seen, 3) <= round(high, 3):
         sentences.append(
             f"The loss of {seen:z.3f} seen here lies outside it: the interval comes from other "
             f"rows, and a figure from {facts['test_rows']:,} rows has a noise of its own."
         )
-    elif round(seen, 3) < 0:
-        sentences.append("A smaller network can come out ahead, since it has less noise to fit.")
     return sentences
 
 
@@ -91,7 +91,7 @@ def _rare_class(facts: Facts) -> list[str]:
         return []
     recall, name = min(recalls)
     return [
-        f"It finds {recall:.0%} of the rows of class {name}. Its accuracy is "
+        f"It finds {recall:.1%} of the rows of class {name}. Its accuracy is "
         f"{network['accuracy']:.1%}, and always naming the commonest class gives "
         f"{network['base_rate']:.1%}."
     ]
