@@ -77,6 +77,7 @@ SAME = {
         TABLE.set_axis(TABLE.y.rank(method="first").values).to_parquet()
     ],
     "parquet with a named index": [TABLE.set_axis(pd.Index(TABLE.y, name="key")).to_parquet()],
+    "the index of a sorted frame": [TABLE.set_axis(TABLE.y.argsort().values * 7).to_csv()],
     "workbook": [workbook(data=ROWS)],
     "workbook and a decimal flag": [workbook(data=ROWS), "--thousands", "."],
     "workbook with margins": [workbook((2, 1), data=[["Readings"], [], *ROWS, ["Total", 1, 2]])],
@@ -419,3 +420,9 @@ def test_a_label_spelled_otherwise_once_is_no_class(read, slip):
     assert_same(read(saved(once))[0], table)
     once.loc[second, "y"] = slip
     assert f"'high' and {slip!r} are two classes" in read(saved(once))[1]
+
+
+@pytest.mark.parametrize("form", ["%Q", "%d%d"])
+def test_a_malformed_date_format_is_named(tmp_path, form):
+    options = "--target", "y", "--time-column", "city", "--date-format", form
+    assert "--date-format cannot" in run("rank", write(tmp_path, TEXT), *options).error

@@ -112,5 +112,9 @@ def _as_identifier(sheet: Sheet, name: str, values: Floats) -> LeftOut | None:
     is_first = (parse_place(name) or [None])[0] == 0
     if kind := kinds.identifier_kind(name, values, unnamed_first=is_first):
         return _IDENTIFIERS[kind]
+    # pandas writes a frame's index under an empty name, in whatever order the rows were left.
+    is_whole = is_first and sheet.header.is_given and (values % 1 == 0).all()
+    if is_whole and len(np.unique(values)) == len(values):
+        return _ROW_NUMBERS
     # In a sample a count has wide holes, but it still keeps step with the rows' own numbers.
     return _ROW_NUMBERS if np.mean(np.diff(values) == np.diff(sheet.rows)) > 0.9 else None

@@ -116,7 +116,9 @@ def _load(source: Source, request: Request, dialect: Dialect) -> Dataset:
         if name and name not in (*kept, *declared, *targets):
             left_out[name] = "used to split the rows"
 
-    sheet, y, task, multiples, n_rows = labelled_rows(source, targets, request)
+    named = {*targets, *kept, *declared, time, group}
+    columns = [name for name in header.names if name in named or name not in header.no_inputs]
+    sheet, y, task, multiples, n_rows = labelled_rows(source, targets, columns, request)
     X = _inputs(sheet, targets, left_out, kept, declared)
     _check_last_row(sheet, X, y)
     split = split_rows(sheet, X, y, request, time, group, task)

@@ -1,5 +1,6 @@
 """Which rows fit the network, which choose its size, and which test it."""
 
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -142,7 +143,10 @@ def _times(sheet: Sheet, name: str, date_format: str | None) -> Floats:
     if date_format is None and numbers.odd.sum() <= np.isfinite(numbers.values).sum():
         return numbers.values if numbers.odd.any() else sheet.accept(name, numbers)
     texts = pd.Series(sheet.texts(name), dtype=object)
-    times = pd.to_datetime(texts, format=date_format or "ISO8601", errors="coerce", utc=True)
+    try:
+        times = pd.to_datetime(texts, format=date_format or "ISO8601", errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise ValueError(f"--date-format cannot be used: {error}") from None
     return np.where(times.isna(), np.nan, times.dt.as_unit("us").array.asi8)
 
 

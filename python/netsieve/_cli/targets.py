@@ -29,15 +29,17 @@ class Labelled(NamedTuple):
     n_rows: int  # the file's rows that have a target
 
 
-def labelled_rows(source: Source, names: list[str], request: Request) -> Labelled:
-    """The rows that have every target, or a sample of them."""
+def labelled_rows(
+    source: Source, names: list[str], columns: list[str], request: Request
+) -> Labelled:
+    """The rows that have every target in ``names``, or a sample of them."""
     task = request.task
     if task == "auto" and len(names) == 1 and names[0] in source.header.categorical:
         task = "classification"
-    size = request.max_rows or max(_SAMPLE_CELLS // len(source.header.names), _LEAST_SAMPLE)
+    size = request.max_rows or max(_SAMPLE_CELLS // len(columns), _LEAST_SAMPLE)
     classes = names[0] if len(names) == 1 and task != "regression" else None
     reservoir = Reservoir(size, request.seed, classes)
-    for sheet in source.sheets():
+    for sheet in source.sheets(columns):
         lacking = np.any([lacks_target(sheet, name) for name in names], axis=0)
         source.tally.note(_NO_TARGET, rows=sheet.rows[lacking])
         reservoir.add(sheet.take(~lacking))

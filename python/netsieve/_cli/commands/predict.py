@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -57,16 +58,15 @@ def predict(
                 *((f"{'predicted ' * (name in copied)}{name}", values) for name, values in made),
             ]
 
+    write = write_parquet if Path(out or "").suffix.lower() in (".parquet", ".pq") else write_csv
     with plain_errors(), warnings.catch_warnings():
         warnings.simplefilter("ignore", TableWarning)  # ours name the rows
         source = Source(file, threads)
-        if out is None:
-            write_csv(sys.stdout.buffer, batches(source))
-            sys.stdout.buffer.flush()
-        else:
-            write = write_parquet if Path(out).suffix.lower() in (".parquet", ".pq") else write_csv
-            with atomic_file(out) as output:
+        try:
+            with nullcontext(sys.stdout.buffer) if out is None else atomic_file(out) as output:
                 write(output, batches(source))
-    source.tally.say()
+                output.flush()
+        finally:
+            source.tally.say()  # also if the reader of a pipe has had enough
     if out is not None:
         tell(f"wrote {out}")

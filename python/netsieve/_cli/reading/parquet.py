@@ -17,6 +17,7 @@ from .tally import Tally
 from .text import literal_path
 
 BATCH_CELLS = 2**21
+_BATCH_BYTES = 2**26  # of the file, unpacked; this binds where cells are long
 # What pandas and Dask call an index that has no name.
 _BARE_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 _KEPT_TYPES = re.compile(r"U?(TINY|SMALL|BIG)INT|U?INTEGER|BOOLEAN|DOUBLE|DATE|TIMESTAMP[\w ]*")
@@ -29,6 +30,8 @@ def read_parquet(
     with _refusing(path), path.open("rb") as file:
         footer = pq.ParquetFile(file)
         schema = footer.schema_arrow
+        groups = map(footer.metadata.row_group, range(footer.num_row_groups))
+        row_bytes = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0)
         indexes, categorical = _pandas_roles(schema)
     check_width(len(schema))
     places = [j for j, field in enumerate(schema) if not _BARE_INDEX.fullmatch(field.name)]
@@ -56,7 +59,8 @@ def read_parquet(
             if len(kinds) != len(schema):
                 raise ValueError("its footer does not match its columns")
             selected = table.project(", ".join(_selected(j, kinds[j]) for j in chosen.values()))
-            for batch in selected.to_arrow_reader(max(1, BATCH_CELLS // max(len(chosen), 16))):
+            height = min(BATCH_CELLS // max(len(chosen), 16), _BATCH_BYTES // max(row_bytes, 1))
+            for batch in selected.to_arrow_reader(max(height, 1)):
                 yield dict(zip(chosen, batch.columns, strict=True)), row + np.arange(len(batch))
                 row += len(batch)
 
