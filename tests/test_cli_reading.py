@@ -380,6 +380,7 @@ def test_quantities_ratios_and_versions_are_no_ids_or_dates(read):
     rng = np.random.default_rng(0)
     table = TABLE.head(100).assign(
         heat=rng.permutation(np.arange(20, 120)),
+        hour=np.arange(100) % 24,
         mix=rng.choice(["1:10", "1:20", "1:50"], 100),
         version=rng.choice(["1.2.10", "1.2.11", "1.3.12"], 100),
     )

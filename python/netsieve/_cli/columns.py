@@ -13,6 +13,7 @@ from .._data.cells import GAPS, NUMERIC_GAPS, TRUTHS
 from .reading import Sheet
 from .reading.arrow import Mask
 from .reading.header import parse_place
+from .reading.tally import ROWS_IN_A_FILE
 
 
 class LeftOut(NamedTuple):
@@ -117,4 +118,7 @@ def _as_identifier(sheet: Sheet, name: str, values: Floats) -> LeftOut | None:
     if is_whole and len(np.unique(values)) == len(values):
         return _ROW_NUMBERS
     # In a sample a count has wide holes, but it still keeps step with the rows' own numbers.
-    return _ROW_NUMBERS if np.mean(np.diff(values) == np.diff(sheet.rows)) > 0.9 else None
+    # So does an hour of the day, until it falls back.
+    steps, in_one_file = np.diff(values), np.diff(sheet.rows // ROWS_IN_A_FILE) == 0
+    keeps_step = np.mean(steps == np.diff(sheet.rows)) > 0.9
+    return _ROW_NUMBERS if keeps_step and (steps[in_one_file] > 0).all() else None
