@@ -11,7 +11,7 @@ BIN := $(VIRTUAL_ENV)/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --requirements pyproject.toml
 DATA_OPTION := $(if $(DATA),--data "$(abspath $(DATA))")
 
-.PHONY: demo build test lint papers bench quality pruning wheel clean
+.PHONY: demo build test test-aarch64 lint papers bench quality pruning wheel clean
 
 demo: build
 	$(BIN)/python benches/demo.py
@@ -48,9 +48,21 @@ quality: build $(VENV)/.bench
 pruning: build $(VENV)/.test $(VENV)/.pruning
 	cd benches && $(BIN)/python -m pruning $(DATA_OPTION)
 
-# zig links against an old glibc, so the wheel runs on older systems than the one that built it.
+# zig links against an old glibc, so the wheels run on older systems than the one that built them.
+WHEEL_TARGETS ?= x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu
 wheel: $(VENV)/.wheel
-	$(BIN)/maturin build --release --sdist --zig --compatibility manylinux2014 --out dist
+	$(BIN)/maturin sdist --out dist
+	@set -e; for target in $(WHEEL_TARGETS); do \
+		if [ -d "$$(rustc --print target-libdir --target $$target)" ]; then \
+			$(BIN)/maturin build --release --zig --compatibility manylinux2014 --target $$target --out dist; \
+		else echo "no wheel for $$target: run rustup target add $$target"; fi; \
+	done
+
+# Needs that Rust target, and Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross and qemu-user.
+test-aarch64:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu" \
+	cargo test --target aarch64-unknown-linux-gnu -- numerics:: network::
 
 clean:
 	rm -rf $(VENV) target dist python/netsieve/_core.*.so
