@@ -2,6 +2,7 @@
 
 import ast
 import math
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -10,16 +11,13 @@ import pytest
 from matplotlib.figure import Figure
 
 import netsieve as ns
-from netsieve._base.types import Layer, Runtime
+from netsieve._base.types import Layer
 from netsieve._data.columns import CategoricalColumn, NumericColumn
 from netsieve._data.encoding import Encoding
 from netsieve._data.targets import Values
 from netsieve._model.activations import PLAIN
-from netsieve._model.formula import formula
-from netsieve._model.gradients import input_gradients
 from netsieve._model.model import Model, model_of
 from netsieve._network import network_of
-from netsieve._relevance.effects import effects
 from sample_networks import (
     AWKWARD,
     BINARY,
@@ -61,7 +59,7 @@ def as_frame(network, X):
 @each_network
 def test_gradients_match_finite_differences(network):
     X = as_frame(network, rows_for(network))
-    slopes = input_gradients(model_of(network), X, Runtime(1))
+    slopes = network.input_gradients(X)
     outputs = numbers_of(network, X).shape[1]
     assert slopes.shape == (len(X), *[outputs] * (outputs > 1), len(network.input_names))
     slopes = slopes.reshape(len(X), outputs, len(network.input_names))
@@ -96,7 +94,7 @@ def results_of(text, row, count):
 
 @each_network
 def test_a_formula_evaluates_to_the_predictions(network):
-    X, text = as_frame(network, rows_for(network)), formula(model_of(network))
+    X, text = as_frame(network, rows_for(network)), network.formula()
     for row, numbers, predicted in zip(
         X.to_dict("records"), numbers_of(network, X), network.predict(X), strict=True
     ):
@@ -112,7 +110,7 @@ def test_a_formula_evaluates_to_the_predictions(network):
 
 def test_a_formula_reads_as_plain_equations():
     network = ns.Network([[[2.0], [-0.5]], [[3.0]]], [[1.0], [-4.0]], input_names=["a", "b (kg)"])
-    assert formula(model_of(network), 3) == (
+    assert network.formula(digits=3) == (
         "b_kg = row['b (kg)']\nh1 = tanh(1 + 2*a - 0.5*b_kg)\ny = -4 + 3*h1\n"
     )
 
@@ -122,7 +120,7 @@ def test_names_in_a_formula_stay_text_and_never_collide():
     names += ["'); print('x", "größe", "a b", "a_b", "a-b", "x\0", "\u2028z = 1"]
     columns = (*map(NumericColumn, names), CategoricalColumn("town", tuple(names)))
     network = dense(Encoding(columns, True), ONE_VALUE, hidden=(2,))
-    X, text = rows_for(network, 20), formula(model_of(network))
+    X, text = rows_for(network, 20), network.formula()
     calls = {node.func.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)}
     assert calls == {"tanh"}
     for row, predicted in zip(X.to_dict("records"), network.predict(X), strict=True):
@@ -131,24 +129,32 @@ def test_names_in_a_formula_stay_text_and_never_collide():
         assert scope["y_2"] == pytest.approx(predicted)
 
 
+def test_a_formula_knows_the_other_spellings_of_a_category():
+    town = CategoricalColumn("town", ("Leeds", None), (0.5, 0.5), False, (("LEEDS", 0), ("NA", 1)))
+    network = dense(Encoding((town,), True), ONE_VALUE)
+    for spelling in ("LEEDS", "NA"):
+        found = evaluated(network.formula(), {"town": spelling})["y"]
+        assert found == pytest.approx(network.predict(pd.DataFrame({"town": [spelling]}))[0])
+
+
 def test_a_formula_keeps_its_digits_far_from_zero():
     network = dense(Encoding((NumericColumn("time", 1.7e15, 3.0),), True), ONE_VALUE)
-    found = evaluated(formula(model_of(network)), {"time": 1.7e15 + 2})["y"]
+    found = evaluated(network.formula(), {"time": 1.7e15 + 2})["y"]
     assert found == pytest.approx(network.predict([[1.7e15 + 2]])[0], rel=1e-12)
 
 
 def test_a_formula_with_thousands_of_terms_compiles_and_a_huge_one_is_refused():
     wide = dense(NUMBERS, ONE_VALUE, hidden=(4000,))
-    found = evaluated(formula(model_of(wide)), {"x0": 90.0, "x1": 1.0, "x2": 0.0})["y"]
+    found = evaluated(wide.formula(), {"x0": 90.0, "x1": 1.0, "x2": 0.0})["y"]
     assert found == pytest.approx(wide.predict([[90.0, 1.0, 0.0]])[0])
     with pytest.raises(ValueError, match="limit for a formula"):
-        formula(model_of(dense(NUMBERS, ONE_VALUE, hidden=(400, 400))))
+        dense(NUMBERS, ONE_VALUE, hidden=(400, 400)).formula()
 
 
 def test_effects_match_a_row_by_row_reference():
     network = NETWORKS["two values"]
     X = rows_for(network, 80)
-    frame = effects(network, X, n_bins=8).to_frame()
+    frame = ns.effects(network, X, n_bins=8).to_frame()
     for index, name in enumerate(network.input_names):
         edges = np.sort(X[:, index])[[0, *range(9, 80, 10)]]
         steps = [[] for _ in range(8)]
@@ -172,7 +178,7 @@ def test_effects_ignore_what_a_network_does_away_from_the_data():
     random = np.random.default_rng(0)
     a = random.uniform(-3, 3, 2000)
     X = np.column_stack([a, a + random.uniform(-0.3, 0.3, 2000)])
-    result = effects(network, X)
+    result = ns.effects(network, X)
     curve = result.to_frame().query("input == 'x0'")
     np.testing.assert_allclose(curve.effect, curve.value - a.mean(), atol=1e-9)
     np.testing.assert_allclose(result.spreads, [a.std(), 0], atol=1e-9)
@@ -182,7 +188,7 @@ def test_a_linear_model_has_its_own_terms_as_the_effects_of_categories_and_gaps(
     weights = np.array([[2.0], [3.0], [5.0], [1.0], [-2.0], [7.0]])
     network = network_of(Model(FILLED, (Layer(weights, np.zeros(1)),), ONE_VALUE))
     X = rows_for(network, 200)
-    frame, features = effects(network, X).to_frame(), FILLED.transform(X)
+    frame, features = ns.effects(network, X).to_frame(), FILLED.transform(X)
     doors = frame[frame.input == "doors"].set_index("category").effect
     terms = pd.Series({"4": 1.0, "2": -2.0, "(missing)": 7.0, "(other)": 1.75})
     np.testing.assert_allclose(
@@ -196,16 +202,16 @@ def test_a_linear_model_has_its_own_terms_as_the_effects_of_categories_and_gaps(
 def test_weights_in_effects_count_as_repeated_rows():
     network = NETWORKS["table classes"]
     X, counts = rows_for(network, 150), np.random.default_rng(0).integers(4, size=150)
-    weighted = effects(network, X, sample_weight=counts, n_bins=10)
-    repeated = effects(network, X.loc[X.index.repeat(counts)], n_bins=10)
+    weighted = ns.effects(network, X, sample_weight=counts, n_bins=10)
+    repeated = ns.effects(network, X.loc[X.index.repeat(counts)], n_bins=10)
     pd.testing.assert_frame_equal(weighted.to_frame(), repeated.to_frame())
 
 
 @each_network
-def test_every_network_has_finite_effects_that_print(network):
+def test_every_network_has_finite_effects_that_print_and_pickle(network):
     for count in (1, 60):
-        result = effects(network, rows_for(network, count))
-        frame = result.to_frame()
+        result = ns.effects(network, rows_for(network, count))
+        frame = pickle.loads(pickle.dumps(result)).to_frame()
         assert np.isfinite(frame.effect).all()
         np.testing.assert_allclose(frame.groupby(["input", "output"]).share.sum(), 1)
         assert repr(result).startswith("Accumulated")
@@ -213,7 +219,7 @@ def test_every_network_has_finite_effects_that_print(network):
 
 def test_effects_are_drawn_with_names_as_text():
     network, figure = NETWORKS["table classes"], Figure()
-    result = effects(network, rows_for(network))
+    result = ns.effects(network, rows_for(network))
     axes = result.plot(figure.subplots(1, len(result.names)))
     figure.draw_without_rendering()
     assert {"=1+1", "doors", "a"} <= {ax.get_xlabel() for ax in axes}
@@ -222,8 +228,8 @@ def test_effects_are_drawn_with_names_as_text():
 def test_effects_name_an_input_that_is_unknown_or_unused():
     network = NETWORKS["table"]
     X = rows_for(network)
-    assert effects(network, X, inputs=["label", "a"]).names == ("label", "a")
+    assert ns.effects(network, X, inputs=["label", "a"]).names == ("label", "a")
     with pytest.raises(ValueError, match="did you mean 'doors'"):
-        effects(network, X, inputs="door")
+        ns.effects(network, X, inputs="door")
     with pytest.raises(ValueError, match="does not use"):
-        effects(network, X, inputs="??/")
+        ns.effects(network, X, inputs="??/")

@@ -159,11 +159,12 @@ def _write_number(sheet: _Sheet, column: NumericColumn, name: str, centred: bool
 
 def _write_categories(sheet: _Sheet, column: CategoricalColumn, name: str) -> list[str]:
     """A flag for each category, and one for any other value if the model takes such."""
+    tests: list[list[str]] = [[] for _ in column.categories]
+    for spelling, code in column.spellings.items():
+        tests[code].append(_is_gap(name) if spelling is None else f"{name} == {_literal(spelling)}")
     flags = [
-        sheet.assign(f"{name}_missing", _is_gap(name))
-        if category is None
-        else sheet.assign(f"{name}_{category}"[:40], f"{name} == {_literal(category)}")
-        for category in column.categories
+        sheet.assign(f"{name}_{'missing' if item is None else item}"[:40], " or ".join(own))
+        for item, own in zip(column.categories, tests, strict=True)
     ]
     if column.unseen:
         return [*flags, sheet.assign(f"{name}_other", f"not ({' or '.join(flags)})")]

@@ -7,10 +7,11 @@ import numpy as np
 
 from .. import _core
 from .._base.types import Floats, Layer, Layers, Runtime
-from .._data.columns import NumericColumn
+from .._data.columns import NumericColumn, as_numbers
 from .._data.table import Table
 from .._data.targets import Labels, Target
 from .activations import parse_activation
+from .forward import activated
 from .model import Model
 
 _BLOCK_VALUES = 2**20
@@ -39,7 +40,7 @@ def input_gradients(model: Model, X: Any, runtime: Runtime) -> Floats:
         slopes[start : start + height, :, list(numeric)] = _through_target(target, outputs, raw)
     for index, position in enumerate(encoding.locate(table)):
         if position is not None and index in numeric and (bounds := numeric[index].bounds):
-            values = table.values(position).astype(np.float64)
+            values = as_numbers(numeric[index].name, table.values(position))
             slopes[(values < bounds[0]) | (values > bounds[1]), :, index] = 0
     return slopes[:, 0] if count == 1 else slopes
 
@@ -50,7 +51,7 @@ def _activity_slopes(layers: Layers, features: Floats, runtime: Runtime) -> Floa
     for layer in layers[:-1]:
         activity = signal @ layer.weights + layer.bias
         if layer.centers is None:
-            signal = _activate(layer.activation, activity, runtime)
+            signal = activated(layer.activation, activity)
         else:
             copy = Layer(np.eye(layer.units), np.zeros(layer.units))
             signal = _core.predict((layer, copy), signal, "identity", runtime)
@@ -60,7 +61,7 @@ def _activity_slopes(layers: Layers, features: Floats, runtime: Runtime) -> Floa
     for layer, activity, signal in reversed(passes):
         slopes = _times(slopes, above.weights.T)
         if layer.centers is None:
-            slopes *= _slope(layer.activation, activity, signal, runtime)[:, None]
+            slopes *= _slope(layer.activation, activity, signal)[:, None]
         else:  # φ = exp(−‖h − c‖²) has the slope 2φ·(c − h)
             slopes *= 2 * signal[:, None]
             slopes = _times(slopes, layer.centers) - slopes.sum(2)[..., None] * activity[:, None]
@@ -73,16 +74,7 @@ def _times(stack: Floats, matrix: Floats) -> Floats:
     return np.tensordot(stack, matrix, 1)
 
 
-def _activate(activation: str, activity: Floats, runtime: Runtime) -> Floats:
-    if not activity.size:
-        return activity
-    copy = Layer(np.ones((1, 1)), np.zeros(1))
-    layers = (copy._replace(activation=activation), copy)
-    values = _core.predict(layers, activity.reshape(-1, 1), "identity", runtime)
-    return values.reshape(activity.shape)
-
-
-def _slope(activation: str, h: Floats, f: Floats, runtime: Runtime) -> Any:
+def _slope(activation: str, h: Floats, f: Floats) -> Any:
     """The derivative at the activity h, where the function's value is f."""
     name, parameter = parse_activation(activation)
     match name:
@@ -97,7 +89,7 @@ def _slope(activation: str, h: Floats, f: Floats, runtime: Runtime) -> Any:
         case "elu":
             return np.where(h > 0, 1.0, f + parameter)
         case "softplus":
-            return _activate("logistic", h, runtime)
+            return activated("logistic", h)
         case "sine":
             return np.cos(h)
     # The rest are h·gate(h), with gate(0) = ½. Each gate is flat long before ±1000.
