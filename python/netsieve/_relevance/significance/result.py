@@ -1,0 +1,110 @@
+"""What ``significance`` gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._base.checks import check_flag, check_number
+from ..._base.pickling import public
+from ..._base.printing import as_frame, as_text
+from ..._base.types import Floats
+from ..._plots.intervals import plot_intervals
+
+
+@public
+@dataclass(frozen=True, eq=False, repr=False)
+class Significance:
+    """How sure it is that each input adds something, given all the others.
+
+    Attributes
+    ----------
+    names : tuple of str
+        The inputs, in the order of X's columns. A group stands where its first column does.
+    scores : ndarray
+        The performance that is lost without the input.
+    intervals : ndarray of shape (inputs, 2)
+        Bounds on that loss, at a confidence of ``1 - alpha``. The lower one is above zero exactly
+        when the p-value is below ``alpha``. The upper one covers only what the models could learn.
+    p_values : ndarray
+        For "the input adds nothing to the prediction of y, given the others".
+    unexplained : ndarray
+        The share of each input's variance that the others cannot rebuild. The test has only this
+        part to go on, and below 0.001 it gives the p-value 1.
+    stand_ins : dict from a tuple of names to float
+        Each set of inputs that failed alone and can rebuild each other, with the p-value of the
+        set as a whole. A small one means that some of them are needed, though no one of them is.
+    baseline : float
+        The performance with all inputs, on rows that the models had not seen.
+    alpha : float
+    """
+
+    names: tuple[str, ...]
+    scores: Floats
+    intervals: Floats
+    p_values: Floats
+    unexplained: Floats
+    stand_ins: dict[tuple[str, ...], float]
+    baseline: float
+    alpha: float
+
+    def select(self, fdr: float = 0.1, *, any_dependence: bool = False) -> tuple[str, ...]:
+        """The names of the inputs that pass at this false discovery rate, in X's order.
+
+        The rule is Benjamini and Hochberg's. ``any_dependence`` takes Benjamini and Yekutieli's,
+        which is stricter and holds however the p-values depend on each other. Look at
+        ``stand_ins`` before dropping all the other inputs.
+        """
+        rate, ranks = check_number("fdr", fdr, 0, 1, strict=True), np.arange(len(self.names)) + 1
+        if check_flag("any_dependence", any_dependence):
+            rate /= (1 / ranks).sum()
+        ordered = np.sort(self.p_values)
+        limit = ordered[ordered <= rate * ranks / len(ranks)].max(initial=-1)
+        return tuple(name for name, p in zip(self.names, self.p_values, strict=True) if p <= limit)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with one row for each input, in the order of ``names``. Its last two
+        columns give the input's set in ``stand_ins``, and that set's p-value."""
+        sets = [next((s for s in self.stand_ins if name in s), ()) for name in self.names]
+        together = {
+            "stand_ins": sets,
+            "joint_p_value": [self.stand_ins.get(s, np.nan) for s in sets],
+        }
+        return as_frame(self._columns(range(len(self.names))) | together)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Each score with its interval, the highest first. Returns the matplotlib axes."""
+        joint = {name: p for names, p in self._needed_sets().items() for name in names}
+        notes = [
+            f"p = {p:.2g}" + (f"; {joint[name]:.2g} with its stand-ins" if name in joint else "")
+            for name, p in zip(self.names, self.p_values, strict=True)
+        ]
+        return plot_intervals(self.names, self.scores, self.intervals, notes, 1 - self.alpha, ax)
+
+    def __repr__(self) -> str:
+        title = (
+            f"Significance given the other inputs, with {100 * (1 - self.alpha):g}% intervals "
+            f"(baseline {self.baseline:.4f})"
+        )
+        table = as_text(title, self._columns(np.lexsort((-self.scores, self.p_values)).tolist()))
+        notes = (
+            f"{', '.join(names)} stand in for each other: each fails alone, but together they "
+            f"matter (p = {p:.2g})."
+            for names, p in self._needed_sets().items()
+        )
+        return "\n".join([table, *notes])
+
+    def _needed_sets(self) -> dict[tuple[str, ...], float]:
+        return {names: p for names, p in self.stand_ins.items() if p <= self.alpha}
+
+    def _columns(self, order: Sequence[int]) -> dict[str, list[Any]]:
+        columns: dict[str, Any] = {
+            "input": self.names,
+            "relevance": self.scores,
+            "low": self.intervals[:, 0],
+            "high": self.intervals[:, 1],
+            "p_value": self.p_values,
+            "unexplained": self.unexplained,
+        }
+        return {key: [values[i] for i in order] for key, values in columns.items()}
