@@ -20,6 +20,8 @@ if _typing.TYPE_CHECKING:
     from ._relevance.path import EliminationPath
     from ._relevance.quality import quality, retrained_performance
     from ._relevance.ranking import Relevance, input_relevance
+    from ._relevance.significance.result import Significance
+    from ._relevance.significance.significance import significance
     from ._relevance.stand_ins import StandIn
     from ._search.columns import select_columns
     from ._search.path import SearchPath
@@ -52,6 +54,7 @@ __all__ = [
     "ShrinkClassifier",
     "ShrinkRegressor",
     "ShrinkResult",
+    "Significance",
     "Stability",
     "StandIn",
     "Swap",
@@ -70,6 +73,7 @@ __all__ = [
     "retrained_performance",
     "select_columns",
     "shrink",
+    "significance",
 ]
 
 # Each name is imported at its first use: the estimators need scikit-learn, which takes a second.
@@ -86,6 +90,8 @@ _HOMES = {
     "._relevance.path": ("EliminationPath",),
     "._relevance.quality": ("quality", "retrained_performance"),
     "._relevance.ranking": ("Relevance", "input_relevance"),
+    "._relevance.significance.result": ("Significance",),
+    "._relevance.significance.significance": ("significance",),
     "._relevance.stand_ins": ("StandIn",),
     "._search.columns": ("select_columns",),
     "._search.path": ("SearchPath",),
