@@ -71,9 +71,8 @@ def significance(
     max_rows = check_count("max_rows", max_rows, LEAST_ROWS)
     runtime, rng, learner = runtime_for(n_jobs), generator_for(random_state), learner_for(model)
     classify = _classifies(y, task, learner.classifies)
-    # Clipping an input would hide from the test a part of what is given.
     table, encoding, target, data = prepare_within_limit(
-        Table.of(X), y, sample_weight, classify=classify, extrapolate=True
+        Table.of(X), y, sample_weight, classify=classify
     )
     inputs = Inputs.of(encoding, groups)
     folds = Folds.of(data, table.source, y, cv, cv_groups, max_rows, rng)
