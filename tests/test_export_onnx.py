@@ -55,3 +55,22 @@ def test_it_comes_back(name, dtype):
         assert back.hidden_layer_sizes == network.hidden_layer_sizes
         assert back.activations[0:1] == network.activations[0:1] or "(" in name
     np.testing.assert_allclose(numbers_of(back, X), numbers_of(network, X), 0, 30 * TYPES[dtype])
+
+
+@pytest.mark.parametrize("name", FOR_ONNX)
+def test_float32_holds_no_double_and_only_common_operators(name):
+    model = onnx.shape_inference.infer_shapes(FOR_ONNX[name].to_onnx(dtype="float32"))
+    graph = model.graph
+    types = [value.type.tensor_type.elem_type for value in (*graph.value_info, *graph.output)]
+    assert onnx.TensorProto.DOUBLE not in types + [tensor.data_type for tensor in graph.initializer]
+    assert all(onnx.defs.has(node.op_type, 13) and not node.domain for node in graph.node)
+
+
+def test_float32_warns_of_an_error_that_it_really_has():
+    weights = np.array([[1.0, 1 + 1e-5]]), np.array([[1e5], [-1e5]])
+    network, X = ns.Network(weights, [[0, 0], [0]]), np.linspace(-2, 2, 50)[:, None]
+    with pytest.warns(UserWarning, match="float32"):
+        (prediction,) = run_onnx(network, X, "float32")
+    assert np.abs(prediction[:, 0] - network.predict(X)).max() > 1e-3
+    with pytest.raises(ValueError, match="dtype"):
+        network.to_onnx(dtype="float16")

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_selector
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
-from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_regression
+from sklearn.feature_selection import RFE, SelectKBest, VarianceThreshold, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
@@ -123,6 +123,17 @@ LENIENT = [
     columns(
         (chain(MinMaxScaler(clip=True), SimpleImputer(strategy="constant", fill_value=-1)), [2])
     ),
+    *(
+        columns(
+            (chain(scaler, SimpleImputer(keep_empty_features=keep, add_indicator=True)), [2, 3])
+        )
+        for scaler in (StandardScaler(), MinMaxScaler(clip=True), RobustScaler())
+        for keep in (True, False)
+    ),
+    chain(columns((hot(), CATEGORIES), (SimpleImputer(), [2])), RFE(Ridge())),
+    chain(
+        columns((OneHotEncoder(), ["shop"]), (SimpleImputer(), [2])), columns(("passthrough", [3]))
+    ),
     columns((SimpleImputer(), [2]), (chain(SimpleImputer(strategy="median"), MinMaxScaler()), [2])),
     columns((StandardScaler(), X.columns.isin(["a", "b"])), (hot(), []), (hot(), slice(4, 6))),
     columns((hot(), make_column_selector(dtype_exclude="number"))),
@@ -142,6 +153,7 @@ STRICT = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore:All-NaN", "ignore:invalid value")  # scalers' own
 @pytest.mark.parametrize("steps", LENIENT)
 def test_tables_match_with_gaps_and_unseen_categories(steps):
     network = assert_same(chain(steps, mlp()).fit(X, Y[:, 0]), pd.concat([KNOWN, UNSEEN]))
@@ -273,3 +285,36 @@ def test_our_estimators_import_after_other_steps_and_only_when_fitted():
     with pytest.raises(NotFittedError):
         ns.as_network(model)
     assert_same(model.fit(X, Y), UNSEEN)
+    assert_same(model, UNSEEN.assign(a=5e3, colour=UNSEEN.colour.str.upper()))
+
+
+def test_a_step_that_is_misread_is_caught_by_the_check(monkeypatch):
+    model = chain(columns((hot(), ["shop"]), (StandardScaler(), ["a"])), mlp()).fit(X, Y)
+    transform = OneHotEncoder.transform
+
+    def with_unknown_as_first(self, rows):
+        features = transform(self, rows)
+        features[:, 0] += features.sum(axis=1) == 0
+        return features
+
+    monkeypatch.setattr(OneHotEncoder, "transform", with_unknown_as_first)
+    with pytest.raises(ValueError, match="differs from it"):
+        ns.as_network(model)
+
+
+def test_an_encoder_is_asked_what_it_makes_of_unknown_values(monkeypatch):
+    """In scikit-learn 1.6, "warn" ignores them."""
+    model = chain(columns((hot(min_frequency=12, handle_unknown="warn"), ["colour"])), mlp())
+    ignoring, transform = hot(min_frequency=12).fit(X[["colour"]]), OneHotEncoder.transform
+    model.fit(X, Y)
+    monkeypatch.setattr(OneHotEncoder, "transform", lambda _, rows: transform(ignoring, rows))
+    assert_same(model, UNSEEN)
+
+
+def test_a_model_that_was_fitted_on_float32_imports():
+    rows = NUMBERS.to_numpy(np.float32)
+    for scaler in (StandardScaler(), MinMaxScaler(), RobustScaler()):
+        inner = chain(scaler, mlp())
+        model = TransformedTargetRegressor(inner, transformer=StandardScaler())
+        model.fit(rows, Y.astype(np.float32))
+        np.testing.assert_allclose(ns.as_network(model).predict(rows), model.predict(rows), 0, 2e-3)

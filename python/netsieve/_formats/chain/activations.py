@@ -36,14 +36,9 @@ def _settle(curve: Curve) -> Affine:
     done: dict[Curve, Affine] = {}
     while curve not in done:
         steps = _steps(curve, done)
-        done |= {
-            step: step.settled for step in steps if step.settled and _passes(curve, step, done)
-        }
-        steps = _steps(curve, done)
         for step in reversed(steps):
             if _passes(curve, step, done) and (found := _named(step, done)):
-                # 1 - σ(h) beside σ(h) must rest on the same layer.
-                done[step] = step.settled = found
+                done[step] = found
                 break
         else:
             raise _refusal(steps, done)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,8 +18,15 @@ class NoChain(TypeError, ValueError):
     place = ""
 
 
+class _Units:
+    @cached_property
+    def followers(self) -> "dict[Any, Hidden]":
+        """The layers made from these, so that σ(h) and 1 - σ(h) are found to share one."""
+        return {}
+
+
 @dataclass(frozen=True, eq=False)
-class Features:
+class Features(_Units):
     """Values that each depend on one raw column. Unless they are ``standardized``, they take up
     the shifts and scales that follow, so that the first layer keeps the model's own weights."""
 
@@ -31,7 +39,7 @@ class Features:
 
 
 @dataclass(frozen=True, eq=False)
-class Hidden:
+class Hidden(_Units):
     """A finished layer's units."""
 
     source: "Features | Hidden"
@@ -43,7 +51,7 @@ class Hidden:
 
 
 @dataclass(frozen=True, eq=False)
-class Product:
+class Product(_Units):
     """``source @ weights``: a layer that still waits for its bias and activation."""
 
     source: Features | Hidden
@@ -106,8 +114,11 @@ class Affine:
         return value.base, Layer(weights, value.shift)
 
     def activated(self, activation: str) -> "Affine":
-        source, layer = self.as_layer()
-        return Affine.of(Hidden(source, layer._replace(activation=activation)))
+        key = activation, self.picks.tobytes(), self.gain.tobytes(), self.shift.tobytes()
+        if key not in self.base.followers:
+            source, layer = self.as_layer()
+            self.base.followers[key] = Hidden(source, layer._replace(activation=activation))
+        return Affine.of(self.base.followers[key])
 
     def times(self, matrix: Floats) -> "Affine":
         """``self @ matrix``. A product before it stays a layer of its own."""

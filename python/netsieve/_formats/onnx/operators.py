@@ -1,6 +1,7 @@
 """What each ONNX operator does to tensors that depend on the inputs."""
 
 import math
+import re
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -90,6 +91,8 @@ def followed(node: Any, opsets: dict[str, int], inputs: list[Any], place: str) -
             return x if high is None else step("min", x, high)
         case "MatMul":
             return tensors.matmul(x, y)
+        case "Einsum" if len(inputs) == 2 and isinstance(x, Traced) != isinstance(y, Traced):
+            return _einsum(options["equation"].decode(), x, y)
         case "Gemm" if isinstance(x, Traced) or isinstance(y, Traced):
             x, y = (
                 _transposed(m) if options.get(f"trans{n}") else m for m, n in ((x, "A"), (y, "B"))
@@ -147,6 +150,26 @@ def followed(node: Any, opsets: dict[str, int], inputs: list[Any], place: str) -
 
 def _transposed(matrix: Any) -> Any:
     return matrix.laid_out(matrix.layout.T) if isinstance(matrix, Traced) else matrix.T
+
+
+def _einsum(equation: str, x: Any, y: Any) -> Traced:
+    """A product in which each axis of the weights is either summed over or new."""
+    first, second, result = [*re.split(",|->", equation.replace(" ", "")), "?"][:3]
+    if isinstance(y, Traced):
+        x, y, first, second = y, x, second, first
+    others = "0123456789"[: len(x.shape) - len(first) + 3]
+    first, result = first.replace("...", others), result.replace("...", others)
+    summed = [axis for axis in second if axis in first]
+    kept, new = ([axis for axis in axes if axis not in summed] for axes in (first, second))
+    if sorted(kept + new) != sorted(result) or len(set(second)) != y.ndim:
+        raise NoChain("a network has no such step")
+    layout = x.layout.transpose(list(map(first.index, kept + summed)))
+    weights = y.transpose(list(map(second.index, summed + new)))
+    outer = layout.shape[: len(kept)]
+    runs = x.laid_out(layout.reshape(*outer, -1))
+    product = tensors.matmul(runs, weights.reshape(runs.shape[-1], -1))
+    layout = product.layout.reshape(*outer, *weights.shape[len(summed) :])
+    return product.laid_out(layout.transpose(list(map((kept + new).index, result))))
 
 
 def _lookup(keys: Any, table: Any, other: float) -> Callable[[list[Signal]], list[Signal]]:

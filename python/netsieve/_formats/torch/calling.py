@@ -110,6 +110,7 @@ def real_type(module: Any) -> Any:
 
 def call_of(module: Any, n_columns: int | None = None, example: Any = None) -> Call:
     """The call that the example shows, or else the first likely one on which the module runs."""
+    module = getattr(module, "_orig_mod", module)  # what torch.compile wraps
     name = type(module).__name__
     if any(map(nn.parameter.is_lazy, module.parameters())):
         raise ValueError(f"{name} has lazy layers without weights; run it once first")
