@@ -44,7 +44,7 @@ def test_embeddings_become_category_columns(name):
         network.predict(rows + 9)
     example = tuple(arguments(module, rows))
     assert ns.as_network(module, example=example).n_parameters == network.n_parameters
-    if name != "shared":
+    if name not in ("shared", "one hot"):
         assert ns.as_network(module).n_parameters == network.n_parameters
 
 

@@ -71,6 +71,35 @@ def test_any_other_graph_is_refused_with_the_calls_that_work_and_serves_as_a_fun
         assert (pickle.loads(pickle.dumps(function))(X) == function(X)).all()
 
 
+def test_gelu_as_keras_writes_it_imports():
+    """With Erfc, which is no operator of ONNX, and with MatMul and Add for a layer."""
+    first, second = RANDOM.normal(size=(4, 5)), RANDOM.normal(size=(5, 1))
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 15]>
+        keras (float[rows, 4] x) => (float[rows, 1] y) <float half = {0.5}, float c = {0.70710678}>
+        {
+            product = MatMul(x, first)  h = Add(product, half)  negative = Neg(h)
+            scaled = Mul(negative, c)  tail = Erfc(scaled)  halved = Mul(half, h)
+            units = Mul(halved, tail)  y = MatMul(units, second)
+        }""")
+    for name, array in (("first", first), ("second", second)):
+        model.graph.initializer.append(onnx.numpy_helper.from_array(array.astype("f"), name))
+    before, network = model.SerializeToString(), ns.as_network(model)
+    expected = ns.Network([first, second], [[0.5] * 5, [0]], "gelu").predict(X)
+    np.testing.assert_allclose(network.predict(X), expected, 0, 1e-5)
+    assert network.activations == ("gelu",)
+    assert model.SerializeToString() == before
+
+
+@pytest.mark.parametrize("other", ["float[1, 4] b", "float[rows, length] b"])
+def test_inputs_that_are_not_one_table_are_refused(other):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["": 15]>
+        graph (float[rows, 4] a, {other}) => (float[rows, 4] y) {{ y = Sub(a, b) }}""")
+    with pytest.raises(ValueError, match=r"table.*prune_model"):
+        ns.as_network(model)
+
+
 def mlp(kind):
     return kind(hidden_layer_sizes=(5, 3), max_iter=2, random_state=0)
 

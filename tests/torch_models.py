@@ -88,7 +88,7 @@ NO_CHAINS = {
     "far cap": (between(lambda h: h.clamp(0, 500)), "no such activation"),
     "branch": (between(lambda h: h.tanh() if h.max() < 1e5 else h), "takes a number"),
     "in place": (written_in_place, "writes into"),
-    "through numpy": (between(lambda h: torch.tensor(np.tanh(h.detach().numpy()))), ""),
+    "through numpy": (between(lambda h: torch.tensor(np.tanh(h.detach().numpy()))), "differs"),
     "batch mean": (between(lambda h: h - h.mean(0)), "other rows"),
     "chance": (between(F.dropout), "chance"),
 }
@@ -122,6 +122,15 @@ class OneMatrix(Embedded):
         return self.mlp(self.features(x[:, :3], x[:, 3:].long()))
 
 
+class OneHot(Embedded):
+    def __init__(self):
+        super().__init__(11)
+
+    def features(self, numbers, codes):
+        wrapped = torch.where(codes < 0, codes + 5, codes)  # as Keras does
+        return torch.cat([numbers, F.one_hot(codes[:, 0], 3), F.one_hot(wrapped[:, 1], 5)], 1)
+
+
 class Shared(Embedded):
     def __init__(self):
         super().__init__(11)
@@ -137,6 +146,7 @@ CODED = {
     "two arguments": lambda: (Embedded(), _ROWS),
     "codes first": lambda: (CodesFirst(), np.roll(_ROWS, 2, axis=1)),
     "one matrix": lambda: (OneMatrix(), _ROWS),
+    "one hot": lambda: (OneHot(), _ROWS),
     "shared": lambda: (Shared(), _ROWS),
 }
 
@@ -145,7 +155,7 @@ def arguments(module, rows):
     rows = torch.tensor(rows, dtype=next(module.parameters()).dtype)
     if isinstance(module, CodesFirst):
         return rows[:, :2].long(), rows[:, 2:]
-    if type(module) in (Embedded, Shared):
+    if type(module) in (Embedded, OneHot, Shared):
         return rows[:, :3], rows[:, 3:].long()
     return (rows,)
 

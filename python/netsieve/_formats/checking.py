@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._base.types import Floats, Layers, Runtime
-from .._data.columns import CategoricalColumn, Column, NumericColumn
+from .._data.columns import CategoricalColumn, Column, IgnoredColumn, NumericColumn
 from .._data.targets import TRANSFORMS, Labels
 from .._model.model import Model
 from .feature_map import has_text
@@ -48,8 +48,8 @@ def check_import(
             break
         except MemoryError:
             raise
-        except Exception as error:  # the user's code and other libraries may raise anything
-            failure = error
+        except Exception as raised:  # the user's code and other libraries may raise anything
+            failure = raised
     else:
         raise ValueError(
             f"cannot import {name}: it fails on rows made to check the import: {failure}"
@@ -88,6 +88,9 @@ def _probes(model: Model, sources: Sequence[Source], epsilon: float, odd: bool) 
                 values = np.rint(values)
             elif odd and column.fill is not None:
                 values[random.integers(rows, size=3)] = np.nan
+        elif isinstance(column, IgnoredColumn) and odd and not source.cells:
+            # That a column is ignored must be checked too.
+            values = np.rint(draw) if source.whole else draw
         else:
             pool = np.array(_pool(column, source, odd), object)
             values = random.permutation(np.resize(random.permutation(pool), rows))
@@ -98,7 +101,7 @@ def _probes(model: Model, sources: Sequence[Source], epsilon: float, odd: bool) 
 def _pool(column: Column, source: Source, odd: bool) -> list[Any]:
     if not isinstance(column, CategoricalColumn):
         # An encoder may see the column before it is dropped.
-        return [next(reversed(source.cells), 0.0)]
+        return [*source.cells] if odd else [next(reversed(source.cells), 0.0)]
     pool: list[Any] = list(column.spellings)
     if odd and column.unseen is not None:
         known = [x for x in pool if x is not None]
@@ -128,7 +131,7 @@ def _predictions(model: Model, layers: Layers, features: Floats) -> tuple[Floats
     if not target.transform:
         return values, np.ones(len(values), bool)
     undone = TRANSFORMS[target.transform][1](np.minimum(values, _LARGEST_EXPONENT))
-    return undone, (values < _LARGEST_EXPONENT).all(axis=1)
+    return undone, values.max(axis=1) < _LARGEST_EXPONENT
 
 
 def _rounding_noise(model: Model, features: Floats, actual: Floats, epsilon: float) -> Floats:

@@ -92,14 +92,28 @@ def _named(curve: Curve, done: dict[Curve, Affine]) -> Affine | None:
         start = Affine(leaves[0].base, leaves[0].picks, gain, shift)
         if any((leaf.gain[gain == 0] != 0).any() for leaf in leaves):
             continue
-        if found := _matched(_tabulated(steps, done, start)):
+        if found := _matched(_tabulated(steps, done, start, _POINTS)):
             name, outer_gain, outer_shift = found
             units = start if name == "identity" else start.activated(name)
             return units.mapped(outer_gain, outer_shift)
     return None
 
 
-def _tabulated(steps: list[Curve], done: dict[Curve, Affine], start: Affine) -> Floats:
+def as_codes(value: Value, count: int) -> Value:
+    """The value without work that leaves the codes 0, 1, ... as they are, such as Keras's
+    wrapping of negative ones."""
+    if isinstance(value, Curve):
+        steps, codes = _steps(value, {}), np.arange(float(count))
+        leaves = _leaves(steps, {})
+        for leaf in leaves if all(x.follows(leaves[0]) for x in leaves) else ():
+            if (_tabulated(steps, {}, leaf, codes) == codes[:, None]).all():
+                return leaf
+    return value
+
+
+def _tabulated(
+    steps: list[Curve], done: dict[Curve, Affine], start: Affine, points: Floats
+) -> Floats:
     """(points, units): the last step's values where ``start`` is at each of the points."""
     tables: dict[Any, Any] = {}
 
@@ -108,7 +122,7 @@ def _tabulated(steps: list[Curve], done: dict[Curve, Affine], start: Affine) -> 
         if not isinstance(operand, Affine):
             return tables[operand] if isinstance(operand, Curve) else operand
         ratio = np.divide(operand.gain, start.gain, np.zeros(start.width), where=start.gain != 0)
-        return _POINTS[:, None] * ratio + (operand.shift - start.shift * ratio)
+        return points[:, None] * ratio + (operand.shift - start.shift * ratio)
 
     with np.errstate(all="ignore"):
         for step in steps:
@@ -156,7 +170,7 @@ def _fitted(table: Floats, values: Floats) -> tuple[Floats, Floats] | None:
 def _values(activation: str) -> Floats:
     if activation == "exp":
         with np.errstate(over="ignore"):
-            return np.exp(_POINTS)
+            return np.asarray(np.exp(_POINTS))
     one, zero = np.ones((1, 1)), np.zeros(1)
     layers = Layer(one, zero, activation), Layer(one, zero)
     return _core.predict(layers, _POINTS[:, None].copy(), "identity", Runtime(1))[:, 0]

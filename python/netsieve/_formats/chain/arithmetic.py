@@ -64,6 +64,7 @@ def _linear(name: str, operands: Sequence[Any]) -> Affine | None:
         return summed(a, b) if name == "add" else None
     if name == "div":
         return a.mapped(1 / b, 0.0) if isinstance(a, Affine) and b.all() else None
+    value: Any
     value, constant = (a, b) if isinstance(a, Affine) else (b, a)
     result: Affine = value.mapped(1.0, constant) if name == "add" else value.mapped(constant, 0.0)
     return result

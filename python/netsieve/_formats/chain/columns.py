@@ -50,7 +50,7 @@ def as_value(signals: Sequence[Signal]) -> Affine:
 
 
 def _weighted_sum(signals: Sequence[Signal], weights: Floats) -> Signal | None:
-    used = np.flatnonzero(weights)
+    used = np.flatnonzero(weights).tolist()
     if len({signals[j].source for j in used}) > 1:
         return None
     if len(used) < 2:

@@ -75,7 +75,8 @@ def _ending(value: Any) -> tuple[Features | Hidden, Layer, Target]:
                 f"cannot import a final Sigmoid over {value.width} outputs, which makes a "
                 "multilabel model; leave the Sigmoid out to work on its logits"
             )
-    return *value.as_layer(), plain_target(value.width, None)
+    source, last = value.as_layer()
+    return source, last, plain_target(value.width, None)
 
 
 def _merged(source: Features | Hidden, last: Layer) -> tuple[Features | Hidden, Layer]:

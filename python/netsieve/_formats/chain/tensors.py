@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ..._base.types import Floats, Indices
 from ..signals import Signal, Source
-from .activations import settled
+from .activations import as_codes, settled
 from .arithmetic import FUNCTIONS, applied, squared_distances, standardized
-from .columns import as_value, signals_of
+from .columns import MOST_CODES, as_value, embedded, signals_of
 from .values import NoChain, Probabilities, Value, joined
 
 _MIXED_ROWS = "its output for one row depends on the other rows, or on chance"
@@ -184,6 +184,13 @@ def batch_norm(tensor: Traced, parts: Sequence[Floats | None], epsilon: float, p
     tensor = replace(tensor, value=standardized(tensor.value))
     tensor = tensor if gain is None else elementwise("mul", [tensor, gain], place)
     return tensor if shift is None else elementwise("add", [tensor, shift], place)
+
+
+def embedding(codes: Traced, table: Floats) -> Traced:
+    """``table[codes]``."""
+    codes = replace(codes, value=as_codes(codes.value, min(len(table), MOST_CODES)))
+    rows = table.reshape(len(table), -1)
+    return encoded(codes, lambda signals: embedded(signals, rows), *table.shape[1:])
 
 
 def encoded(tensor: Traced, encode: Callable[[list[Signal]], list[Signal]], *tail: int) -> Traced:

@@ -12,7 +12,7 @@ from ..._base.checks import optional_module
 from ..._base.types import Floats
 from ..._data.table import default_names
 from ..tables import numbers_for_model
-from .files import attributes_of, constants_of, fed_inputs, load_onnx, session_of
+from .files import attributes_of, constants_of, fed_inputs, load_onnx, session_of, without_erfc
 
 onnx = optional_module("onnx", "reading an ONNX model")
 _REAL_TYPES = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE, onnx.TensorProto.FLOAT16
@@ -32,7 +32,7 @@ class Call:
     """The graph's inputs take the columns in turn. If each takes one, it goes by its name."""
 
     def __init__(self, source: Any, n_columns: int | None) -> None:
-        self.model = load_onnx(source)
+        self.model = without_erfc(load_onnx(source))
         graph = self.model.graph
         self.inputs, self.fixed_rows = _inputs(graph, n_columns)
         widths = [len(entry.positions) for entry in self.inputs]
@@ -99,7 +99,7 @@ class Call:
 
 def _inputs(graph: Any, n_columns: int | None) -> tuple[list[Input], int | None]:
     """The inputs, and the number of rows if the graph has fixed it."""
-    inputs, start, fixed_rows, values = [], 0, None, fed_inputs(graph)
+    inputs, start, heights, values = [], 0, {}, fed_inputs(graph)
     for value in values:
         kind = value.type.tensor_type
         sizes = [dim.dim_value if dim.HasField("dim_value") else -1 for dim in kind.shape.dim]
@@ -112,10 +112,16 @@ def _inputs(graph: Any, n_columns: int | None) -> tuple[list[Input], int | None]
                 "prune_model takes a model with inputs of any kind"
             )
         dtype = np.dtype(onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type))
-        width, fixed_rows = math.prod(sizes[1:]), sizes[0] if sizes[0] > 0 else fixed_rows
+        width, heights[value.name] = math.prod(sizes[1:]), sizes[0] if sizes[0] > 0 else None
         inputs.append(Input(value.name, dtype, tuple(sizes[1:]), range(start, start + width)))
         start += width
-    return inputs, fixed_rows
+    if len(set(heights.values())) > 1:
+        raise ValueError(
+            f"the ONNX inputs differ in their numbers of rows, {heights}, so they are not one "
+            "table; a constant may have been exported as an input. prune_model takes a model with "
+            "inputs of any kind"
+        )
+    return inputs, next(iter(heights.values()), None)
 
 
 def _output(graph: Any) -> tuple[str, NDArray[Any] | None]:

@@ -69,7 +69,7 @@ def features_of(graph: Graph, encoding: Encoding, first: Layer) -> Features:
             gaps = graph("IsNaN", rows)
             numbers = graph("Where", gaps, rule.fill[starts], numbers)
         features.checked.append(numbers)
-        _add_numbers(features, numbers, FeatureMap(*(part[starts] for part in rule)), starts)
+        _add_numbers(features, numbers, FeatureMap._make(part[starts] for part in rule), starts)
         if flagged := [i for i, column in enumerate(numeric.values()) if column.flags_gaps]:
             flags = graph("Cast", _take(graph, gaps, flagged, len(numeric)), to=graph.real)
             features.add(flags, first.weights[starts[flagged] + 1])

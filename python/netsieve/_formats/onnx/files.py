@@ -1,5 +1,6 @@
 """Opening, inspecting and running ONNX models."""
 
+import copy
 import os
 import sys
 from collections.abc import Mapping
@@ -40,6 +41,24 @@ def load_onnx(source: Any) -> Any:
     if not model.graph.output:
         raise ValueError(f"{name} is damaged, or is neither an ONNX model nor a saved network")
     return model
+
+
+def without_erfc(model: Any) -> Any:
+    """Keras writes GELU with an operator Erfc, which ONNX lacks. A model that has it is copied,
+    with 1 − Erf in its place."""
+    if all(node.op_type != "Erfc" for node in model.graph.node):
+        return model
+    make_node, mended = optional_module("onnx", _PURPOSE).helper.make_node, copy.deepcopy(model)
+    del mended.graph.node[:]
+    for node in model.graph.node:
+        if node.op_type != "Erfc":
+            mended.graph.node.append(node)
+            continue
+        one, erf = f"{node.output[0]}/one", f"{node.output[0]}/erf"
+        mended.graph.node.append(make_node("Constant", [], [one], value_float=1.0))
+        mended.graph.node.append(make_node("Erf", node.input, [erf]))
+        mended.graph.node.append(make_node("Sub", [one, erf], node.output, node.name))
+    return mended
 
 
 def session_of(

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
@@ -11,7 +11,7 @@ from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from ..chain import tensors
-from ..chain.columns import embedded, key_of, looked_up
+from ..chain.columns import key_of, looked_up
 from ..chain.tensors import Traced, elementwise
 from ..chain.values import Curve, NoChain
 from ..signals import Signal
@@ -38,7 +38,7 @@ def widened(array: Any) -> Any:
     return array.astype(np.float64) if "float" in array.dtype.name else array
 
 
-def evaluated(node: Any, opsets: dict[str, int], arrays: list[Any]) -> list[Any]:
+def evaluated(node: Any, opsets: dict[str, int], arrays: Sequence[Any]) -> list[Any]:
     """The node's outputs, by ONNX's reference implementation. None is an omitted input."""
     feed = {f"input{j}": np.asarray(x) for j, x in enumerate(arrays) if x is not None}
     single = type(node)()
@@ -66,7 +66,8 @@ def followed(node: Any, opsets: dict[str, int], inputs: list[Any], place: str) -
         return x if factor == 1 else step("mul", x, factor)
 
     kind, options = node.op_type, attributes_of(node)
-    x, y, z = [*inputs, None, None][:3]
+    padded: list[Any] = [*inputs, None, None]
+    x, y, z = padded[:3]
     match kind:
         case "Identity" | "Dropout" | "ZipMap":
             return x
@@ -115,10 +116,9 @@ def followed(node: Any, opsets: dict[str, int], inputs: list[Any], place: str) -
             gaps = step("isnan", x) if math.isnan(mark) else step("equal", x, mark)
             return step("where", gaps, np.array(fills), x)
         case "Gather" if isinstance(x, np.ndarray) and not options.get("axis"):
-            table = x.reshape(len(x), -1)
-            return tensors.encoded(y, lambda signals: embedded(signals, table), *x.shape[1:])
+            return tensors.embedding(y, x)
         case "OneHot" if options.get("axis", -1) in (-1, len(x.shape)):
-            table = np.where(np.eye(int(y.item()), dtype=bool), z[1], z[0])
+            table = np.where(np.eye(int(y.item())) == 1, z[1], z[0])
             return tensors.encoded(x, _lookup(range(len(table)), table, z[0]), len(table))
         case "OneHotEncoder":
             keys = options.get("cats_strings") or options["cats_int64s"]
@@ -142,9 +142,11 @@ def followed(node: Any, opsets: dict[str, int], inputs: list[Any], place: str) -
     if kind in _NAMED:
         return step(kind.lower(), *inputs)
     if kind in _ELEMENTWISE:
-        return step(
-            lambda *arrays: evaluated(node, opsets, np.broadcast_arrays(*arrays))[0], *inputs
-        )
+
+        def function(*arrays: Any) -> Any:
+            return evaluated(node, opsets, [a * 1.0 for a in np.broadcast_arrays(*arrays)])[0]
+
+        return step(function, *inputs)
     raise NoChain("a network has no such step")
 
 

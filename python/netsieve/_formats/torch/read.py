@@ -18,7 +18,7 @@ from ..feature_map import code_of, has_text
 from ..signals import Source
 from .calling import TRIAL_ROWS, Call, as_array, call_of, evaluating, real_type
 from .modules import Encode, encoding_of
-from .tracing import Tracer
+from .tracing import RangeChecks, Tracer
 
 
 def from_torch(module: Any, n_columns: int | None = None, example: Any = None) -> Model:
@@ -63,7 +63,7 @@ def _trace(call: Call, sources: list[Source], encoder: Encode | None = None) -> 
             if tensor is not None and encoder is None:
                 start(tensor)
         try:
-            with tracer:
+            with tracer, RangeChecks(tracer):
                 output = call.output(tensors)
         finally:
             if hook:

@@ -9,7 +9,6 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..chain import tensors
-from ..chain.columns import embedded
 from ..chain.tensors import Traced, elementwise
 from ..chain.values import Curve, NoChain
 from .calling import as_array
@@ -90,6 +89,20 @@ class Tracer(TorchDispatchMode):
         return returned
 
 
+class RangeChecks(torch.overrides.TorchFunctionMode):
+    """``one_hot`` takes out its codes' range only to check it, which is no escape."""
+
+    def __init__(self, tracer: Tracer) -> None:
+        super().__init__()
+        self._tracer = tracer
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        escape, result = self._tracer.escape, func(*args, **(kwargs or {}))
+        if func is torch.nn.functional.one_hot:
+            self._tracer.escape = escape
+        return result
+
+
 def _view_of(tensor: Any) -> Any:
     return tensor.storage_offset(), tuple(tensor.shape), tensor.stride(), tensor.dtype
 
@@ -129,7 +142,9 @@ def _followed(func: Any, name: str, args: list[Any], kwargs: dict[str, Any], pla
     x, *others = [*args, *rest]
     match name, others:
         case "clone" | "detach" | "alias" | "contiguous" | "_to_copy", _:
-            if isinstance(x.value, Curve) and getattr(kwargs.get("dtype"), "is_floating_point", 0):
+            if isinstance(x.value, Curve) and getattr(
+                kwargs.get("dtype"), "is_floating_point", False
+            ):
                 return step(lambda truth: truth * 1.0, x)
             return x
         case "copy", [Traced() as source, *_]:
@@ -162,8 +177,11 @@ def _followed(func: Any, name: str, args: list[Any], kwargs: dict[str, Any], pla
             return tensors.reduced(x, name, axes or (), keep)
         case "embedding" | "index" | "index_select", _ if isinstance(x, np.ndarray):
             codes = others[0][0] if name == "index" else others[name == "index_select"]
-            table = x.reshape(len(x), -1)
-            return tensors.encoded(codes, lambda signals: embedded(signals, table), *x.shape[1:])
+            if isinstance(codes, Traced) and (name != "index_select" or others[0] == 0):
+                return tensors.embedding(codes, x)
+        case "scatter", [-1, Traced() as codes, 1] if isinstance(x, np.ndarray) and not x.any():
+            # one_hot
+            return tensors.embedding(codes.laid_out(codes.layout[..., 0]), np.eye(x.shape[-1]))
         case "native_batch_norm" | "cudnn_batch_norm", [*parts, training, _, epsilon]:
             if training:
                 raise NoChain("without track_running_stats, one row's output depends on the others")
