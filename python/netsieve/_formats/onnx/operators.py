@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -11,6 +12,7 @@ from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from ..chain import tensors
+from ..chain.activations import as_codes
 from ..chain.columns import key_of, looked_up
 from ..chain.tensors import Traced, elementwise
 from ..chain.values import Curve, NoChain
@@ -119,6 +121,7 @@ def followed(node: Any, opsets: dict[str, int], inputs: list[Any], place: str) -
             return tensors.embedding(y, x)
         case "OneHot" if options.get("axis", -1) in (-1, len(x.shape)):
             table = np.where(np.eye(int(y.item())) == 1, z[1], z[0])
+            x = replace(x, value=as_codes(x.value, len(table)))
             return tensors.encoded(x, _lookup(range(len(table)), table, z[0]), len(table))
         case "OneHotEncoder":
             keys = options.get("cats_strings") or options["cats_int64s"]
