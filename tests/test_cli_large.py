@@ -25,7 +25,7 @@ def whole(data):
 
 
 def fitted_and_tested(data):
-    tested = pd.concat(pd.concat(batch, axis=1) for batch in data.test_batches())
+    tested = pd.concat(pd.concat([pd.DataFrame(X), y], axis=1) for X, y in data.test_batches())
     return whole(data).iloc[data.split.training], tested
 
 
@@ -198,3 +198,25 @@ def test_streamed_scores_are_those_of_all_the_rows_at_once(tmp_path, case):
         assert score.accuracy == pytest.approx(
             np.average(network.predict(tested) == y, weights=weights)
         )
+
+
+def test_a_quantized_classifier_is_scored_on_its_integers(tmp_path):
+    def look(data):
+        network = ns.MLPClassifier((3,), random_state=0).fit(*data.training).network_
+        quantized = network.quantize(data.X, dtype="int8")
+        return measure(data, [quantized], 1)[0].performance, quantized.performance(*data.test)
+
+    (found, expected), _ = loaded(write(tmp_path, TABLE[:300].assign(y=TABLE.y > 12)), look=look)
+    assert found == pytest.approx(expected, rel=1e-9)
+
+
+def test_a_models_own_columns_are_streamed(tmp_path):
+    table = TABLE.assign(n=TABLE.index)  # left out, unless a model takes it
+    network = ns.Network([[[1.0], [1e-4]]], [[12.0]], input_names=["TEMP", "n"])
+
+    def look(data):
+        return measure(data.read_for(network), [network], 1)[0], fitted_and_tested(data)[1]
+
+    (score, tested), _ = loaded(write(tmp_path, table), "--max-rows", 300, look=look)
+    tested = table.merge(tested[["temp", "price", "y"]]).rename(columns={"temp": "TEMP"})
+    assert score.performance == pytest.approx(network.performance(tested, tested.y))

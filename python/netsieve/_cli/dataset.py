@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,8 @@ from .predicting import model_inputs
 from .reading import Sheet, Source, plain_errors
 from .request import Request
 from .splits import Split, split_rows
-from .streaming import unseen_rows
+from .streaming import Stream
 from .targets import labelled_rows
-
-__all__ = ["Dataset", "Request", "load_dataset"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +35,11 @@ class Dataset:
     split: Split
     left_out: dict[str, str]  # the reason for each column that is no input
     sheet: Sheet
-    source: Source
+    stream: Stream
     n_rows: int  # in the whole file
     # How many of the file's rows each stands for, if rare classes have more than their share.
     multiples: Floats | None
+    model: HasEnds | None = None  # whose columns X holds, if not the file's own
 
     @property
     def training(self) -> tuple[Any, Any]:
@@ -64,13 +63,12 @@ class Dataset:
         return self._weights_of(self.split.test)
 
     def test_batches(self) -> Iterator[tuple[Any, Any]]:
-        """X and y of every test row in the file."""
+        """X, as a frame or a dict of columns, and y of every test row in the file."""
         if self.n_rows == len(self.X):
             yield self.test
         else:
-            classify = self.task == "classification"
             with plain_errors():
-                yield from unseen_rows(self.source, self.X, self.y, self.split, classify=classify)
+                yield from self.stream.unseen_rows(self.model)
 
     def inputs(self, keys: tuple[str, ...], option: str) -> list[str]:
         """The inputs that an option names."""
@@ -82,11 +80,15 @@ class Dataset:
         return names
 
     @plain_errors()
-    def for_model(self, network: HasEnds) -> Any:
-        """In place of ``X``: the network's own columns, read as it takes them."""
+    def read_for(self, network: HasEnds) -> "Dataset":
+        """With the network's own columns as the inputs, read as it takes them."""
         inputs = model_inputs(network, self.sheet)
-        self.source.tally.say()
-        return pd.DataFrame({k: pd.Series(v, dtype=v.dtype) for k, v in inputs.items()})
+        self.sheet.tally.say()
+        X = pd.DataFrame({k: pd.Series(v, dtype=v.dtype) for k, v in inputs.items()})
+        return replace(self, X=X, model=network)
+
+    def for_model(self, network: HasEnds) -> Any:
+        return self.read_for(network).X
 
     def _weights_of(self, rows: Any) -> Floats | None:
         return None if self.multiples is None else self.multiples[rows] / self.multiples.mean()
@@ -122,9 +124,10 @@ def _load(source: Source, request: Request, dialect: Dialect) -> Dataset:
     X = _inputs(sheet, targets, left_out, kept, declared)
     _check_last_row(sheet, X, y)
     split = split_rows(sheet, X, y, request, time, group, task)
-    dataset = Dataset(X, y, targets, task, split, left_out, sheet, source, n_rows, multiples)
-    dataset.inputs(request.keep, "--keep")
     classify, is_random = task == "classification", split.kind == "random"
+    stream = Stream(source, X, y, split, classify)
+    dataset = Dataset(X, y, targets, task, split, left_out, sheet, stream, n_rows, multiples)
+    dataset.inputs(request.keep, "--keep")
     warn_of_doubts(sheet, X, y, [*kept, *declared], classify=classify, is_random=is_random)
     return dataset
 

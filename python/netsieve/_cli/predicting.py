@@ -48,7 +48,7 @@ def input_batches(
         try:
             header = source.open(dialect, model.encoding.names)
             wanted = [
-                *filter(None, _locate(network, header)),
+                *columns_for(network, header),
                 *header.find_all(copied, "--include"),
             ]
             batches = ((sheet, model_inputs(network, sheet)) for sheet in source.sheets(wanted))
@@ -80,6 +80,11 @@ def model_inputs(network: HasEnds, sheet: Sheet) -> Inputs:
         else:
             inputs[column.name] = np.zeros(len(sheet))
     return inputs
+
+
+def columns_for(network: HasEnds, header: Header) -> list[str]:
+    """The file's columns that the network needs."""
+    return list(filter(None, _locate(network, header)))
 
 
 def _knows_names(encoding: Encoding, header: Header) -> bool:

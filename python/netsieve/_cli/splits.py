@@ -60,7 +60,7 @@ def split_rows(
 
         def is_test(other: Sheet) -> Mask:
             found = _keys(other, time, group, request.date_format, strict=False)
-            return np.asarray(seen.get_indexer(found) < 0 if group else found > seen.max())
+            return np.array(seen.get_indexer(found) < 0 if group else found > seen.max())
     else:
         kind, (training, test) = "random", _at_random(data, copies, share, rng)
         fitted = sheet.rows[training]
@@ -70,21 +70,23 @@ def split_rows(
             return ~np.isin(other.rows, fitted[start:end])
 
     _check_sizes(y, training, test)
-    is_grid = copies.max() + 1 == len(copies) and pd.Index(row_hashes(X, y)).has_duplicates
+    hashes = row_hashes([column for _, column in [*X.items(), *pd.DataFrame(y).items()]])
+    is_grid = copies.max() + 1 == len(copies) and pd.Index(hashes).has_duplicates
     columns = [name for name in (time, group) if name]
     return Split(training, test, cv, groups, kind, is_test, columns, not is_grid)
 
 
-def row_hashes(X: Any, y: Any) -> Any:
-    """The same for exact copies, whichever types hold their numbers and their text."""
-    hashes = np.zeros(len(X), np.uint64)
-    for _, column in [*X.items(), *pd.DataFrame(y).items()]:
-        if column.dtype == "category":
-            is_coded = pd.api.types.is_numeric_dtype(column.cat.categories)
-            column = column.astype("Int64" if is_coded else object)
-        is_text = not pd.api.types.is_numeric_dtype(column)
-        values = column.to_numpy(object if is_text else np.float64, na_value=np.nan)
-        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(values)
+def row_hashes(columns: list[Any]) -> Any:
+    """The same for exact copies, whether the columns are arrays or Series, of whichever types."""
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        if isinstance(column, pd.Series):
+            if column.dtype == "category":
+                is_coded = pd.api.types.is_numeric_dtype(column.cat.categories)
+                column = column.astype("Int64" if is_coded else object)
+            is_text = not pd.api.types.is_numeric_dtype(column)
+            column = column.to_numpy(object if is_text else np.float64, na_value=np.nan)
+        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(column)
     return hashes
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,12 @@ from .. import _core
 from .._base.runtime import runtime_for
 from .._base.types import Floats
 from .._data.findings import TableWarning
-from .._model.model import model_of
-from .._network.network import Network
+from .._model.model import Model
+from .._network import Network, QuantizedNetwork
+from .._network.ends import ends_of
 from .dataset import Dataset
+
+_Network: TypeAlias = Network | QuantizedNetwork
 
 
 class Score(NamedTuple):
@@ -23,7 +26,7 @@ class Score(NamedTuple):
     mean_absolute_errors: list[float] | None = None  # for each target
 
 
-def measure(data: Dataset, networks: Sequence[Network], threads: int | None) -> list[Score]:
+def measure(data: Dataset, networks: Sequence[_Network], threads: int | None) -> list[Score]:
     """In one pass over the file."""
     kind = _ClassSums if data.task == "classification" else _ValueSums
     sums = [kind(network, data, threads) for network in networks]
@@ -36,7 +39,7 @@ def measure(data: Dataset, networks: Sequence[Network], threads: int | None) -> 
 
 
 class _ValueSums:
-    def __init__(self, network: Network, data: Dataset, threads: int | None) -> None:
+    def __init__(self, network: _Network, data: Dataset, threads: int | None) -> None:
         self.network, self.threads, self.rows = network, threads, 0
         # Sums about a value near the mean do not cancel.
         self.centre = pd.DataFrame(data.test[1]).to_numpy(np.float64).mean(axis=0)
@@ -59,8 +62,8 @@ class _ClassSums:
     """Sums for each class. A sample with extra rows of a rare class leaves the test fewer than its
     share, so classes are then weighted as in the whole file, unless the test is a later time."""
 
-    def __init__(self, network: Network, data: Dataset, threads: int | None) -> None:
-        self.model, self.runtime = model_of(network), runtime_for(threads)
+    def __init__(self, network: _Network, data: Dataset, threads: int | None) -> None:
+        self.model, self.runtime = ends_of(network), runtime_for(threads)
         self.classes = pd.Index(network.classes)
         self.sums = np.zeros((3, len(self.classes)))
         self.totals: Floats | None = None
@@ -69,10 +72,15 @@ class _ClassSums:
             self.totals = totals.reindex(self.classes, fill_value=0).to_numpy()
 
     def add(self, X: Any, y: Any) -> None:
-        features, codes = self.model.encoding.transform(X), self.classes.get_indexer(y)
+        model, codes = self.model, self.classes.get_indexer(y)
         if (codes < 0).any():
             raise ValueError(f"the model does not know the class {y.iloc[codes.argmin()]!r}")
-        logits = _core.predict(self.model.layers, features, "identity", self.runtime)
+        if isinstance(model, Model):
+            logits = _core.predict(
+                model.layers, model.encoding.transform(X), "identity", self.runtime
+            )
+        else:
+            logits = model.outputs(X)
         if logits.shape[1] == 1:
             logits = np.hstack([np.zeros_like(logits), logits])
         losses = np.logaddexp.reduce(logits, axis=1) - logits[np.arange(len(codes)), codes]
