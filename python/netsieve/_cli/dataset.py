@@ -87,9 +87,6 @@ class Dataset:
         X = pd.DataFrame({k: pd.Series(v, dtype=v.dtype) for k, v in inputs.items()})
         return replace(self, X=X, model=network)
 
-    def for_model(self, network: HasEnds) -> Any:
-        return self.read_for(network).X
-
     def _weights_of(self, rows: Any) -> Floats | None:
         return None if self.multiples is None else self.multiples[rows] / self.multiples.mean()
 

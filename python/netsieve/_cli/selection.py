@@ -1,6 +1,6 @@
 """``shrink`` on a file's training rows, as the options ask."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ def with_teacher(data: Dataset, path: str | None) -> tuple[Dataset, Any]:
                 f"{len(names)} besides the target; leave the others out with --ignore"
             )
         network = as_network(network, input_names=names)
-    return replace(data, X=data.for_model(network)), network
+    return data.read_for(network), network
 
 
 def select(
