@@ -47,8 +47,8 @@ def make(table: Path, rows: int, kind: str) -> None:
             pq.write_table(values, path, row_group_size=2**17, use_dictionary=False)
 
 
-def capped(title: str, *arguments: object) -> tuple[float, str]:
-    """The seconds that Python takes with these arguments, and what it prints."""
+def capped(title: str, *arguments: object) -> tuple[tuple[float, float], str]:
+    """The seconds and CPU seconds that Python takes with these arguments, and what it prints."""
     start = time.perf_counter()
     process = subprocess.Popen(
         [sys.executable, *map(str, arguments)],
@@ -62,7 +62,7 @@ def capped(title: str, *arguments: object) -> tuple[float, str]:
     if status:
         raise SystemExit(f"{title} failed")
     print(f"{title}: {seconds:.1f} s, {processor:.1f} CPU s, {usage.ru_maxrss / 1024:.0f} MB")
-    return seconds, printed
+    return (seconds, processor), printed
 
 
 def shrink(table: Path) -> None:
@@ -92,7 +92,7 @@ def predict(table: Path, kind: str) -> None:
         expected = network.predict(part(0, min(FILE_ROWS, rows[0])).to_pandas()[:1000])
         np.testing.assert_allclose(written.limit(1000).fetchnumpy()["y"], expected, atol=1e-4)
         out.unlink()
-        print(f"  {ours / peer:.1f} times DuckDB's time")
+        print(f"  {ours[0] / peer[0]:.1f} times DuckDB's time, {ours[1] / peer[1]:.1f} in CPU time")
 
 
 if __name__ == "__main__":
