@@ -51,7 +51,13 @@ class Dataset:
 
     @property
     def cv_groups(self) -> Any:
-        return self.split.groups
+        """The training rows' groups, if the split goes by groups."""
+        split = self.split
+        return (
+            split.ranks[split.training]
+            if split.ranks is not None and split.kind == "group"
+            else None
+        )
 
     @property
     def weights(self) -> Floats | None:

@@ -29,7 +29,7 @@ class Split(NamedTuple):
     training: Indices
     test: Indices
     cv: list[tuple[Indices, Indices]] | None  # positions among the training rows
-    groups: Indices | None  # of the training rows
+    ranks: Indices | None  # each row's group or rank in time; None for a random split
     kind: str  # "random", "time" or "group"
     is_test: Callable[[Sheet], Mask]  # for any rows of the file, copies aside
     columns: list[str]  # those that ``is_test`` reads
@@ -43,7 +43,7 @@ def split_rows(
     target = (Labels if task == "classification" else Values).fit(y)
     codes = [X[name] if X[name].dtype == np.float64 else pd.factorize(X[name])[0] for name in X]
     data = Data(np.column_stack(codes).astype(np.float64), target.encode(y), None, target.link)
-    copies, cv, groups = pd.factorize(copies_of(data))[0], None, None
+    copies, cv, ranks = pd.factorize(copies_of(data))[0], None, None
     if group or time or request.time_ordered:
         keys = _keys(sheet, time, group, request.date_format, strict=True)
         ranks, values = pd.factorize(keys, sort=not group)
@@ -52,7 +52,7 @@ def split_rows(
         ranks = rng.permutation(len(values))[ranks] if group else ranks
         training, test = _last_share(ranks, share, spared=2)
         cv = [_last_share(ranks[training], _VALIDATION_SHARE, spared=1)]
-        kind, groups = ("group", ranks[training]) if group else ("time", None)
+        kind = "group" if group else "time"
         test = _without_copies(copies, training, test)
         if task == "classification":
             test = _with_known_classes(y, training, test)
@@ -73,7 +73,7 @@ def split_rows(
     hashes = row_hashes([column for _, column in [*X.items(), *pd.DataFrame(y).items()]])
     is_grid = copies.max() + 1 == len(copies) and pd.Index(hashes).has_duplicates
     columns = [name for name in (time, group) if name]
-    return Split(training, test, cv, groups, kind, is_test, columns, not is_grid)
+    return Split(training, test, cv, ranks, kind, is_test, columns, not is_grid)
 
 
 def row_hashes(columns: list[Any]) -> Any:
