@@ -89,6 +89,8 @@ NO_CHAINS = {
     "branch": (between(lambda h: h.tanh() if h.max() < 1e5 else h), "takes a number"),
     "in place": (written_in_place, "writes into"),
     "through numpy": (between(lambda h: torch.tensor(np.tanh(h.detach().numpy()))), "differs"),
+    "multilabel": (lambda m, x: m.b(m.a(x).relu()).sigmoid(), "multilabel"),
+    "sentinel": (lambda m, x: m.b(m.a(x.masked_fill(x == -999, 0)).relu()), "-999"),
     "batch mean": (between(lambda h: h - h.mean(0)), "other rows"),
     "chance": (between(F.dropout), "chance"),
 }

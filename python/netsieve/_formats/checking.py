@@ -13,6 +13,7 @@ from .._base.types import Floats, Layers, Runtime
 from .._data.columns import CategoricalColumn, Column, IgnoredColumn, NumericColumn
 from .._data.targets import TRANSFORMS, Labels
 from .._model.model import Model
+from .chain.values import NoChain
 from .feature_map import has_text
 from .signals import Source
 
@@ -51,8 +52,9 @@ def check_import(
         except Exception as raised:  # the user's code and other libraries may raise anything
             failure = raised
     else:
-        raise ValueError(
-            f"cannot import {name}: it fails on rows made to check the import: {failure}"
+        raise NoChain(
+            f"cannot import {name}: it fails on rows made to check the import ({failure}). "
+            "shrink(X, y, model=...) finds a network that stands in for any model"
         ) from failure
     features, actual = features[usable], actual[usable]
     expected = np.asarray(expected, np.float64).reshape(len(actual), -1)
@@ -66,7 +68,7 @@ def check_import(
     if np.all(error <= allowed):
         return
     if not np.all(error <= allowed + 30 * _rounding_noise(model, features, actual, epsilon)):
-        raise ValueError(
+        raise NoChain(
             f"cannot import {name}: the network that was read from it differs from it by "
             f"{np.max(error):.3g} on rows made to check that, so it does something that netsieve "
             "cannot see. shrink(X, y, model=...) finds a network that stands in for any model"

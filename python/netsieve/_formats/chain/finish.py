@@ -46,7 +46,11 @@ def model_from(output: Any, sources: Sequence[Source], named: bool) -> tuple[Mod
         raise NoChain("a network has no such activation as exp, or a sum of squares")
     if not all(np.isfinite(array).all() for layer in layers for array in layer[:2]):
         raise ValueError("cannot import a model whose weights are NaN or infinite")
-    encoding, layers[0] = fold(list(map(with_refusals, source.signals)), layers[0], sources, named)
+    signals = list(map(with_refusals, source.signals))
+    try:
+        encoding, layers[0] = fold(signals, layers[0], sources, named)
+    except ValueError as error:
+        raise NoChain(str(error).replace("cannot import", "a network cannot hold")) from None
     is_logarithmic = isinstance(value, Probabilities) and value.logarithmic
     return Model(encoding, tuple(layers), target), is_logarithmic
 
@@ -71,9 +75,9 @@ def _ending(value: Any) -> tuple[Features | Hidden, Layer, Target]:
         if pairs in ([(1, 0)], [(-1, 1), (1, 0)]) and value.picks[0] == value.picks[-1]:
             return base.source, Layer(last.weights[:, :1], last.bias[:1]), plain_target(1, [0, 1])
         if set(pairs) == {(1, 0)}:
-            raise ValueError(
-                f"cannot import a final Sigmoid over {value.width} outputs, which makes a "
-                "multilabel model; leave the Sigmoid out to work on its logits"
+            raise NoChain(
+                f"a final Sigmoid over {value.width} outputs makes a multilabel model; leave the "
+                "Sigmoid out to work on its logits"
             )
     source, last = value.as_layer()
     return source, last, plain_target(value.width, None)
