@@ -93,3 +93,17 @@ def test_the_loss_is_measured_against_a_model_in_a_file(shrink, tmp_path, name, 
     assert facts["full_network"]["performance"] == pytest.approx(expected, abs=1e-5)
     assert network.input_names == ("temp", "price")
     assert any("--model" in warning for warning in facts["warnings"])
+
+
+@pytest.mark.parametrize("split", [[], ["--time-column", "day"], ["--split-by", "site"]])
+def test_significance_selects_the_needed_inputs_and_names_those_that_stand_in(tmp_path, split):
+    order = np.random.default_rng(1).permutation(len(TABLE))
+    extra = {"day": order} if "day" in split else {"site": order % 40} if split else {}
+    command = "rank", write(tmp_path, TABLE.assign(twin=TABLE.temp, **extra)), "--target", "y"
+    facts = run(*command, *split, "--significance", "--json").json
+    assert {entry["name"] for entry in facts["inputs"] if entry["significant"]} == {"price", "city"}
+    [alike] = facts["stand_in_groups"]
+    assert alike["inputs"] == ["temp", "twin"]
+    assert alike["p_value"] < 1e-3
+    if not split:
+        assert "temp, twin stand in for each other" in run(*command, "--significance").out

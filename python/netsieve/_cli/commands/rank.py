@@ -11,11 +11,12 @@ from ..outputs import write_text
 @click.command()
 @options.fitting
 @options.choosing
+@click.option("--significance", is_flag=True, help="Add a p-value for each input.")
 @dialect.options
 def rank(**given: Any) -> None:
     """List a file's columns, the most needed first."""
     from ..._report import sections, tables, verdict
-    from .. import findings, fitting, selection
+    from .. import findings, fitting, p_values, selection
 
     data, request = fitting.start(given)
     wanted = options.gather(selection.Constraints, given)
@@ -24,6 +25,8 @@ def rank(**given: Any) -> None:
     result = selection.select(data, teacher, request, wanted, prune=False, verbose=verbose)
     found, facts = findings.of_selection(result, result.network, data, request, wanted)
     del facts["network"]
+    if given["significance"]:
+        p_values.add_significance(facts, data, request, wanted)
     if given["report"]:
         page = sections.selection_page(fitting.title_of(request), found, facts, fitting.ROW_NUMBERS)
         write_text(given["report"], page)
