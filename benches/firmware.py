@@ -9,12 +9,13 @@ from typing import Any
 
 import emlearn
 import numpy as np
-from emlearn.net import ACTIVATION_FUNCTIONS, c_generate_net_loadable
+from emlearn.net import c_generate_net_loadable
 
 import boards
 import netsieve as ns
+from netsieve._base.types import Runtime
 from netsieve._model.model import model_of
-from tables import print_table, split
+from tables import CLASSIFICATION, print_table, split
 
 TABLES = [
     *("boston", "concrete", "energy", "auto_mpg", "tecator", "kin-8nm", "pumadyn-8nm"),
@@ -22,7 +23,7 @@ TABLES = [
     *("wine_white", "parkinsons", "naval", "spambase", "segment", "satimage"),
 ]
 TRAINING_ROWS = 5000
-TRACED_ROWS = 4
+TRACED_ROWS = 2
 M0, M4 = boards.BOARDS
 # Firmware is usually linked with newlib's small build. Only emlearn's code calls into it.
 NANO = "--specs=nano.specs"
@@ -31,40 +32,43 @@ Row = dict[str, Any]
 Costs = dict[tuple[str, str], dict[str, int]]
 
 
-def emlearn_code(network: ns.Network, n_outputs: int) -> str:
-    """Its default strategy, the only one that it offers for regressors. It has no place for
-    scaling, so that is folded into the weights, and it clips nothing. An activation that it lacks
-    becomes tanh, which keeps the cost but not the predictions."""
-    model = model_of(network)
-    first, *later = layers = model.raw_output_layers()
-    offsets, scales = np.array([(c.offset, c.scale) for c in model.encoding.columns]).T
-    weights = [first.weights / scales[:, None], *(layer.weights for layer in later)]
-    biases = [first.bias - offsets @ weights[0], *(layer.bias for layer in later)]
-    names = [x.activation if x.activation in ACTIVATION_FUNCTIONS else "tanh" for x in layers[:-1]]
-    names.append(model.target.link)
-    if not later:  # it needs a hidden layer
-        weights, biases = [*weights, np.eye(first.units)], [*biases, np.zeros(first.units)]
+def emlearn_case(network: ns.Network, rows: Any) -> tuple[str, str, Any, Any]:
+    """Its default strategy, the only one that it offers for regressors. It neither clips nor
+    scales, so it gets rows for which that is done already, free of charge."""
+    model, is_regressor = model_of(network), network.classes is None
+    weights, biases = list(network.weights), list(network.biases)
+    names = [*network.activations, model.target.link]
+    if len(names) == 1:  # it needs a hidden layer
+        weights.append(np.eye(len(biases[0])))
+        biases.append(np.zeros(len(biases[0])))
         names.insert(0, "identity")
-    function = "eml_net_regress" if network.classes is None else "eml_net_predict_proba"
-    return c_generate_net_loadable(names, weights, biases, "peer") + (
+    features = model.encoding.transform(rows)
+    expected = model.outputs(rows, Runtime(1)) if is_regressor else network.predict_proba(rows)
+    function = "eml_net_regress" if is_regressor else "eml_net_predict_proba"
+    source = c_generate_net_loadable(names, weights, biases, "peer") + (
         f"int run(const float *x, float *y) "
-        f"{{ return {function}(&peer, x, {len(offsets)}, y, {n_outputs}); }}\n"
+        f"{{ return {function}(&peer, x, {features.shape[1]}, y, {expected.shape[1]}); }}\n"
     )
+    return source, "run", features.astype(np.float32), expected
 
 
 def costs_of(network: ns.Network, X: Any, rows: Any, folder: Path) -> Costs:
     """For each kind of code and each board. Every run's answers are checked against Python's."""
     exact = (network.predict if network.classes is None else network.predict_proba)(rows)
     exact, floats = exact.reshape(len(rows), -1), rows.astype(np.float32)
-    is_same = set(network.activations) <= set(ACTIVATION_FUNCTIONS)
     kinds = {
-        "emlearn": (emlearn_code(network, exact.shape[1]), "run", floats, exact if is_same else None),
+        "emlearn": emlearn_case(network, rows),
         "float32": (network.to_c(dtype="float32"), "netsieve_predict", floats, exact),
     }
     for dtype in ("int16", "int8"):
         rounded = network.quantize(X, dtype)
         inputs = rounded.fixed_inputs(rows)
-        kinds[dtype] = rounded.to_c(), "netsieve_predict_fixed", inputs, rounded.predict_fixed(inputs)
+        kinds[dtype] = (
+            rounded.to_c(),
+            "netsieve_predict_fixed",
+            inputs,
+            rounded.predict_fixed(inputs),
+        )
     costs = {}
     for kind, (text, function, inputs, expected) in kinds.items():
         (folder / "model.c").write_text(text)
@@ -72,9 +76,8 @@ def costs_of(network: ns.Network, X: Any, rows: Any, folder: Path) -> Costs:
             code = boards.compiled(folder / "model.c", processor, f"-I{emlearn.includedir}")
             call = boards.Call(function, inputs, exact.shape[1])
             result, instructions = boards.run_counting(code, processor, call)
-            if expected is not None:
-                slack = 0 if kind.startswith("int") else 1e-2 * np.abs(expected).max()
-                np.testing.assert_allclose(result.outputs, expected, 0, slack)
+            slack = 0 if kind.startswith("int") else 1e-3 * np.abs(expected).max()
+            np.testing.assert_allclose(result.outputs, expected, 0, slack, err_msg=kind)
             sizes = boards.linked(code, processor, function, NANO)
             costs[kind, processor] = {
                 "flash": sizes.flash,
@@ -89,7 +92,8 @@ def measured(data: Path, names: list[str], cache: Path) -> Iterator[tuple[Row, C
     for name in names:
         rows, saved = split(data, name, TRAINING_ROWS), cache / f"{name}.json"
         if not saved.exists():
-            ns.shrink(rows.X, rows.y, random_state=0).network.save(saved)
+            task = "classification" if name in CLASSIFICATION else "regression"
+            ns.shrink(rows.X, rows.y, task=task, random_state=0).network.save(saved)
         network = ns.load(saved)
         inputs = [int(column[1:]) for column in network.input_names]
         X, X_test = rows.X[:, inputs], rows.X_test[:, inputs]
@@ -97,9 +101,8 @@ def measured(data: Path, names: list[str], cache: Path) -> Iterator[tuple[Row, C
         row = {"Table": name, "Parameters": str(network.n_parameters), "Performance": performance}
         for dtype in ("int16", "int8"):
             row[dtype] = performance - network.quantize(X, dtype).performance(X_test, rows.y_test)
-        within = X_test[~network.out_of_range(X_test).any(axis=1)]
         with tempfile.TemporaryDirectory() as folder:
-            yield row, costs_of(network, X, within[:TRACED_ROWS], Path(folder))
+            yield row, costs_of(network, X, X_test[:TRACED_ROWS], Path(folder))
 
 
 def small_network(activation: str) -> Costs:

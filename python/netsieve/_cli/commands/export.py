@@ -22,7 +22,7 @@ _INTEGERS = ("int16", "int8")
 @click.option("--name", default="netsieve", help="What the C file's symbols start with.")
 @click.option(
     "--dtype",
-    type=click.Choice(["float64", "float32", *_INTEGERS]),
+    type=click.Choice(options.DTYPES),
     help="The arithmetic; float64 by default. Integers are for C, and need --data.",
 )
 @click.option(
@@ -31,12 +31,7 @@ _INTEGERS = ("int16", "int8")
     type=click.Path(exists=True, allow_dash=True),
     help="Typical rows, which set the integers' scales and measure the error.",
 )
-@click.option(
-    "--processor",
-    type=click.Choice(["cortex-m0", "cortex-m4f"]),
-    default="cortex-m0",
-    help="The one whose flash is printed.",
-)
+@options.processor
 @click.option("--header-file", is_flag=True, help="Write a C header beside the source.")
 @click.option("--self-test", is_flag=True, help="Add a C function that checks known answers.")
 @dialect.options
