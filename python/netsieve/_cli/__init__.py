@@ -1,5 +1,6 @@
 """The ``netsieve`` command."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -14,6 +15,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
             "error: the command needs more packages: pip install 'netsieve[cli]'", file=sys.stderr
         )
         return 1
+    # Arrow's own allocator reserves a gigabyte of address space, which counts against a cap.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from .app import run
 
     return run(arguments)
