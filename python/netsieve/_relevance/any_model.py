@@ -94,14 +94,15 @@ def _warn_if_memorized(problem: Problem) -> None:
     performance, most_by_chance = problem.full_performance, 2 * problem.model.n_parameters / rows
     if not LEAST_PERFORMANCE <= performance <= most_by_chance or rows < 2 * FOLDS:
         return
-    if has_clear_correlation(problem.train.sample(_SAMPLED_ROWS // 8)):
-        return
-    data = problem.train.sample(_SAMPLED_ROWS)
+    for most in (_SAMPLED_ROWS // 8, _SAMPLED_ROWS):
+        data = problem.train.sample(most)
+        if not data.features.size or has_clear_correlation(data):
+            return
     targets = standardized(data.targets, data.weights) if data.link == "identity" else data.targets
     data = Data(standardized(data.features, data.weights), targets, data.weights, data.link)
     clusters = copies_of(data)
     folds = deal(data, clusters, FOLDS, rng)
-    if not np.ptp(folds) or not data.features.size:
+    if not np.ptp(folds):
         return
     inputs = list(np.arange(data.features.shape[1])[:, None])
     ensemble = Ensemble.fit(data, folds, inputs, rng, problem.runtime)

@@ -14,8 +14,11 @@ from .._base.checks import as_floats
 from .._base.types import Data, Floats
 from .._data.table import Table
 from .._data.targets import Labels, Target, is_classification
+from .._formats.chain.values import NoChain
 from .._model.model import Model
 from .._network import as_model, network_of
+from .._network.convert import as_function
+from .._network.quantized import QuantizedNetwork
 
 # The first is XGBoost's: its booster's ``predict`` takes only its own matrix type.
 _METHODS = ("inplace_predict", "predict", "__call__")
@@ -35,7 +38,9 @@ def is_fitted(model: Any) -> bool:
 def imported(model: Any, table: Table) -> Model | None:
     """The model on the table's columns, or None if it predicts but is no network."""
     try:
-        plain = as_model(model)
+        plain = as_model(model, table.n_columns)
+    except NoChain:
+        return None
     except (TypeError, ValueError):
         if not is_fitted(model) or not any(hasattr(model, name) for name in _METHODS):
             raise
@@ -47,6 +52,8 @@ def classifies(model: Any, y: Any, task: str) -> bool:
     """The model's own task or, if it does not say, that of ``task`` and y."""
     if isinstance(model, BaseEstimator) and (is_classifier(model) or is_regressor(model)):
         return bool(is_classifier(model))
+    if isinstance(model, QuantizedNetwork):
+        return model.classes is not None
     return hasattr(model, "predict_proba") or is_classification(y, task)
 
 
@@ -73,12 +80,13 @@ class BlackBox:
     def of(cls, model: Any, target: Target, table: Table, data: Data) -> "BlackBox":
         """``data`` holds the table's rows. They show what a classifier's outputs are, and how
         far a bare label can be trusted."""
+        model = as_function(model, table, isinstance(target, Labels)) or model
         names = ("predict_proba", *_METHODS) if isinstance(target, Labels) else _METHODS
         box = cls(next(getattr(model, name) for name in names if hasattr(model, name)), target)
         if not isinstance(target, Labels):
             least = target.decode(data.targets.min(axis=0, keepdims=True))
             return replace(box, least=least) if target.transform else box
-        box = replace(box, classes=getattr(model, "classes_", None))
+        box = replace(box, classes=getattr(model, "classes_", getattr(model, "classes", None)))
         given = box._predictions(table)
         if given.shape[1] == 1 and set(given[:, 0].tolist()) <= set(target.classes.tolist()):
             chosen, actual = map(target.probabilities, (target.encode(given), data.targets))

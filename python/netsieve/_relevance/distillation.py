@@ -1,7 +1,6 @@
 """Training a network on a teacher's predictions (Hinton, Vinyals and Dean). The rows that carry
 them, real and made, are the transfer set."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -23,11 +22,15 @@ from .ensemble import FOLDS, Ensemble, usable_features
 from .inputs import MOST_FEATURES, check_width
 from .made_rows import MadeRows
 
-# Adam's steps for a network that is handed back, and for one that is only compared with others.
-THOROUGH, BRIEF = 3000, 400
+# Adam's steps for a network that is only compared with others, for one that is judged, and for
+# one that is handed back or must follow a model as rough as trees.
+BRIEF, THOROUGH, LONG = 400, 3000, 12_000
 # The rows of a transfer set on which least squares is solved and training is watched.
 SAMPLED_ROWS = 2400
+# A small transfer set gets fewer steps: this many epochs, and more in step beyond THOROUGH.
 _MOST_EPOCHS = 40
+# Trees have more detail to show than our own networks.
+_SURROGATE_ROWS = 36_000
 # Predictions carry little noise, so the penalties are light.
 _NOISE = 0.05
 _BATCH_SIZE = 96
@@ -50,7 +53,8 @@ def prepare_within_limit(table: Table, y: Any, sample_weight: Any, **options: An
 
 def imitation_settings(rows: int, steps: int) -> Settings:
     """About ``steps`` batches on a transfer set of so many rows, with a falling step size."""
-    epochs = min(math.ceil(steps * _BATCH_SIZE / rows), _MOST_EPOCHS)
+    wanted = max(round(steps * _BATCH_SIZE / rows), 1)
+    epochs = min(wanted, _MOST_EPOCHS * max(steps // THOROUGH, 1))
     return default_settings(rows, _NOISE)._replace(
         batch_size=_BATCH_SIZE, learning_rate=_RATE, max_iterations=epochs, patience=epochs
     )
@@ -61,8 +65,8 @@ def watched_rows(transfer: Data) -> Data:
     return transfer.rows(np.arange(min(len(transfer.targets), SAMPLED_ROWS)))
 
 
-def distilled(layers: Layers, transfer: Data, seed: int, runtime: Runtime) -> Layers:
-    settings = imitation_settings(len(transfer.targets), THOROUGH)
+def distilled(layers: Layers, transfer: Data, steps: int, seed: int, runtime: Runtime) -> Layers:
+    settings = imitation_settings(len(transfer.targets), steps)
     task = Task(layers, transfer, watched_rows(transfer), settings, seed)
     return train_each([task], runtime)[0].layers
 
@@ -96,10 +100,10 @@ def surrogate(
     folds = deal(data, np.arange(len(data.targets)), FOLDS, rng)
     [start] = Ensemble.fit(real, folds, inputs, rng, runtime, count=1).members
     narrow, features = screened(encoding, real, inputs, np.union1d(start.features, needed))
-    made = MadeRows.between(data.features, rng)
+    made = MadeRows.between(data.features, rng, _SURROGATE_ROWS)
     transfer = real.columns(features)
     if len(made.bases):
         rows = made.table(table, encoding)
         transfer = made.after(transfer, narrow.transform(rows, warn=False), box.outputs(rows))
-    layers = distilled(start.layers_on(features), transfer, draw_seed(rng), runtime)
+    layers = distilled(start.layers_on(features), transfer, LONG, draw_seed(rng), runtime)
     return Student(Model(narrow, layers, box.target), transfer)

@@ -151,23 +151,30 @@ class Elimination:
             _dependence=dependence,
         )
 
+    def unused(self, current: Step) -> list[int]:
+        """The inputs that the network ignores, the dearest first. They leave without a score."""
+        free = (index for index in current.present if index not in self.inputs.mandatory)
+        unused = [index for index in free if not len(self.inputs.features[index])]
+        costs = self.inputs.costs
+        return unused if costs is None else sorted(unused, key=lambda index: -costs[index])
+
     def ranked(self, current: Step) -> list[int]:
         """The inputs that may leave, the least relevant first. Ties go to the lowest index."""
         candidates = [index for index in current.present if index not in self.inputs.mandatory]
         scores = score_inputs(self.problem, self.method, current.stage, self.inputs, candidates)
         # Duplicates differ by rounding alone, which must not decide between them.
         values = scores.values.round(9) if self.method.unit == "performance" else scores.values
-        used = [len(self.inputs.features[index]) > 0 for index in candidates]
-        keys: list[Any] = [values, used]
+        keys: list[Any] = [values]
         if self.inputs.costs is not None:
             costs = self.inputs.costs[candidates]
-            keys = [values, -costs, values.clip(0) / costs, used]
+            keys = [values, -costs, values.clip(0) / costs]
         return [candidates[position] for position in np.lexsort(keys)]
 
     def remove(self, current: Step, count: int) -> Step:
         while count:
-            leaving = self.ranked(current)[:count]
-            if count > 1 and len(self.inputs.features[leaving[-1]]):
+            unused = self.unused(current)
+            leaving = (unused or self.ranked(current))[:count]
+            if count > 1 and not unused:
                 leaving = separable(self.problem, self.inputs, current.stage, leaving)
             self.removed += leaving
             current = self.reduced(current, set(current.present) - set(leaving))

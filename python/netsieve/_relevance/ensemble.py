@@ -2,7 +2,7 @@
 prediction from a member that was not fitted to it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from .. import _core
 from .._base.runtime import draw_seed
 from .._base.types import Data, Floats, Indices, Layers, Runtime, Task
+from .._data.columns import standardization
 from .._estimators.training import USUAL_NOISE, default_settings, initial_layers, train_each
 from .jobs import run_jobs
 from .screening import sparse_features, strongest_features
@@ -48,6 +49,7 @@ class Ensemble:
 
     members: list[Member]
     link: str
+    recipe: Recipe
 
     @classmethod
     def fit(
@@ -60,30 +62,55 @@ class Ensemble:
         *,
         count: int = FOLDS,
         loss: str = "squared_error",
+        recipes: Sequence[Recipe] = (),
     ) -> "Ensemble":
         """The first ``count`` members, by the recipe whose members do best on their folds.
         ``inputs`` lists each input's features."""
-        rows, width = data.features.shape
-        recipes = [Recipe(USUAL_NOISE)]
-        if rows < FEW_ROWS:
-            recipes.append(Recipe(USUAL_NOISE / 10))
-        if rows < _ROWS_PER_FEATURE * width:
-            recipes.append(Recipe(USUAL_NOISE / 2, sparse=True))
+        recipes = recipes or _recipes(*data.features.shape)
         seeds = {fold: draw_seed(rng) for fold in np.unique(folds)[:count].tolist()}
         jobs = [(recipe, fold, seed) for recipe in recipes for fold, seed in seeds.items()]
         fitted = run_jobs(_member, (*data, folds, inputs, loss), jobs, runtime)
-        rivals = [fitted[at : at + len(seeds)] for at in range(0, len(fitted), len(seeds))]
-        return cls(min(rivals, key=lambda members: sum(m.error for m in members)), data.link)
+        rivals = (
+            cls(fitted[index * len(seeds) :][: len(seeds)], data.link, recipe)
+            for index, recipe in enumerate(recipes)
+        )
+        return min(rivals, key=lambda ensemble: ensemble.error)
+
+    @property
+    def error(self) -> float:
+        return sum(member.error for member in self.members)
 
     @property
     def features(self) -> Indices:
         """Those that any member takes."""
         return np.unique(np.concatenate([member.features for member in self.members]))
 
+    def refitted(
+        self,
+        data: Data,
+        folds: Indices,
+        inputs: Sequence[Indices],
+        rng: np.random.Generator,
+        runtime: Runtime,
+        loss: str,
+    ) -> "Ensemble":
+        """Fitted anew without the inputs that do not help on the members' own folds, if that
+        lowers the error. All members fit much the same noise in those, so averaging keeps it."""
+        helpful = self._helpful(data, folds, inputs, Runtime(runtime.threads))
+        if not 0 < len(helpful) < len(self.features):
+            return self
+        places = np.full(data.features.shape[1], -1)
+        places[helpful] = np.arange(len(helpful))
+        own = [places[part][places[part] >= 0] for part in inputs]
+        recipes = [self.recipe._replace(sparse=False)]
+        new = self.fit(data.columns(helpful), folds, own, rng, runtime, loss=loss, recipes=recipes)
+        members = [member._replace(features=helpful[member.features]) for member in new.members]
+        return replace(new, members=members) if new.error < self.error else self
+
     def on(self, features: Indices) -> "Ensemble":
         """The same ensemble, for tables that hold only these ascending features."""
         members = [m._replace(features=np.searchsorted(features, m.features)) for m in self.members]
-        return Ensemble(members, self.link)
+        return replace(self, members=members)
 
     def outputs(self, features: Floats, runtime: Runtime) -> Floats:
         """The members' average, through the link."""
@@ -97,9 +124,41 @@ class Ensemble:
         outputs = [self._outputs(member, data.features[rows], runtime) for member, rows in pairs]
         return np.concatenate(parts), np.concatenate(outputs)
 
+    def _helpful(
+        self, data: Data, folds: Indices, inputs: Sequence[Indices], runtime: Runtime
+    ) -> Indices:
+        """The features of the inputs whose replacement by their mean costs more than a standard
+        error. Unlike a relevance, that spares both of two duplicates."""
+        means = standardization(data.features, data.weights)[0]
+        owners = np.empty(len(means), np.intp)
+        for index, part in enumerate(inputs):
+            owners[part] = index
+        losses, variances = np.zeros((2, len(inputs)))
+        for member, fold in zip(self.members, np.unique(folds), strict=False):
+            held = data.rows(np.flatnonzero(folds == fold)).columns(member.features)
+            if np.ptp(held.targets, axis=0).any():
+                used = np.unique(owners[member.features])
+                groups = [np.flatnonzero(owners[member.features] == i).tolist() for i in used]
+                trial = (member.layers, held, [[], *groups])  # the first is the baseline
+                _, lost, errors = _core.constant_losses(
+                    trial, means[member.features].tolist(), runtime
+                )
+                losses[used] += lost
+                variances[used] += np.square(errors)
+        return self.features[(losses > np.sqrt(variances))[owners[self.features]]]
+
     def _outputs(self, member: Member, features: Floats, runtime: Runtime) -> Floats:
         own = features.take(member.features, axis=1)
         return _core.predict(member.layers, own, self.link, runtime)
+
+
+def _recipes(rows: int, width: int) -> list[Recipe]:
+    recipes = [Recipe(USUAL_NOISE)]
+    if rows < FEW_ROWS:
+        recipes.append(Recipe(USUAL_NOISE / 10))
+    if rows < _ROWS_PER_FEATURE * width:
+        recipes.append(Recipe(USUAL_NOISE / 2, sparse=True))
+    return recipes
 
 
 def usable_features(data: Data, inputs: Sequence[Indices]) -> Indices:

@@ -30,9 +30,11 @@ class MadeRows:
     shares: Floats
 
     @classmethod
-    def between(cls, features: Floats, rng: np.random.Generator) -> "MadeRows":
+    def between(
+        cls, features: Floats, rng: np.random.Generator, wanted: int = _WANTED_ROWS
+    ) -> "MadeRows":
         rows, width = features.shape
-        count = min(_WANTED_ROWS - rows, _MOST_PER_ROW * rows, _MOST_VALUES // max(width, 1))
+        count = min(wanted - rows, _MOST_PER_ROW * rows, _MOST_VALUES // max(width, 1))
         blocks = max(min(rows // 2, 8), rows // _BLOCK_ROWS, 1)
         pairs = [np.empty((2, 0), np.intp)]
         for _ in range(-(-count // rows)):

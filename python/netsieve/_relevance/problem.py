@@ -47,7 +47,7 @@ class Problem:
         n_jobs: int | None = None,
     ) -> "Problem":
         table = Table.of(X)
-        model = as_model(model).aligned(table)
+        model = as_model(model, table.n_columns).aligned(table)
         check_width(model.encoding.width)
         train = model.encode(table, y, sample_weight)
         test = train if validation_data is None else model.encode_validation(validation_data)

@@ -109,8 +109,14 @@ def _frequencies(ladder: Ladder, path: EliminationPath, size: int) -> Floats:
         rows = real.rows(rng.permutation(np.flatnonzero(folds != fold))[:_VOTING_ROWS])
         if not np.ptp(rows.targets, axis=0).any():
             continue
+        is_used = model.layers[0].weights.any(axis=1)
+        used = np.array([is_used[part].any() for part in inputs.features])
+        used[list(inputs.mandatory)] = True
+        if used.sum() <= size:
+            votes.append(used)
+            continue
         own = replace(problem, model=model, train=rows, test=rows)
         elimination = Elimination(own, PartialRetraining(), inputs, _VOTING_STEP)
         kept = elimination.run(path._dependence, size)._step(size).present
         votes.append(np.isin(np.arange(len(inputs)), kept))
-    return np.asarray(np.mean(votes, axis=0))
+    return np.asarray(np.mean(votes or [np.isin(path.input_names, path.names(size))], axis=0))

@@ -19,8 +19,9 @@ from .._relevance.path import ROUNDING
 from .._relevance.problem import Stage
 from .._relevance.row_errors import constant_errors, mean_and_variance, relative_to, row_errors
 
-# The prior deviation of the second term, relative to the two networks' disagreement.
-_PRIOR_SCALE = 0.7
+# The second term's prior mean and deviation, relative to the two networks' disagreement. The mean
+# is negative because a smaller network also smooths away some of the teacher's errors.
+_PRIOR_MEAN, _PRIOR_DEVIATION = -0.25, 1.0
 _Z = 1.6449  # the normal distribution's 95% point
 
 
@@ -32,7 +33,7 @@ class Verdict(NamedTuple):
     loss: float  # the estimate of that on new rows
     low: float  # a 90% interval for it, which also covers ``observed``
     high: float
-    margin: float  # the half-width of the interval that the labels alone would give
+    resolution: float  # the smallest loss that the labels alone could tell from none
 
     def vouches_for(self, max_drop: float) -> bool:
         return self.high <= max_drop + ROUNDING
@@ -85,13 +86,16 @@ class ErrorJudge(Judge):
         first, first_variance = self._mean(expected)
         second, second_variance = self._mean(losses - expected)
         disagreement = self._mean(self._losses_if_right(outputs, self._reference))[0]
-        prior = (_PRIOR_SCALE * disagreement) ** 2
-        trust = prior / (prior + second_variance) if prior else 1.0
-        loss, quantile = first + trust * second, t_quantile(self._clusters.max())
+        prior, prior_variance = _PRIOR_MEAN * disagreement, (_PRIOR_DEVIATION * disagreement) ** 2
+        trust = prior_variance / (prior_variance + second_variance) if prior_variance else 1.0
+        loss, quantile = first + prior + trust * (second - prior), t_quantile(self._clusters.max())
         width = quantile * math.sqrt(first_variance + trust * second_variance)
-        margin = quantile * math.sqrt(observed_variance)
         low, high = min(loss - width, observed), max(loss + width, observed)
-        return Verdict(self.full_performance - observed, observed, loss, low, high, margin)
+        # The labels' variance grows in step with the disagreement, and so with the loss.
+        resolution = (
+            quantile**2 * observed_variance / disagreement if disagreement > ROUNDING else 0
+        )
+        return Verdict(self.full_performance - observed, observed, loss, low, high, resolution)
 
     def _losses_if_right(self, outputs: Floats, truth: Floats) -> Floats:
         """Each row's expected loss, if its label is drawn about ``truth``."""

@@ -11,7 +11,7 @@ from .. import _core
 from .._base.runtime import draw_seed, progress, runtime_for
 from .._base.types import Data, Runtime, as_layers
 from .._model.model import Model
-from .._relevance.distillation import BRIEF, THOROUGH, watched_rows
+from .._relevance.distillation import BRIEF, LONG, THOROUGH, watched_rows
 from .._relevance.elimination import Elimination, stride
 from .._relevance.ensemble import HIDDEN_LAYER_SIZES
 from .._relevance.path import ROUNDING, EliminationPath, Step
@@ -113,13 +113,19 @@ class Ladder:
                 return self.promise.verdict(stage).loss <= most
             return self.promise.accepts(stage)
 
+        def is_close(stage: Stage) -> bool:
+            return self.promise.verdict(stage).loss <= self.options.max_drop
+
         with progress(self.problem.runtime, self.options.verbose, "pruning", None, "epoch") as bar:
             problem = replace(self.problem, runtime=bar)
 
             def smaller(stage: Stage, units: int) -> Stage:
                 return self._method.tuned(problem, [self._pruned(stage, units)], THOROUGH)[0]
 
-            stage = descend(step.stage, smaller, accepts, _FINEST_STEP)
+            stage = descend(step.stage, smaller, accepts, is_close, _FINEST_STEP)
+            if stage is not step.stage:
+                [polished] = self._method.tuned(problem, [stage], LONG)
+                stage = polished if accepts(polished) else stage
         return step._replace(stage=stage)
 
     def within(self, limit: SizeLimit, chosen: Step) -> Step:
@@ -161,7 +167,7 @@ class Ladder:
             if n_units(stage) < len(stage.layers):
                 return None
             stage = self._pruned(stage, n_units(stage) - 1)
-        [stage] = self._method.tuned(self.problem, [stage], THOROUGH)
+        [stage] = self._method.tuned(self.problem, [stage], LONG)
         if not fits(stage):
             return self._fitted(step._replace(stage=stage), limit)
         return Step(step.present, stage, self.problem.performance(stage))
@@ -208,18 +214,26 @@ def descend(
     stage: Stage,
     smaller: Callable[[Stage, int], Stage],
     accepts: Callable[[Stage], bool],
+    is_close: Callable[[Stage], bool] = lambda stage: False,
     finest: float = 0.0,
 ) -> Stage:
-    """The last accepted stage on the way down. ``smaller`` gives one with so many units. Each
-    refusal halves the step, until it is less than the share ``finest`` of the units."""
-    step = n_units(stage)
+    """The smallest accepted stage on the way down, a third of the units at a time. ``smaller``
+    gives one with so many units. The walk goes on past a refused stage that ``is_close``. After
+    that, each refusal halves the step, until it is less than the share ``finest`` of the units."""
+    best = stage
     while (units := n_units(stage)) >= len(stage.layers):
-        step = min(step, max(units // 3, 1))
-        if step < max(finest * units, 1):
+        stage = smaller(stage, units - max(units // 3, 1))
+        if accepts(stage):
+            best = stage
+        elif not is_close(stage):
             break
-        trial = smaller(stage, units - step)
+    step = n_units(best) // 6
+    while (
+        step >= max(finest * (units := n_units(best)), 1) and units - step >= len(best.layers) - 1
+    ):
+        trial = smaller(best, units - step)
         if accepts(trial):
-            stage = trial
+            best = trial
         else:
             step //= 2
-    return stage
+    return best

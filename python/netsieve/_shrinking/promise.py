@@ -27,7 +27,6 @@ class Promise:
     # A black box may be out of any network's reach. Then its surrogate is the next best thing.
     second_judge: Judge | None = None
     top: Verdict | None = None  # the surrogate's
-    is_doubtful: bool = False  # whether the rows were too few to tell for some candidate
     is_overruled: bool = False  # whether a budget or a limit made the choice
     _verdicts: dict[Stage, Verdict] = field(default_factory=dict)
 
@@ -41,6 +40,13 @@ class Promise:
         verdict = judge.verdict(Stage(np.arange(top.encoding.width), top.layers))
         return cls(judge, options.max_drop, judge_for(split, teacher, options, surrogate), verdict)
 
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the labels are too few to show a loss of ``max_drop``, which leaves the judge
+        with little but the teacher's word."""
+        close = [v for v in self._verdicts.values() if v.resolution and v.low <= self.max_drop]
+        return bool(close and np.median([v.resolution for v in close]) > self.max_drop)
+
     def verdict(self, stage: Stage) -> Verdict:
         if stage not in self._verdicts:
             self._verdicts[stage] = self.judge.verdict(stage)
@@ -52,7 +58,6 @@ class Promise:
         verdict, most = self.verdict(stage), self.max_drop + ROUNDING
         if verdict.vouches_for(self.max_drop):
             return verdict.loss <= spent + share * (most - spent) + ROUNDING
-        self.is_doubtful |= verdict.loss <= most < verdict.margin
         if self.second_judge is None or self.top is None:
             return False
         if self.top.observed <= most < verdict.observed:

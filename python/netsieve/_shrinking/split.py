@@ -58,6 +58,8 @@ class Split:
         counted = np.arange(count) if data.weights is None else np.flatnonzero(data.weights)
         if not np.ptp(data.targets[counted], axis=0).any():
             raise ValueError("y is constant, so there is nothing to learn or to keep")
+        if data.link == "softmax" and np.median(data.targets[counted].sum(axis=0)) == 1:
+            raise ValueError("most of y's classes have one row; if y is a quantity, regress it")
         if rows.validation_data is not None and cv is not None:
             raise ValueError("give validation_data or cv, not both")
         groups = None if rows.cv_groups is None else np.asarray(rows.cv_groups).ravel()
@@ -81,12 +83,12 @@ class Split:
         if holds_out:
             fitted, held = _held_out(data, fitted, clusters, rng)
         else:
-            held = held[~np.isin(copies[held], copies[fitted])]
+            is_new = ~np.isin(copies[held], copies[fitted])
+            # A splitter that holds out nothing but copies is taken at its word.
+            held = held[is_new] if is_new.sum() >= 2 else held
 
         everything = Part(table, rows.y, data.weights, np.arange(count), clusters)
         if len(np.unique(copies[fitted])) < 2 or (len(held) < 2 and rows.validation_data is None):
-            if data.targets.shape[1] > count / 2 and data.link != "identity":
-                raise ValueError("most of y's classes have one row; if y is a quantity, regress it")
             raise ValueError("too few rows are left to fit or to validate; give more distinct rows")
         judged = everything.take(held) if len(held) else given_part(rows.validation_data, model)
         # One group cannot be dealt into folds, though its rows can.

@@ -13,7 +13,7 @@ from .._data.columns import NumericColumn, standardization
 from .._data.targets import Values
 from .._model.model import Model
 from .._relevance.black_box import BlackBox
-from .._relevance.distillation import distilled, screened, surrogate
+from .._relevance.distillation import THOROUGH, distilled, screened, surrogate
 from .._relevance.ensemble import Ensemble
 from .._relevance.made_rows import MadeRows
 from .options import Options
@@ -47,6 +47,10 @@ def ensemble_teacher(
         ensemble = Ensemble.fit(
             data, split.folds, inputs.features, rng, bar, count=count, loss=options.loss
         )
+        # Taken before the folds choose the inputs, which would flatter it.
+        out_of_fold = ensemble.out_of_fold(data, split.folds, runtime)
+        if count > 1:
+            ensemble = ensemble.refitted(data, split.folds, inputs.features, rng, bar, options.loss)
     needed = np.union1d(ensemble.features, inputs.features_of(inputs.mandatory))
     encoding, features = screened(blank.encoding, data, inputs.features, needed)
     data, ensemble = data.columns(features), ensemble.on(features)
@@ -61,7 +65,9 @@ def ensemble_teacher(
     if len(made.bases):
         rows = made.mix(data.features)
         transfer = made.after(transfer, rows, ensemble.outputs(rows, runtime))
-    layers = members[0] if count == 1 else distilled(members[0], transfer, draw_seed(rng), runtime)
+    layers = members[0]
+    if count > 1:
+        layers = distilled(layers, transfer, THOROUGH, draw_seed(rng), runtime)
     full = Model(encoding, layers, blank.target)
     return Teacher(
         full,
@@ -70,7 +76,7 @@ def ensemble_teacher(
         BlackBox.of_network(full, full.target, options.n_jobs),
         ensemble.outputs(split.judged.encoded_for(full).features, runtime),
         members=members,
-        out_of_fold=ensemble.out_of_fold(data, split.folds, runtime),
+        out_of_fold=out_of_fold,
     )
 
 

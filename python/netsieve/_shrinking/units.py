@@ -59,7 +59,8 @@ def prune_units(
     sample_weight, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
-    network, table = as_model(model), Table.of(X)
+    table = Table.of(X)
+    network = as_model(model, table.n_columns)
     max_drop = check_number("max_drop", max_drop)
     sizes = None if hidden_layer_sizes is None else _checked_sizes(hidden_layer_sizes, network)
     aligned, runtime = network.aligned(table), runtime_for(n_jobs)

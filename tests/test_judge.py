@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.metrics import d2_absolute_error_score, d2_log_loss_score, r2_score
+
+from netsieve._base.types import Data, Layer, Runtime
+from netsieve._data.folds import clusters_of, copies_of, deal, deal_in_order
+from netsieve._data.targets import plain_target
+from netsieve._relevance.made_rows import MadeRows
+from netsieve._relevance.problem import Stage
+from netsieve._relevance.row_errors import mean_and_variance
+from netsieve._shrinking.judge import ErrorJudge, t_quantile
+
+
+def linear(slopes):
+    return Stage(np.arange(len(slopes)), (Layer(np.array(slopes, float)[:, None], np.zeros(1)),))
+
+
+def judged(X, y, reference, candidate, *, loss="squared_error", weights=None, clusters=None):
+    classes = [0, 1] if y.dtype == bool else None
+    target, outputs = plain_target(1, classes), X @ np.array(reference, float)[:, None]
+    outputs = 1 / (1 + np.exp(-outputs)) if classes else outputs
+    data = Data(X, y[:, None].astype(float), weights, target.link)
+    clusters = np.arange(len(X)) if clusters is None else clusters
+    judge = ErrorJudge(data, clusters, target, loss, outputs, outputs, Runtime(1))
+    return judge.verdict(linear(candidate))
+
+
+def test_the_judges_performance_is_scikit_learns():
+    rng = np.random.default_rng(0)
+    X, weights = rng.normal(size=(201, 2)), rng.uniform(0.5, 2, 201)
+    y = X @ [2, 1] + rng.normal(size=201)
+    for labels, predicted, loss, score in [
+        (y, 2 * X[:, 0], "squared_error", r2_score),
+        (y, 2 * X[:, 0], "absolute_error", d2_absolute_error_score),
+        (y > 0, 1 / (1 + np.exp(-2 * X[:, 0])), "squared_error", d2_log_loss_score),
+    ]:
+        verdict = judged(X, labels, [2, 1], [2, 0], loss=loss, weights=weights)
+        assert verdict.performance == pytest.approx(score(labels, predicted, sample_weight=weights))
+        assert verdict.low <= verdict.observed <= verdict.high
+
+
+@pytest.mark.parametrize("rows", [60, 1000])
+def test_the_interval_covers_the_true_loss_of_a_teacher_that_is_somewhat_wrong(rows):
+    rng, covered, widths = np.random.default_rng(0), [], []
+    for _ in range(200):
+        slope, X = 0.15 + 0.04 * rng.normal(), rng.normal(size=(rows, 2))
+        y = X @ [1, slope] + rng.normal(size=rows)
+        verdict = judged(X, y, [1, 0.15], [1, 0])
+        truth = (slope**2 - (slope - 0.15) ** 2) / (2 + slope**2)
+        covered.append(verdict.low <= truth <= verdict.high)
+        losses = ((y - X[:, 0]) ** 2 - (y - X @ [1, 0.15]) ** 2) / y.var()
+        widths.append((verdict.high - verdict.low) / (2 * 1.645 * stats.sem(losses)))
+    assert np.mean(covered) >= 0.85
+    assert np.mean(widths) < (0.8 if rows == 60 else 1.05)
+
+
+def test_enough_labels_overrule_a_teacher_that_fits_noise():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 2))
+    verdict = judged(X, X[:, 0] + 0.3 * rng.normal(size=2000), [1, 0.3], [1, 0])
+    assert verdict.low < -0.09 / 1.09 < verdict.high < 0
+
+
+def test_copies_of_the_rows_do_not_narrow_the_interval():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 2))
+    y, thrice = X @ [1, 0.2] + rng.normal(size=80), np.tile(np.arange(80), 3)
+    once = judged(X, y, [1, 0.2], [1, 0])
+    assert judged(X[thrice], y[thrice], [1, 0.2], [1, 0], clusters=thrice) == pytest.approx(once)
+
+
+def test_the_variance_of_a_mean_and_the_t_quantile_are_the_textbooks():
+    values = np.random.default_rng(0).normal(size=30)
+    expected = (values.mean(), values.var(ddof=1) / 30)
+    assert mean_and_variance(values, None, np.arange(30)) == pytest.approx(expected)
+    for freedom in (4, 9, 100):
+        assert t_quantile(freedom) == pytest.approx(stats.t.ppf(0.95, freedom), rel=0.01)
+
+
+def regression(X, y):
+    return Data(np.asarray(X, float), np.asarray(y, float)[:, None], None, "identity")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_copies_and_groups_stay_in_one_fold(seed):
+    rng = np.random.default_rng(seed)
+    originals = rng.integers(60, size=200)
+    data = regression(rng.normal(size=(60, 3))[originals], rng.normal(size=60)[originals])
+    same = originals == originals[:, None]
+    np.testing.assert_array_equal(copies_of(data) == copies_of(data)[:, None], same)
+    for folds in (deal(data, copies_of(data), 5, rng), deal_in_order(copies_of(data), 5)):
+        assert (folds == folds[:, None])[same].all()
+    groups = np.array(list("abcdefghij"), object)[originals % 10]
+    folds = deal(data, clusters_of(data, groups), 5, rng)
+    assert (folds == folds[:, None])[groups == groups[:, None]].all()
+    assert len(set(folds)) == 5
+
+
+def test_rows_that_agree_by_chance_in_a_small_grid_are_not_copies():
+    X = np.random.default_rng(0).integers(2, size=(200, 3))
+    assert len(set(copies_of(regression(X, X[:, 0] ^ X[:, 1])))) == 200
+
+
+def test_folds_share_each_class_and_the_first_never_takes_a_classs_only_row():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [50, 1, 10])
+    data = Data(rng.normal(size=(61, 2)), np.eye(3)[labels], None, "softmax")
+    folds = deal(data, np.arange(61), 5, rng)
+    assert np.bincount(folds[labels == 0]).tolist() == [10] * 5
+    assert np.bincount(folds[labels == 2]).tolist() == [2] * 5
+    assert folds[50] != 0
+
+
+def test_made_rows_keep_linear_dependence_ranges_and_discrete_values():
+    rng = np.random.default_rng(0)
+    a, b = rng.exponential(size=(2, 300))
+    X = np.column_stack([a, b, a - 2 * b, rng.integers(3, size=300)])
+    made = MadeRows.between(X, rng).mix(X)
+    np.testing.assert_allclose(made[:, 2], made[:, 0] - 2 * made[:, 1], atol=1e-12)
+    assert ((made >= X.min(axis=0)) & (made <= X.max(axis=0))).all()
+    assert set(made[:, 3]) == {0, 1, 2}
+    assert len(np.unique(made[:, 0])) > 10 * len(X)
