@@ -3,6 +3,7 @@
 import argparse
 import time
 import warnings
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,8 @@ from sklearn.inspection import permutation_importance
 
 import netsieve as ns
 import peers
+from boosting import Boosted, tuned_lightgbm
+from simulated import PROBLEMS
 from tables import CLASSIFICATION, Split, print_table, split
 
 ROWS = 5000
@@ -23,6 +26,7 @@ LARGE = [
     *("kin-8nm", "pumadyn-8nm", "pumadyn-32nm", "cpu_act", "ailerons", "elevators", "california"),
     *("bike_hour", "abalone", "wine_white", "parkinsons", "naval", *CLASSIFICATION),
 ]
+SIMULATED_ROWS = [300, 500, 1000, 3000, 10_000]
 CUT_TO_200 = ["kin-8nm", "pumadyn-8nm", "cpu_act", "ailerons", "elevators", "california"]
 SUBSET_SIZES = {
     **{"cpu_act": 5, "ailerons": 5, "elevators": 5, "california": 4, "bike_hour": 4},
@@ -59,33 +63,128 @@ def training(folder: Path, cached: Any) -> Iterator[Row]:
 
 
 def shrinking(folder: Path, cached: Any) -> Iterator[Row]:
-    """``shrink`` with its defaults; a gain counts as no loss."""
+    """``shrink`` with its defaults beside tuned LightGBM: means and medians over five splits."""
     for name in SMALL + LARGE:
         splits = five_splits(folder, name)
-        first, *others = (shrunk(name, data) for data in splits)
-        tuned = cached(peers.tuned_mlp_performance)(splits[0], name in CLASSIFICATION)
-        yield first | {
-            "tuned scikit-learn": tuned,
-            "loss on four other splits": np.mean([row["loss"] for row in others]),
+        runs = [shrunk(name, data) for data in splits]
+        boosted = [tested(lightgbm(name, data, cached), data, name) for data in splits]
+        yield summary_of(name, runs, boosted, shrunk(name, splits[0], random_state=1))
+
+
+def summary_of(name: str, runs: list[Row], boosted: list[float], reseeded: Row) -> Row:
+    def median(key: str) -> float:
+        return float(np.median([run[key] for run in runs]))
+
+    full, small = (np.array([run[key] for run in runs]) for key in ("full", "small"))
+    first, second = set(runs[0]["inputs"]), set(reseeded["inputs"])
+    return {
+        "set": name,
+        "CPU seconds": median("seconds"),
+        "inputs": f"{runs[0]['columns']} → {np.median([len(run['inputs']) for run in runs]):.0f}",
+        "parameters": median("parameters"),
+        "full": full.mean(),
+        "small": small.mean(),
+        "loss": (full - small).mean(),
+        "worst loss": (full - small).max(),
+        "LightGBM": np.mean(boosted),
+        "overlap": len(first & second) / len(first | second),
+    }
+
+
+def shrunk(name: str, data: Split, **options: Any) -> Row:
+    task = "classification" if name in CLASSIFICATION else "regression"
+    started = time.process_time()
+    result = ns.shrink(data.X, data.y, task=task, **{"random_state": 0} | options)
+    return {
+        "seconds": time.process_time() - started,
+        "columns": data.X.shape[1],
+        "inputs": result.inputs.tolist(),
+        "parameters": result.network.n_parameters,
+        "full": tested(result.full_network, data, name),
+        "small": tested(result, data, name),
+    }
+
+
+def lightgbm(name: str, data: Split, cached: Any) -> Boosted:
+    return cached(tuned_lightgbm)(data.X, data.y, name in CLASSIFICATION)
+
+
+def teachers(folder: Path, cached: Any) -> Iterator[Row]:
+    """``shrink`` from tuned LightGBM, which is fitted without the fifth of the rows that judge."""
+    for name in SMALL + LARGE:
+        data = split(folder, name, ROWS)
+        cut = 4 * len(data.X) // 5
+        fitted = Split(data.X[:cut], data.y[:cut], data.X_test, data.y_test)
+        trees, held = lightgbm(name, fitted, cached), (data.X[cut:], data.y[cut:])
+        taught = shrunk(name, fitted, model=trees.teacher, validation_data=held)
+        yield {
+            "set": name,
+            "LightGBM": tested(trees, data, name),
+            "from LightGBM": taught["small"],
+            "with no teacher": shrunk(name, data)["small"],
+            "parameters": float(taught["parameters"]),
+            "times smaller": trees.n_parameters / taught["parameters"],
         }
 
 
-def shrunk(name: str, data: Split) -> Row:
-    task = "classification" if name in CLASSIFICATION else "regression"
-    started = time.perf_counter()
-    result = ns.shrink(data.X, data.y, task=task, random_state=0)
-    seconds = time.perf_counter() - started
-    full, small = tested(result.full_network, data, name), tested(result, data, name)
-    return {
-        "set": name,
-        "seconds": seconds,
-        "inputs": f"{data.X.shape[1]} → {len(result.inputs)}",
-        "units": "+".join(map(str, result.network.hidden_layer_sizes)),
-        "times fewer parameters": result.full_network.n_parameters / result.network.n_parameters,
-        "full": full,
-        "small": small,
-        "loss": max(full - small, 0.0),
+def promise(folder: Path, cached: Any) -> Iterator[Row]:
+    """What ``shrink`` loses on 10,000 new rows of simulated problems, for a max_drop of 0.01."""
+    runs = {
+        rows: [simulated_run(key, rows, seed) for key in PROBLEMS for seed in range(5)]
+        for rows in SIMULATED_ROWS
     }
+    for label, chosen in [*runs.items(), ("all", [run for some in runs.values() for run in some])]:
+        yield promise_row(str(label), chosen)
+
+
+def simulated_run(key: tuple[str, str], rows: int, seed: int) -> Row:
+    seed = zlib.crc32(repr((key, rows, seed)).encode()) // 2
+    X, y = PROBLEMS[key](rows + 10_000, seed)
+    result = ns.shrink(X[:rows], y[:rows], task=key[0], random_state=seed)
+    classify, (low, high) = key[0] == "classification", result.loss_interval
+    full, small = (
+        peers.performance(model, X[rows:], y[rows:], classify)
+        for model in (result.full_network, result)
+    )
+    return {
+        "loss": full - small,
+        "covered": low - 1e-9 <= full - small <= high + 1e-9,
+        "optimism": result.performance - small,
+        "parameters": result.network.n_parameters,
+        "learned": result.learned,
+    }
+
+
+def promise_row(label: str, runs: list[Row]) -> Row:
+    values = {key: np.array([run[key] for run in runs]) for key in runs[0]}
+    return {
+        "rows": label,
+        "runs": str(len(runs)),
+        "mean loss": f"{values['loss'].mean():.4f}",
+        "worst": f"{values['loss'].max():.4f}",
+        "above 0.01": f"{np.mean(values['loss'] > 0.01):.1%}",
+        "above 0.02": f"{np.mean(values['loss'] > 0.02):.1%}",
+        "interval covers": f"{values['covered'].mean():.1%}",
+        "`performance` less the truth": f"{values['optimism'].mean():.4f}",
+        "`learned`": f"{values['learned'].mean():.0%}",
+        "median parameters": f"{np.median(values['parameters']):.0f}",
+    }
+
+
+def noise(folder: Path, cached: Any) -> Iterator[Row]:
+    """How often pure noise counts as learned. Half of the runs have two classes."""
+    for rows, columns, copies in [(60, 10, 1), (100, 30, 1), (200, 5, 2), (1000, 10, 1)]:
+        results = []
+        for seed in range(20):
+            table = np.random.default_rng([rows, seed]).normal(size=(rows, columns + 1))
+            y, *X = np.tile(table, (copies, 1)).T
+            results.append(ns.shrink(np.transpose(X), y > 0 if seed % 2 else y, random_state=seed))
+        yield {
+            "table": f"{rows} × {columns}" + ", each row twice" * (copies > 1),
+            "`learned`": f"{sum(result.learned for result in results)} of {len(results)}",
+            "mean `performance`": f"{np.mean([result.performance for result in results]):.3f}",
+            "highest": f"{max(result.performance for result in results):.3f}",
+        }
 
 
 def pruning(folder: Path, cached: Any) -> Iterator[Row]:
@@ -175,7 +274,18 @@ def closeness(folder: Path, cached: Any) -> Iterator[Row]:
 
 
 PARTS: dict[str, Callable[[Path, Any], Iterator[Row]]] = {
-    part.__name__: part for part in (training, shrinking, pruning, subsets, needles, closeness)
+    part.__name__: part
+    for part in (
+        promise,
+        noise,
+        shrinking,
+        teachers,
+        subsets,
+        needles,
+        closeness,
+        pruning,
+        training,
+    )
 }
 
 
@@ -186,6 +296,7 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.filterwarnings("ignore", category=UserWarning)
     cached = joblib.Memory(arguments.cache, verbose=0).cache
     for name in arguments.only:
         print(f"\n{PARTS[name].__doc__}\n")
