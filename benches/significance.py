@@ -28,7 +28,7 @@ import netsieve as ns
 from significance_cases import Case, cases, correlated
 from tables import print_table
 
-FIRST_SEED = 10_000
+FIRST_SEED, TIMED_SEED = 20_000, 10_000
 LEVEL = 0.05
 
 
@@ -130,12 +130,12 @@ def level_rows(arguments: Any) -> Any:
 
 
 def time_rows(methods: list[str]) -> Any:
-    case = correlated(np.random.default_rng(FIRST_SEED), 0.5, 5000, 40)
+    case = correlated(np.random.default_rng(TIMED_SEED), 0.5, 5000, 40)
     for method in ("netsieve", "CFICV"):  # their imports are not timed
         METHODS[method](correlated(np.random.default_rng(0), 0.5, 50), 0)
     for method in methods:
         start = time.process_time()
-        passed = METHODS[method](case, FIRST_SEED) <= LEVEL
+        passed = METHODS[method](case, TIMED_SEED) <= LEVEL
         found = f"{passed[case.truth].sum()} of 5, and {passed[~case.truth].sum()} of 35 idle"
         yield {"Method": method, "CPU seconds": time.process_time() - start, "Found": found}
 

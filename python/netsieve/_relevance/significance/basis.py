@@ -63,25 +63,40 @@ class Basis:
         basis, terms, rows = self, self.terms, targets.shape[1]
         added = parents = shapes = terms.nothing
         most = min(len(self.vectors) + rows // _ROWS_PER_TERM, rows // 2)
+        first_error, count = 0.0, 0
         for _ in range(_ROUNDS if self.allowed.any() else 0):
             residual, room = basis.residual(targets), most - len(basis.vectors)
-            if room < 1 or np.vdot(residual, residual) <= 1e-12 * np.vdot(targets, targets):
+            error = float(np.vdot(residual, residual))
+            if room < 1 or error <= 1e-12 * np.vdot(targets, targets):
                 break
+            (price, independent), first_error = basis._price(residual), first_error or error
             if depth == Depth.CLOSE:
+                # While the terms have earned twice their price, the target is truly curved, and
+                # a term too few costs more than one too many.
+                price /= 2 if math.log(first_error / error) > 2 * price * count else 1
                 worst = np.square(residual).sum(axis=1).argmax()
                 fit = (targets[worst] - residual[worst]) / terms.roots
                 values = curves_of(fit, terms.roots, _LOW_ORDERS)
                 shapes = Functions(values, np.tile(self.allowed, (len(values), 1)))
-            found, neighbours = basis._search(residual, depth, shapes, parents, room)
+            found, neighbours = basis._search(
+                residual, depth, shapes, parents, price, min(room, int(independent / 5))
+            )
             if not len(found.values):
                 break
             fresh = found.joined(neighbours).take(slice(room))
             basis, added = basis.including(fresh.values), added.joined(fresh)
+            count += len(found.values)
             parents = parents.joined(found).take(slice(_TERMS_PER_ROUND))
         return basis, added
 
     def _search(
-        self, residual: Floats, depth: Depth, shapes: Functions, parents: Functions, room: int
+        self,
+        residual: Floats,
+        depth: Depth,
+        shapes: Functions,
+        parents: Functions,
+        price: float,
+        most: int,
     ) -> tuple[Functions, Functions]:
         """The terms that are worth adding, and the curves that go with them.
 
@@ -89,9 +104,6 @@ class Basis:
         but what both an input and y keep of them would add up to a false positive.
         """
         terms, total = self.terms, np.vdot(residual, residual)
-        price, independent = self._price(residual)
-        if depth == Depth.CLOSE and len(parents.values):
-            price /= 2  # the target is curved, and a term too few costs more than one too many
         # Screening leaves the basis out of account, so it understates a term's gain.
         pulls, least = (residual * (terms.roots / math.sqrt(total))).astype(np.float32), price / 2
         strongest = pulls[np.argsort(-np.square(pulls).sum(axis=1), kind="stable")[:FACTORS]]
@@ -113,7 +125,7 @@ class Basis:
         if gains.max(initial=0) < -math.expm1(-price) * total:
             return terms.nothing, terms.nothing
 
-        most = max(1, min(len(usable), room, int(independent / 5), _TERMS_PER_ROUND))
+        most = max(1, min(len(usable), most, _TERMS_PER_ROUND))
         request = Request(most, False, "pta", (1, 0), "sse", 0.0, False)  # forward selection
         design = (weighted[usable].T, residual.T.copy(), None)
         path = as_path(_core.select_columns(design, None, request, Runtime(1)), request)
