@@ -49,12 +49,14 @@ def test_leaving_an_input_out_of_the_basis_is_weighted_least_squares_on_the_othe
 
 @pytest.mark.parametrize("columns", [4, 80])
 def test_a_basis_learns_curves_and_products_of_the_others_but_never_of_the_input(columns):
-    X, _ = table(rows=2000 if columns == 4 else 380, columns=columns)
+    X, _ = table(rows=380, columns=columns)
+    X[190:] = X[:190]
+    X[190:, 3] = X[:190, 3][::-1]  # the two halves differ only in the input
     theirs, own = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2], X[:, 3] * (X[:, 0] + X[:, 3]) / 4
-    basis = common_basis(X, np.ones(len(X)), theirs + own).without(np.array([3]))
+    basis = common_basis(X, np.ones(380), theirs + own).without(np.array([3]))
     assert basis.explaining(theirs[None], Depth.CLOSE)[0].residual(theirs[None]).var() < 0.01
-    missed = np.tanh(X[None, :, 3]) * np.sign(X[:, 0])  # the common basis has terms close to it
-    assert basis.explaining(missed, Depth.CLOSE)[0].residual(missed).var() > 0.7 * missed.var()
+    vectors = basis.explaining((theirs + own)[None], Depth.CLOSE)[0].vectors
+    np.testing.assert_allclose(vectors[:, :190], vectors[:, 190:], atol=1e-5)
 
 
 def test_a_single_line_gets_the_t_test_of_least_squares():
