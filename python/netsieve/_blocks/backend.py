@@ -19,6 +19,7 @@ class Activity(NamedTuple):
     units: Array  # (rows, width)
     unit_gradients: Array | None = None  # (rows, width)
     output_gradients: Array | None = None  # (rows, the block's outputs)
+    inputs: Array | None = None  # (rows, the first layer's inputs), with the gradients
 
 
 class Run(NamedTuple):
@@ -56,6 +57,16 @@ class Backend(Protocol):
         self, batch: Any, watched: Sequence[Block], rng: np.random.Generator
     ) -> list[Activity]:
         """The full model's activities with their gradients. Raises if there are none."""
+
+    def refined(
+        self,
+        block: Block,
+        start: Mapping[str, Array],
+        rows: tuple[Array, Array],
+        known: tuple[Array, Array],
+    ) -> dict[str, Array]:
+        """Better values for some of a cut block's tensors. ``rows`` and ``known`` are a
+        ``Sample``'s, the latter with the kept units alone."""
 
     def model(self, variant: Any, *, to_score: bool = False) -> Any:
         """The variant as a model of the user's own type."""

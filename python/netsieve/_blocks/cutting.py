@@ -1,6 +1,6 @@
 """Variants of a model with fewer units."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ class Cut(NamedTuple):
     kept: Indices
     change: Floats | None = None  # (kept, outputs), added to the weights
     shift: Floats | None = None  # (outputs), added to the bias
+    refined: Mapping[str, Array] | None = None  # cut tensors that replace those made from the above
 
 
 def last_weights(backend: Backend, block: Block) -> Array:
@@ -25,8 +26,13 @@ def last_weights(backend: Backend, block: Block) -> Array:
 
 
 def cut_variant(backend: Backend, cuts: Sequence[Cut]) -> Any:
+    widths = {cut.block: len(cut.kept) for cut in cuts}
+    return backend.variant(cut_tensors(backend, cuts), widths)
+
+
+def cut_tensors(backend: Backend, cuts: Sequence[Cut]) -> dict[str, Array]:
     tensors: dict[str, Array] = {}
-    for block, kept, change, shift in cuts:
+    for block, kept, change, shift, _ in cuts:
         weights = backend.tensor(block.weight.tensor).take(kept, block.weight.axis)
         if change is not None:
             weights += np.moveaxis(change, 0, block.weight.axis)
@@ -39,7 +45,9 @@ def cut_variant(backend: Backend, cuts: Sequence[Cut]) -> Any:
             tensor = tensors[name] if name in tensors else backend.tensor(name)
             starts = np.arange(0, tensor.shape[axis], block.width)
             tensors[name] = tensor.take(np.add.outer(starts, kept).ravel(), axis)
-    return backend.variant(tensors, {cut.block: len(cut.kept) for cut in cuts})
+    for cut in cuts:
+        tensors |= cut.refined or {}
+    return tensors
 
 
 def muted_variant(backend: Backend, cuts: Sequence[Cut]) -> Any:

@@ -71,3 +71,13 @@ class Block:
     @property
     def name(self) -> str:
         return self.layers[0]
+
+    @property
+    def first_weight(self) -> str:
+        """That of one of the first layers. Only their units lie on a numbered axis."""
+        return next(name for name, axis in self.sliced if axis >= 0)
+
+    @property
+    def tensors(self) -> set[str]:
+        names = {name for name, _ in (self.weight, *self.sliced)}
+        return names if self.bias is None else names | {self.bias}

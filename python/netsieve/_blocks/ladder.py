@@ -6,7 +6,7 @@ from typing import Any
 from .._base.types import Floats, Runtime
 from .backend import Backend
 from .comparing import outputs_of, relative_error
-from .cutting import Cut, cut_variant
+from .cutting import Cut, cut_tensors, cut_variant
 from .graph import Block
 from .measuring import Measurement
 from .repairing import Ranking, rank, repair
@@ -25,6 +25,7 @@ class Ladder:
     ) -> None:
         self._backend, self._runtime = backend, Runtime(runtime.threads)
         self._measurements = {each.block: each for each in measurements}
+        self._refined: dict[tuple[Block, int], Cut] = {}  # a search meets some widths again
         self._rankings: dict[Block, Ranking] = {
             each.block: rank(backend, each, least[each.block], runtime) for each in measurements
         }
@@ -34,21 +35,29 @@ class Ladder:
         return [self._cut(block, width) for block, width in widths.items() if width < block.width]
 
     def _cut(self, block: Block, width: int) -> Cut:
+        if (block, width) in self._refined:
+            return self._refined[block, width]
         kept = self._rankings[block].kept(block.width, width)
-        return repair(self._backend, self._measurements[block], kept, self._runtime)
+        backend, measurement = self._backend, self._measurements[block]
+        cut, sample = repair(backend, measurement, kept, self._runtime), measurement.sample
+        if sample is None or sample.known is None:
+            return cut
+        start, (inputs, units) = cut_tensors(backend, [cut]), sample.known
+        refined = backend.refined(block, start, sample.rows(), (inputs, units[:, kept]))
+        return self._refined.setdefault((block, width), cut._replace(refined=refined))
 
-    def costs(self, sample: Sequence[Any], share: float) -> dict[Block, Floats]:
+    def costs(self, trials: Sequence[Any], share: float) -> dict[Block, Floats]:
         """What each removal adds to the error of the model's outputs. Gradients have put the
-        rankings' costs in those terms. A model without them comes with a ``sample``, on which
-        each block alone is cut to ``share`` to find its factor."""
+        rankings' costs in those terms. A model without them comes with ``trials``: batches on
+        which each block alone is cut to ``share`` to find its factor."""
         costs = {block: ranking.costs for block, ranking in self._rankings.items()}
-        if not sample or len(costs) == 1:
+        if not trials or len(costs) == 1:
             return costs
         backend = self._backend
-        expected = list(outputs_of(backend, backend.full, sample))
+        expected = list(outputs_of(backend, backend.full, trials))
         for block, own in costs.items():
             width = min(max(1, round(share * block.width)), block.width - 1)
             variant = cut_variant(backend, self.cuts({block: width}))
-            error = relative_error(outputs_of(backend, variant, sample), expected)
+            error = relative_error(outputs_of(backend, variant, trials), expected)
             costs[block] = own * (error / (own[: block.width - width].sum() or 1.0))
         return costs

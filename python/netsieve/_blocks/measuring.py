@@ -1,6 +1,6 @@
 """Sums over the calibration rows, in memory that their number does not add to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from .._base.types import Floats, Runtime
 from .backend import Activity, Array, Backend
 from .batches import PIECE_ROWS
 from .graph import Block
+from .sampling import Sample
 
 
 class Measurement:
@@ -20,8 +21,9 @@ class Measurement:
     outputs, and a price for each unit that is active just where its own gradient is large.
     """
 
-    def __init__(self, block: Block, runtime: Runtime) -> None:
+    def __init__(self, block: Block, sampled: bool, runtime: Runtime) -> None:
         self.block = block
+        self.sample = Sample() if sampled else None
         self.rows = 0
         self.moments = _core.StreamedMoments(block.width)
         self._runtime = runtime
@@ -48,7 +50,7 @@ class Measurement:
                 f"the units of {self.block.name!r} are NaN or inf on a batch; check the data"
             )
         self.rows += len(activity.units)
-        self._pending.append(activity)
+        self._pending.append(activity if self.sample else activity._replace(inputs=None))
         # Few rows at a time would spend their time on reading the sums.
         if sum(len(part.units) for part in self._pending) >= PIECE_ROWS // 2:
             self.flush()
@@ -56,7 +58,7 @@ class Measurement:
     def flush(self) -> None:
         if not self._pending:
             return
-        units, by_unit, by_output = map(_joined, list(zip(*self._pending, strict=True))[1:])
+        units, by_unit, by_output, inputs = map(_joined, list(zip(*self._pending, strict=True))[1:])
         self._pending.clear()
         if by_output is None:
             self._add_units(units, np.ones(len(units)))
@@ -65,7 +67,9 @@ class Measurement:
         if not weights.all():
             counts = weights > 0
             units, by_unit, by_output = units[counts], by_unit[counts], by_output[counts]
-            weights = weights[counts]
+            weights, inputs = weights[counts], None if inputs is None else inputs[counts]
+        if self.sample and inputs is not None:
+            self.sample.add(inputs, units, by_output)
         self._add_units(units, weights)
         # Either side of the layer tells the same, so the narrower one is summed.
         gradients = by_output if by_output.shape[1] < self.block.width else by_unit
@@ -108,15 +112,17 @@ def _joined(parts: Sequence[Any]) -> Any:
 def measure(
     backend: Backend,
     blocks: Sequence[Block],
+    sampled: Collection[Block],
     pieces: Iterable[tuple[Any, int]],
     rng: np.random.Generator,
     runtime: Runtime,
 ) -> tuple[list[Measurement], list[Any]]:
     """Each block's sums and, if the model has no gradients, some pieces to try it on instead.
     Rows are the steps of ``runtime``."""
-    measurements = {block: Measurement(block, Runtime(runtime.threads)) for block in blocks}
-    sample: list[Any] = []
-    sample_rows, has_gradients = 0, None
+    silent = Runtime(runtime.threads)
+    measurements = {block: Measurement(block, block in sampled, silent) for block in blocks}
+    trials: list[Any] = []
+    trial_rows, has_gradients = 0, None
     for piece, rows in pieces:
         if has_gradients is None:
             activities = _first_gradients(backend, piece, blocks, rng)
@@ -125,9 +131,9 @@ def measure(
             activities = backend.differentiate(piece, blocks, rng)
         if not has_gradients:
             activities = backend.run(backend.full, piece, blocks).activities
-            if sample_rows < PIECE_ROWS // 2:
-                sample.append(piece)
-                sample_rows += rows
+            if trial_rows < PIECE_ROWS // 2:
+                trials.append(piece)
+                trial_rows += rows
         while activities:
             activity = activities.pop()
             measurements[activity.block].add(activity)
@@ -135,7 +141,7 @@ def measure(
             runtime.advance(rows)
     for measurement in measurements.values():
         measurement.flush()
-    return list(measurements.values()), sample
+    return list(measurements.values()), trials
 
 
 def _first_gradients(

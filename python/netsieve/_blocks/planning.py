@@ -1,5 +1,7 @@
 """Which of a model's blocks are to be pruned, and which of them must share a width."""
 
+import math
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -10,6 +12,7 @@ from .graph import Block
 from .proof import unproven
 
 _MOST_REASONS_SHOWN = 5
+_MOST_REFINED_WEIGHTS = 2**19
 
 
 class Plan(NamedTuple):
@@ -17,6 +20,7 @@ class Plan(NamedTuple):
     skipped: dict[str, str]
     groups: list[list[Block]] | None  # each keeps one width; None if the blocks compete
     widths: dict[Block, int] | None  # if the user gave them
+    refined: list[Block]  # whose first layers are refitted too
 
 
 def make_plan(
@@ -25,6 +29,7 @@ def make_plan(
     names: Collection[str] | None,
     sizes: Mapping[str, int] | None,
     uniform: bool | str,
+    refine: bool | str,
 ) -> Plan:
     steps, idle = backend.trace(probe)
     found, skipped = find_blocks(steps, backend.layer_name)
@@ -46,7 +51,19 @@ def make_plan(
     blocks = [block for block in blocks if block not in failed]
     if not blocks:
         raise ValueError(_no_block(skipped))
-    return Plan(blocks, skipped, _groups(blocks, configured, uniform), widths)
+    groups = _groups(blocks, configured, uniform)
+    return Plan(blocks, skipped, groups, widths, _refined(blocks, refine))
+
+
+def _refined(blocks: list[Block], refine: bool | str) -> list[Block]:
+    """Not those in a chain, where one's first layer is another's last."""
+    uses = Counter(name for block in blocks for name in block.tensors)
+
+    def weights(block: Block) -> int:
+        return sum(math.prod(step.linear.weight.shape) for step in block.steps if step.linear)
+
+    alone = [block for block in blocks if refine and all(uses[n] == 1 for n in block.tensors)]
+    return [block for block in alone if refine is True or weights(block) <= _MOST_REFINED_WEIGHTS]
 
 
 def _groups(

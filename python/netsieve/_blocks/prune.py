@@ -37,6 +37,7 @@ def prune_model(
     blocks: Collection[str] | None = None,
     forward: Callable[[Any, Any], Any] | None = None,
     uniform: bool | Literal["auto"] = "auto",
+    refine: bool | Literal["auto"] = "auto",
     random_state: RandomState = 0,
     n_jobs: int | None = None,
     verbose: int = 0,
@@ -66,6 +67,9 @@ def prune_model(
     uniform
         True gives every block one width, and False lets them compete for units. "auto" keeps
         to one width where the model's Hugging Face configuration holds only one.
+    refine
+        For torch: whether to refit each block's first layer too, to the block's own original
+        outputs. "auto" does so for blocks of up to half a million weights, where it is quick.
     random_state
         Seeds the projections of the outputs whose gradients are taken.
     n_jobs
@@ -74,26 +78,26 @@ def prune_model(
         Shows progress bars.
     """
     names = [blocks] if isinstance(blocks, str) else None if blocks is None else list(blocks)
-    _check_request(keep, max_drop, score, names, uniform)
+    _check_request(keep, max_drop, score, names, uniform, refine)
     runtime, rng = runtime_for(n_jobs), generator_for(random_state)
     backend = _backend_for(model, forward, runtime)
     calibration = Calibration(backend, batches)
     sizes = keep if isinstance(keep, Mapping) else None
-    plan = make_plan(backend, calibration.probe, names, sizes, uniform)
+    plan = make_plan(backend, calibration.probe, names, sizes, uniform, refine)
     scored = partial(_scored, backend, score)
     full_score = None if score is None else scored(backend.full)
 
     probe_rows = max(math.prod(block.steps[-1].outputs[0].shape[:-1]) for block in plan.blocks)
     with progress(runtime, verbose, "Measuring", None, "row") as counting:
         pieces = calibration.pieces(probe_rows)
-        measurements, sample = measure(backend, plan.blocks, pieces, rng, counting)
+        measurements, trials = measure(backend, plan.blocks, plan.refined, pieces, rng, counting)
 
     share = None if keep is None or isinstance(keep, Mapping) else float(keep)
     least = _least_widths(plan, share)
     removals = sum(block.width - width for block, width in least.items())
     with progress(runtime, verbose, "Choosing units", removals, "unit") as counting:
         ladder = Ladder(backend, measurements, least, counting)
-    widths_at = _widths_by_share(plan, ladder, sample, share)
+    widths_at = _widths_by_share(plan, ladder, trials, share)
     if max_drop is not None and full_score is not None:
         bar = full_score - max_drop
         with progress(runtime, verbose, "Scoring", None, "model") as counting:
@@ -143,10 +147,13 @@ def load_pruned(module: Any, state_dict: Mapping[str, Any]) -> Any:
 
 def _is_module(thing: Any) -> bool:
     # Whoever holds a module has imported torch already.
-    return "torch" in sys.modules and isinstance(thing, sys.modules["torch"].nn.Module)
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(thing, torch.nn.Module)
 
 
-def _check_request(keep: Any, max_drop: Any, score: Any, names: Any, uniform: Any) -> None:
+def _check_request(
+    keep: Any, max_drop: Any, score: Any, names: Any, uniform: Any, refine: Any
+) -> None:
     if (keep is None) == (max_drop is None):
         raise ValueError("give either keep, or max_drop with score")
     if max_drop is not None:
@@ -162,8 +169,9 @@ def _check_request(keep: Any, max_drop: Any, score: Any, names: Any, uniform: An
         raise TypeError(f"score must be a function of a model, got {score!r}")
     if names == [] or keep == {}:
         raise ValueError("blocks and keep must name at least one block")
-    if not isinstance(uniform, bool) and uniform != "auto":
-        raise ValueError(f"uniform must be True, False or 'auto', got {uniform!r}")
+    for name, value in (("uniform", uniform), ("refine", refine)):
+        if not isinstance(value, bool) and value != "auto":
+            raise ValueError(f"{name} must be True, False or 'auto', got {value!r}")
 
 
 def _backend_for(model: Any, forward: Any, runtime: Runtime) -> Backend:
@@ -195,13 +203,13 @@ def _least_widths(plan: Plan, share: float | None) -> _Widths:
 
 
 def _widths_by_share(
-    plan: Plan, ladder: Ladder, sample: Sequence[Any], share: float | None
+    plan: Plan, ladder: Ladder, trials: Sequence[Any], share: float | None
 ) -> Callable[[float], _Widths]:
     if plan.widths is not None:
         return lambda _: _least_widths(plan, None)
     if plan.groups is not None:
         return partial(equal_widths, plan.groups)
-    return partial(competing_widths, ladder.costs(sample, share or 0.5))
+    return partial(competing_widths, ladder.costs(trials, share or 0.5))
 
 
 def _scored(backend: Backend, score: Any, variant: Any) -> float:

@@ -84,6 +84,15 @@ class OnnxBackend:
     ) -> list[Activity]:
         raise NotImplementedError("onnxruntime gives no gradients")
 
+    def refined(
+        self,
+        block: Block,
+        start: Mapping[str, Array],
+        rows: tuple[Array, Array],
+        known: tuple[Array, Array],
+    ) -> dict[str, Array]:
+        raise NotImplementedError("onnxruntime gives no gradients")
+
     def model(self, variant: _Variant, *, to_score: bool = False) -> Any:
         return put_together(variant.stored)
 

@@ -12,6 +12,7 @@ from ..backend import Activity, Array, Run
 from ..graph import Block, Step
 from .configuration import Field, set_width, width_fields
 from .operations import as_array
+from .refining import refined
 from .tensors import copied, replace_tensors, stored_tensors
 from .tracing import trace
 from .watching import differentiate, watch
@@ -82,7 +83,7 @@ class TorchBackend:
         weight = step.linear.weight
         if weight.source is not None and weight.source.kind == "transpose":
             weight = weight.source.inputs[0]
-        return weight.name.removesuffix(".weight") if weight.name else str(step.node)
+        return weight.name.removesuffix(".weight") if weight.name else str(step.node.module)
 
     def tensor(self, name: str) -> Array:
         array: Array = as_array(self._stored[name])
@@ -110,6 +111,16 @@ class TorchBackend:
         self, batch: Any, watched: Sequence[Block], rng: np.random.Generator
     ) -> list[Activity]:
         return differentiate(self.full, partial(self._call, self.full, batch), watched, rng)
+
+    @_ordinary_tensors
+    def refined(
+        self,
+        block: Block,
+        start: Mapping[str, Array],
+        rows: tuple[Array, Array],
+        known: tuple[Array, Array],
+    ) -> dict[str, Array]:
+        return refined(block, self._stored, start, rows, known)
 
     @_ordinary_tensors
     def model(self, variant: Any, *, to_score: bool = False) -> Any:

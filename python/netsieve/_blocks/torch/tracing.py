@@ -4,7 +4,7 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -14,6 +14,15 @@ from .tensors import stored_tensors
 
 # These read a tensor's values, although they return no tensor.
 _READERS = ("numpy", "array", "tolist", "dlpack")
+
+
+class Call(NamedTuple):
+    """A step's ``node``. The tensors among its arguments stand as their values."""
+
+    module: str
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
 
 
 def trace(module: Any, run: Callable[[], Any]) -> tuple[list[Step], dict[str, str]]:
@@ -85,12 +94,19 @@ class _Recorder(torch.overrides.TorchFunctionMode):
         is_idle = bool(read) and result is read[0] and inputs[0].name is not None
         if (made or name in _READERS) and not is_idle:
             linear = self._linear(linear_call(name, args, kwargs))
+            options = {key: self._as_values(value) for key, value in kwargs.items()}
+            call = Call(self.path[-1], function, self._as_values(tuple(args)), options)
             outputs = list(map(self._new_value, made))
             if not self._varying.isdisjoint(inputs):
                 self._varying.update(outputs)
             kind = "linear" if linear else KIND_OF.get(name, "other")
-            self.steps.append(Step(kind, name, inputs, outputs, linear, self.path[-1]))
+            self.steps.append(Step(kind, name, inputs, outputs, linear, call))
         return result
+
+    def _as_values(self, thing: Any) -> Any:
+        if type(thing) in (list, tuple):
+            return type(thing)(map(self._as_values, thing))
+        return self.value_of(thing) if isinstance(thing, torch.Tensor) else thing
 
     def _linear(self, call: LinearCall | None) -> Linear | None:
         if call is None or self.value_of(call.weight) in self._varying:

@@ -19,9 +19,17 @@ class _Seen(NamedTuple):
     real: Array | None
     units: Any
     outputs: Any
+    inputs: Any
 
     def rows(self, tensor: Any) -> Array:
         return as_rows(as_array(tensor, torch.float32), self.real)
+
+    def activity(self, *gradients: Any) -> Activity:
+        arrays = [self.rows(tensor) for tensor in (self.units, *gradients)]
+        # Pooling between the layers leaves fewer rows of units than of inputs.
+        if self.inputs.shape[:-1].numel() == self.units.shape[:-1].numel():
+            arrays.append(self.rows(self.inputs))
+        return Activity(self.block, *arrays)
 
 
 class _Watcher(torch.overrides.TorchFunctionMode):
@@ -33,10 +41,14 @@ class _Watcher(torch.overrides.TorchFunctionMode):
         stored = {name: tensor for name, _, _, tensor in stored_tensors(module)}
         # By address, since the weights may be used through a transposed view.
         self._blocks = {stored[block.weight.tensor].data_ptr(): block for block in blocks}
+        self._firsts = {stored[block.first_weight].data_ptr(): block for block in blocks}
+        self._inputs: dict[Block, Any] = {}
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         call = linear_call(name_of(function), args, kwargs)
+        if call and self._differentiate and (block := self._firsts.get(call.weight.data_ptr())):
+            self._inputs[block] = call.data.detach().clone()
         if call is None or (block := self._blocks.get(call.weight.data_ptr())) is None:
             return function(*args, **kwargs)
         units = call.data
@@ -45,7 +57,8 @@ class _Watcher(torch.overrides.TorchFunctionMode):
             args = [units if value is call.data else value for value in args]
             kwargs = {key: units if value is call.data else value for key, value in kwargs.items()}
         outputs = function(*args, **kwargs)
-        self.seen.append(_Seen(block, self.padding.of_units(units.shape), units, outputs))
+        real, inputs = self.padding.of_units(units.shape), self._inputs.pop(block, None)
+        self.seen.append(_Seen(block, real, units, outputs, inputs))
         # The model may go on to change its tensor in place.
         return outputs.clone()
 
@@ -71,10 +84,7 @@ def differentiate(
     probes = [_probe(y.detach(), watcher.padding.of_output(y.shape), logits, rng) for y in outputs]
     wanted = [tensor for seen in watcher.seen for tensor in (seen.units, seen.outputs)]
     gradients = torch.autograd.grad(outputs, wanted, probes)
-    return [
-        Activity(seen.block, *map(seen.rows, (seen.units, *gradients[2 * index : 2 * index + 2])))
-        for index, seen in enumerate(watcher.seen)
-    ]
+    return list(map(_Seen.activity, watcher.seen, gradients[::2], gradients[1::2]))
 
 
 def _compared(module: Any, result: Any) -> tuple[list[Any], bool]:
@@ -97,7 +107,8 @@ def _compared(module: Any, result: Any) -> tuple[list[Any], bool]:
 def _probe(output: Any, real: Array | None, logits: bool, rng: np.random.Generator) -> Any:
     """Random signs z, so that the mean square of ``z·Δ`` is the squared error ‖Δ‖². For logits
     it is ``√p·z − p·Σ(√p·z)``, for which that mean square is twice the Kullback-Leibler
-    divergence, to second order."""
+    divergence, to second order. Each example is then scaled to one size, or the few that a
+    classifier is unsure of would be all that counts."""
     rows = output.reshape(-1, output.shape[-1] if output.ndim > 1 else 1)
     chosen = slice(None) if real is None else real
     # Whole words for each real row, so that neither padding nor batch size changes its signs.
@@ -110,4 +121,8 @@ def _probe(output: Any, real: Array | None, logits: bool, rng: np.random.Generat
         shares = rows.softmax(1, dtype=torch.float32)
         probe = shares.sqrt().mul_(probe)
         probe.addcmul_(shares, probe.sum(1, keepdim=True), value=-1)
+        examples = probe.view(len(output), -1)
+        counts = torch.from_numpy(signs[:, 0] != 0).view(len(output), -1).sum(1, keepdim=True)
+        norms = examples.norm(dim=1, keepdim=True).clamp_(min=1e-20)
+        examples *= counts.to(norms).sqrt() / norms
     return probe.to(output.dtype).reshape(output.shape)
