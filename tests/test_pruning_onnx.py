@@ -228,15 +228,16 @@ def files(tmp_path, monkeypatch):
 
 def test_the_command_prunes_a_model_with_external_data_without_torch(files):
     code = (
-        "import sys; sys.modules['torch'] = None; from netsieve._cli import main; sys.exit(main("
-        "'prune model.onnx --data batches.npz --keep 0.5 --out small.onnx --json'.split()))"
+        "import sys; from netsieve._cli import main; "
+        "status = main('prune model.onnx --data batches.npz --keep 0.5 --out small.onnx --json'"
+        ".split()); sys.exit(status or 'torch' in sys.modules)"
     )
     facts = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     assert facts["blocks"] == {"p": {"full_width": 200, "width": 100}}
     feed = {"x": rows(9, 5, 6, seed=1)}
     expected = predict("model.onnx", feed)[0]
     (files / "weights").unlink()
-    np.testing.assert_allclose(predict("small.onnx", feed)[0], expected, atol=0.2)
+    assert (predict("small.onnx", feed)[0] - expected).std() < 0.02 * expected.std()
 
 
 def test_the_command_reads_stacked_batches_and_writes_external_data(files):

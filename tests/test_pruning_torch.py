@@ -52,7 +52,9 @@ def test_each_kind_of_model_comes_back_smaller_and_loads_again(name):
 def test_units_that_are_copies_go_without_loss(name):
     model, batches = built(name)
     duplicate_units(model, ns.prune_model(model, batches, keep=1))
-    result = ns.prune_model(model, batches[:2], keep=0.5, uniform=True)
+    # A classifier's last block has only one row for each example.
+    calibration = [MODELS[name][1]() for _ in range(8)]
+    result = ns.prune_model(model, calibration, keep=0.5, uniform=True)
     expected = outputs(model, batches[2])
     assert (outputs(result.model, batches[2]) - expected).std() < 0.02 * expected.std()
 
