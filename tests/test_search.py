@@ -246,3 +246,18 @@ def test_bad_input_is_named(change, message):
 def test_pta_must_grow_or_prune():
     with pytest.raises(ValueError, match="must differ"):
         ns.PTA(2, 2)
+
+
+@pytest.mark.parametrize("strategy", ["forward", "sffs", ns.PTA(2, 1), ns.Swap(3)])
+def test_a_matrix_large_enough_for_forecasts_gets_the_subsets_of_a_small_one(strategy):
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-1, 1, (700, 5))
+    kernel = np.exp(-((points[:, None] - points) ** 2).sum(axis=2))
+    y = np.sin(points.sum(axis=1)) + 0.1 * rng.normal(size=len(points))
+    # Nine copies of each row change no subset's rank among the others.
+    tall, targets = np.tile(kernel, (9, 1)), np.tile(y, 9)
+    expected = ns.select_columns(kernel, y, 30, strategy=strategy)
+    for A, n_jobs in ((tall, 1), (np.asfortranarray(tall), 2)):
+        path = ns.select_columns(A, targets, 30, strategy=strategy, n_jobs=n_jobs)
+        assert path.subset(30).tolist() == expected.subset(30).tolist()
+        assert path.sse(30) == pytest.approx(9 * expected.sse(30), rel=1e-7)

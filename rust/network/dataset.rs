@@ -69,6 +69,13 @@ impl<'a> Dataset<'a> {
         self.rows().div_ceil(16 * BLOCK_ROWS).max(1) * BLOCK_ROWS
     }
 
+    /// As [`Self::piece_rows`], for work whose sums are so large that each piece must repay making
+    /// and merging them. Their number is a power of two, which two threads share evenly.
+    pub fn long_piece_rows(&self) -> usize {
+        let pieces = 1 << (self.rows() / (4 * BLOCK_ROWS)).clamp(2, 16).ilog2();
+        self.rows().div_ceil(pieces).next_multiple_of(8).max(BLOCK_ROWS)
+    }
+
     /// The weighted mean of each column of the inputs or the targets; exact for a constant.
     pub fn means(&self, table: &ArrayRef2<f64>) -> Array1<f64> {
         let first = row(table, (0..self.rows()).find(|&i| self.weight(i) > 0.0).unwrap_or(0));

@@ -1,186 +1,146 @@
 //! Backpropagation over a flat vector of parameters, in either float type.
 
-use std::ops::Range;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Zip, s};
-
-use super::{Activation, Dataset, Layer, Network};
+use super::{Dataset, Layout};
 use crate::numerics::{Real, Start, combine, dots, load_rows, panel, row, row_mut};
-use crate::{Error, Result};
 
-/// Where a dense network's parameters lie in one vector: for each layer in turn, a row-major
-/// (inputs + 1, units) matrix whose last row is the bias.
-#[derive(Clone)]
-pub struct Layout {
-    /// The number of inputs, then the units of each layer.
-    pub sizes: Vec<usize>,
-    /// The transfer function of each layer.
-    pub activations: Vec<Activation>,
+/// A (variables, rows) panel without gaps, whose number of rows can change. Element-wise work can
+/// then take all of it in one loop, where a loop for each variable would be mostly overhead.
+struct DensePanel<T> {
+    buffer: Array2<T>,
+    variables: usize,
+    rows: usize,
 }
 
-impl Layout {
-    /// Fails for a radial network, which has no backward pass.
-    pub fn of(network: &Network) -> Result<Self> {
-        if network.layers.iter().any(|layer| layer.centers.is_some()) {
-            return Err(Error::Invalid(
-                "this needs a dense network, but model is an RBF network".into(),
-            ));
-        }
-        let units = network.layers.iter().map(Layer::units);
-        Ok(Self {
-            sizes: std::iter::once(network.inputs()).chain(units).collect(),
-            activations: network.layers.iter().map(|layer| layer.activation).collect(),
-        })
+impl<T: Real> DensePanel<T> {
+    fn new(variables: usize, capacity: usize) -> Self {
+        Self { buffer: panel(1, variables * capacity), variables, rows: 0 }
     }
 
-    /// The number of layers.
-    pub fn depth(&self) -> usize {
-        self.activations.len()
+    fn shaped(&self, shape: (usize, usize)) -> ArrayView2<'_, T> {
+        ArrayView2::from_shape(shape, row(&self.buffer, 0)).expect("rows within the capacity")
     }
 
-    /// The number of parameters.
-    pub fn parameters(&self) -> usize {
-        self.span(self.depth() - 1).end
+    fn shaped_mut(&mut self, shape: (usize, usize)) -> ArrayViewMut2<'_, T> {
+        ArrayViewMut2::from_shape(shape, row_mut(&mut self.buffer, 0))
+            .expect("rows within the capacity")
     }
 
-    /// The positions of a layer's weights and bias.
-    pub fn span(&self, layer: usize) -> Range<usize> {
-        let size = |layer: usize| (self.sizes[layer] + 1) * self.sizes[layer + 1];
-        let start = (0..layer).map(size).sum();
-        start..start + size(layer)
+    fn view(&self) -> ArrayView2<'_, T> {
+        self.shaped((self.variables, self.rows))
     }
 
-    /// The positions of a layer's weights alone.
-    pub fn weight_span(&self, layer: usize) -> Range<usize> {
-        let span = self.span(layer);
-        span.start..span.end - self.sizes[layer + 1]
-    }
-
-    /// The network's parameters as one vector.
-    pub fn flatten<T: Real>(network: &Network) -> Vec<T> {
-        let values =
-            network.layers.iter().flat_map(|layer| layer.weights.iter().chain(&layer.bias));
-        values.map(|&value| T::of(value)).collect()
-    }
-
-    /// The network with these parameters.
-    pub fn network<T: Real>(&self, parameters: &[T]) -> Network {
-        let layer = |index: usize| {
-            let matrix = self.matrix(parameters, index);
-            let weights = matrix.slice(s![..-1, ..]).mapv(T::widen);
-            Layer::dense(weights, matrix.slice(s![-1, ..]).mapv(T::widen), self.activations[index])
-        };
-        Network { layers: (0..self.depth()).map(layer).collect() }
-    }
-
-    /// A layer's (inputs + 1, units) matrix within `parameters`.
-    pub fn matrix<'a, T>(&self, parameters: &'a [T], layer: usize) -> ArrayView2<'a, T> {
-        let shape = (self.sizes[layer] + 1, self.sizes[layer + 1]);
-        ArrayView2::from_shape(shape, &parameters[self.span(layer)]).expect("the span's shape")
-    }
-
-    /// The mutable form of [`Self::matrix`].
-    pub fn matrix_mut<'a, T>(&self, parameters: &'a mut [T], layer: usize) -> ArrayViewMut2<'a, T> {
-        let shape = (self.sizes[layer] + 1, self.sizes[layer + 1]);
-        ArrayViewMut2::from_shape(shape, &mut parameters[self.span(layer)])
-            .expect("the span's shape")
+    fn view_mut(&mut self) -> ArrayViewMut2<'_, T> {
+        self.shaped_mut((self.variables, self.rows))
     }
 }
 
 /// Panels for the forward and backward pass of one block of rows.
+///
+/// The block is padded to whole vectors with rows of no weight: a partial vector costs several
+/// times as much as a whole one.
 pub struct Backpropagation<T> {
     layout: Layout,
     /// What each layer takes, (inputs + 1, rows): the last variable is 1, for the bias.
-    incoming: Vec<Array2<T>>,
-    activities: Vec<Array2<T>>,
+    incoming: Vec<DensePanel<T>>,
+    activities: Vec<DensePanel<T>>,
     /// The slope of the error with respect to each activity.
-    deltas: Vec<Array2<T>>,
-    targets: Array2<T>,
+    deltas: Vec<DensePanel<T>>,
+    targets: DensePanel<T>,
+    /// The table's rows and their weights, with the padding.
+    indices: Vec<usize>,
     weights: Vec<T>,
+    /// The number of rows without it.
+    rows: usize,
 }
 
 impl<T: Real> Backpropagation<T> {
+    /// The values in the widest vector, to a multiple of which a block is padded.
+    pub const LANES: usize = 64 / size_of::<T>();
+
     /// Room for up to `rows` rows.
     pub fn new(layout: &Layout, rows: usize) -> Self {
-        let with_ones = |&inputs: &usize| {
-            let mut values = panel(inputs + 1, rows);
-            values.row_mut(inputs).fill(T::one());
-            values
-        };
-        let per_layer = || layout.sizes[1..].iter().map(|&units| panel(units, rows)).collect();
+        let sized =
+            |variables: usize| DensePanel::new(variables, rows.next_multiple_of(Self::LANES));
+        let per_layer = || layout.sizes[1..].iter().map(|&units| sized(units)).collect();
         Self {
-            incoming: layout.sizes[..layout.depth()].iter().map(with_ones).collect(),
+            incoming: layout.sizes[..layout.depth()]
+                .iter()
+                .map(|inputs| sized(inputs + 1))
+                .collect(),
             activities: per_layer(),
             deltas: per_layer(),
-            targets: panel(layout.sizes[layout.depth()], rows),
-            weights: Vec::with_capacity(rows),
+            targets: sized(layout.sizes[layout.depth()]),
+            indices: Vec::new(),
+            weights: Vec::new(),
+            rows: 0,
             layout: layout.clone(),
         }
     }
 
-    /// Takes these rows of the table as the block.
-    pub fn load(&mut self, data: &Dataset, rows: impl ExactSizeIterator<Item = usize> + Clone) {
-        let count = rows.len();
-        load_rows(
-            &mut self.incoming[0].slice_mut(s![..-1, ..count]),
-            &data.inputs,
-            rows.clone(),
-            None,
-        );
-        load_rows(&mut self.targets.slice_mut(s![.., ..count]), &data.targets, rows.clone(), None);
+    /// Takes these rows of the table, at least one, as the block.
+    pub fn load(&mut self, data: &Dataset, rows: impl Iterator<Item = usize>) {
+        self.indices.clear();
+        self.indices.extend(rows);
+        self.rows = self.indices.len();
         self.weights.clear();
-        self.weights.extend(rows.map(|row| T::of(data.weight(row))));
+        self.weights.extend(self.indices.iter().map(|&row| T::of(data.weight(row))));
+        let padded = self.rows.next_multiple_of(Self::LANES);
+        self.indices.resize(padded, self.indices[0]);
+        self.weights.resize(padded, T::zero());
+        if padded != self.targets.rows {
+            let layers =
+                self.incoming.iter_mut().chain(&mut self.activities).chain(&mut self.deltas);
+            layers.chain([&mut self.targets]).for_each(|values| values.rows = padded);
+            for incoming in &mut self.incoming {
+                incoming.view_mut().slice_mut(s![-1, ..]).fill(T::one());
+            }
+        }
+        let mut inputs = self.incoming[0].shaped_mut((self.layout.sizes[0], padded));
+        load_rows(&mut inputs, &data.inputs, self.indices.iter().copied(), None);
+        load_rows(&mut self.targets.view_mut(), &data.targets, self.indices.iter().copied(), None);
     }
 
     /// Runs the block through the network; returns the (outputs, rows) panel.
     pub fn forward(&mut self, parameters: &[T]) -> ArrayView2<'_, T> {
-        let (rows, depth) = (self.weights.len(), self.layout.depth());
-        for layer in 0..depth {
-            let mut activity = self.activities[layer].slice_mut(s![.., ..rows]);
+        let padded = self.indices.len();
+        for (layer, activity) in self.activities.iter_mut().enumerate() {
             let matrix = self.layout.matrix(parameters, layer);
             let bias = Start::Bias(row(&matrix, matrix.nrows() - 1));
-            let incoming = self.incoming[layer].slice(s![..-1, ..rows]);
-            combine(&mut activity, bias, &matrix.slice(s![..-1, ..]).t(), &incoming);
+            let incoming = self.incoming[layer].shaped((self.layout.sizes[layer], padded));
+            combine(&mut activity.view_mut(), bias, &matrix.slice(s![..-1, ..]).t(), &incoming);
             if let Some(next) = self.incoming.get_mut(layer + 1) {
+                let flat = (1, activity.variables * padded);
                 self.layout.activations[layer]
-                    .apply(&activity, &mut next.slice_mut(s![..-1, ..rows]));
+                    .apply(&activity.shaped(flat), &mut next.shaped_mut(flat));
             }
         }
-        self.activities[depth - 1].slice(s![.., ..rows])
+        self.outputs()
     }
 
     /// `Σ weight·error` over the block, after [`Self::forward`].
     pub fn error(&self, data: &Dataset) -> f64 {
-        let used = s![.., ..self.weights.len()];
-        let outputs = self.activities[self.layout.depth() - 1].slice(used);
-        let (factors, mut errors) = (vec![1.0; outputs.nrows()], vec![0.0; outputs.ncols()]);
-        data.loss.row_errors(&outputs, &self.targets.slice(used), &factors, &mut errors);
+        let (outputs, targets) = (self.outputs(), self.unpadded(&self.targets));
+        let (factors, mut errors) = (vec![1.0; outputs.nrows()], vec![0.0; self.rows]);
+        data.loss.row_errors(&outputs, &targets, &factors, &mut errors);
         errors.iter().zip(&self.weights).map(|(error, weight)| error * weight.widen()).sum()
     }
 
     /// Adds the gradient of [`Self::error`] to `gradient`, after [`Self::forward`].
     pub fn add_gradient(&mut self, data: &Dataset, parameters: &[T], gradient: &mut [T]) {
-        let (used, last) = (s![.., ..self.weights.len()], self.layout.depth() - 1);
-        let mut slopes = self.deltas[last].slice_mut(used);
-        Zip::from(&mut slopes)
-            .and(self.activities[last].slice(used))
-            .for_each(|to, &from| *to = from);
-        data.loss.link(&mut slopes);
-        for output in 0..slopes.nrows() {
-            let rows = row(&self.targets, output).iter().zip(&self.weights);
-            for (slope, (&target, &weight)) in row_mut(&mut slopes, output).iter_mut().zip(rows) {
-                *slope = weight * (*slope - target);
-            }
-        }
-        self.propagate(parameters, gradient);
+        let last = self.layout.depth() - 1;
+        let mut predictions = self.deltas[last].view_mut();
+        predictions.assign(&self.activities[last].view());
+        data.loss.link(&mut predictions);
+        self.propagate(|residual| residual, parameters, gradient);
     }
 
     /// `Σ weight·|output − target|` over the block, after [`Self::forward`].
     pub fn absolute_error(&self) -> f64 {
-        let outputs = &self.activities[self.layout.depth() - 1];
+        let (outputs, targets) = (self.outputs(), self.targets.view());
         let of_output = |output: usize| {
-            let rows =
-                row(outputs, output).iter().zip(row(&self.targets, output)).zip(&self.weights);
+            let rows = row(&outputs, output).iter().zip(row(&targets, output)).zip(&self.weights);
             rows.map(|((&h, &target), &weight)| (weight * (h - target).abs()).widen()).sum::<f64>()
         };
         (0..outputs.nrows()).map(of_output).sum()
@@ -189,68 +149,79 @@ impl<T: Real> Backpropagation<T> {
     /// Adds the gradient of [`Self::absolute_error`] to `gradient`, after [`Self::forward`].
     pub fn add_absolute_gradient(&mut self, parameters: &[T], gradient: &mut [T]) {
         let last = self.layout.depth() - 1;
-        for output in 0..self.targets.nrows() {
-            let rows = row(&self.activities[last], output).iter().zip(row(&self.targets, output));
-            let slopes = row_mut(&mut self.deltas[last], output).iter_mut().zip(&self.weights);
-            for ((slope, &weight), (&h, &target)) in slopes.zip(rows) {
-                *slope = if h == target { T::zero() } else { weight.copysign(h - target) };
-            }
-        }
-        self.propagate(parameters, gradient);
+        self.deltas[last].view_mut().assign(&self.activities[last].view());
+        let sign = |residual: T| if residual == T::zero() { residual } else { residual.signum() };
+        self.propagate(sign, parameters, gradient);
     }
 
-    /// Adds the gradient that follows from the output slopes to `gradient`.
-    fn propagate(&mut self, parameters: &[T], gradient: &mut [T]) {
+    /// Adds to `gradient`, given the predictions in the last deltas, and the error's `slope` as a
+    /// function of prediction − target.
+    fn propagate(&mut self, slope: impl Fn(T) -> T, parameters: &[T], gradient: &mut [T]) {
+        let (mut slopes, targets) =
+            (self.deltas[self.layout.depth() - 1].view_mut(), self.targets.view());
+        for output in 0..slopes.nrows() {
+            let rows = row(&targets, output).iter().zip(&self.weights);
+            for (value, (&target, &weight)) in row_mut(&mut slopes, output).iter_mut().zip(rows) {
+                *value = weight * slope(*value - target);
+            }
+        }
         self.backward(parameters);
         for layer in 0..self.layout.depth() {
             let mut matrix = self.layout.matrix_mut(gradient, layer);
-            dots(&mut matrix, &self.incoming(layer), &self.delta(layer));
+            dots(&mut matrix, &self.incoming[layer].view(), &self.deltas[layer].view());
         }
     }
 
     /// The (outputs, rows) slopes that [`Self::backward`] starts from. Setting one output's to 1
     /// and the others' to 0 gives that output's derivatives.
     pub fn output_slopes(&mut self) -> ArrayViewMut2<'_, T> {
-        self.deltas[self.layout.depth() - 1].slice_mut(s![.., ..self.weights.len()])
+        self.deltas[self.layout.depth() - 1].view_mut().slice_move(s![.., ..self.rows])
     }
 
     /// Carries the output slopes back to every layer's [`Self::delta`].
     pub fn backward(&mut self, parameters: &[T]) {
-        let rows = self.weights.len();
         for layer in (1..self.layout.depth()).rev() {
             let (earlier, later) = self.deltas.split_at_mut(layer);
-            let mut delta = earlier[layer - 1].slice_mut(s![.., ..rows]);
-            let matrix = self.layout.matrix(parameters, layer);
+            let (delta, matrix) = (&mut earlier[layer - 1], self.layout.matrix(parameters, layer));
             combine(
-                &mut delta,
+                &mut delta.view_mut(),
                 Start::Zero,
                 &matrix.slice(s![..-1, ..]),
-                &later[0].slice(s![.., ..rows]),
+                &later[0].view(),
             );
+            let flat = (1, delta.variables * delta.rows);
             self.layout.activations[layer - 1].scale_by_slope(
-                &self.activities[layer - 1].slice(s![.., ..rows]),
-                &self.incoming[layer].slice(s![..-1, ..rows]),
-                &mut delta,
+                &self.activities[layer - 1].shaped(flat),
+                &self.incoming[layer].shaped(flat),
+                &mut delta.shaped_mut(flat),
             );
         }
     }
 
     /// What a layer takes, (inputs + 1, rows); the last variable is 1.
     pub fn incoming(&self, layer: usize) -> ArrayView2<'_, T> {
-        self.incoming[layer].slice(s![.., ..self.weights.len()])
+        self.unpadded(&self.incoming[layer])
     }
 
     /// The slope with respect to a layer's activity, (units, rows). A row's slope with respect
     /// to parameter (i, j) of that layer is `incoming[i] · delta[j]`.
     pub fn delta(&self, layer: usize) -> ArrayView2<'_, T> {
-        self.deltas[layer].slice(s![.., ..self.weights.len()])
+        self.unpadded(&self.deltas[layer])
+    }
+
+    fn outputs(&self) -> ArrayView2<'_, T> {
+        self.unpadded(&self.activities[self.layout.depth() - 1])
+    }
+
+    fn unpadded<'a>(&self, values: &'a DensePanel<T>) -> ArrayView2<'a, T> {
+        values.view().slice_move(s![.., ..self.rows])
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::network::Loss;
+    use crate::network::{Activation, Loss};
     use crate::numerics::{Job, testing::random};
 
     #[test]

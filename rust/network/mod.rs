@@ -5,6 +5,7 @@ mod dataset;
 mod forward;
 mod gradient;
 mod jacobian;
+mod layout;
 mod loss;
 mod score;
 
@@ -13,8 +14,9 @@ use ndarray::{Array1, Array2, Axis};
 pub use activation::Activation;
 pub use dataset::Dataset;
 pub use forward::Pass;
-pub use gradient::{Backpropagation, Layout};
+pub use gradient::Backpropagation;
 pub use jacobian::{Jacobian, Quantity};
+pub use layout::Layout;
 pub use loss::Loss;
 pub use score::{Comparison, Scale, Score};
 

@@ -9,7 +9,7 @@ use faer::linalg::triangular_solve::{
 use ndarray::{Array2, ArrayRef2, Axis, s};
 
 use super::product::{as_faer, as_faer_mut};
-use super::{Job, blocks, matmul_add, mirror_lower, try_zeros};
+use super::{Job, blocks, matmul_add, mirror_lower, row_mut, try_zeros};
 use crate::Result;
 
 const BLOCK: usize = 144;
@@ -36,8 +36,10 @@ impl Cholesky {
                 Ok(())
             })?;
         }
-        for i in 0..matrix.nrows() {
-            matrix.slice_mut(s![i, i + 1..]).fill(0.0);
+        if matrix.is_standard_layout() {
+            (0..matrix.nrows()).for_each(|i| row_mut(&mut matrix, i)[i + 1..].fill(0.0));
+        } else {
+            (0..matrix.nrows()).for_each(|j| matrix.column_mut(j).split_at(Axis(0), j).0.fill(0.0));
         }
         Ok(Some(Self { lower: matrix }))
     }
@@ -113,14 +115,18 @@ fn solve_in_blocks(lower: &ArrayRef2<f64>, right: &mut ArrayRef2<f64>, job: &Job
 
 fn factor_block(block: &mut ArrayRef2<f64>) -> bool {
     // faer's kernel is fastest on contiguous columns.
-    let mut copy = Array2::zeros(block.dim()).reversed_axes();
-    copy.assign(block);
+    if block.nrows() > 1 && block.strides()[0] != 1 {
+        let mut copy = Array2::zeros(block.dim()).reversed_axes();
+        copy.assign(block);
+        let is_definite = factor_block(&mut copy);
+        block.assign(&copy);
+        return is_definite;
+    }
     let needed = cholesky_in_place_scratch::<f64>(block.nrows(), Par::Seq, Default::default());
     let mut scratch = MemBuffer::new(needed);
-    let (matrix, stack) = (as_faer_mut(&mut copy), MemStack::new(&mut scratch));
+    let (matrix, stack) = (as_faer_mut(block), MemStack::new(&mut scratch));
     let outcome =
         cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default());
-    block.assign(&copy);
     outcome.is_ok() && block.diag().iter().all(|pivot| pivot.is_finite())
 }
 

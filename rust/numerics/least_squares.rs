@@ -114,7 +114,14 @@ impl NormalEquations {
 
     /// Adds the sums of other rows, taken about the same origin.
     pub fn merge(&mut self, other: Self) {
-        self.gram += &other.gram;
+        vectorized(
+            #[inline(always)]
+            |_| {
+                for i in 0..self.gram.nrows() {
+                    add_scaled(&mut row_mut(&mut self.gram, i)[..=i], 1.0, row(&other.gram, i));
+                }
+            },
+        );
         self.cross += &other.cross;
         self.add_targets(&other.target_sums, &other.target_squares);
     }

@@ -1,11 +1,10 @@
 //! Buffers: fallible ones for what grows with the request, aligned ones for panels.
 
-use std::array::from_fn;
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayRef2, s};
+use ndarray::{Array1, Array2, s};
 
-use super::{Real, row, vectorized};
+use super::Real;
 use crate::{Error, Result};
 
 /// Table rows in a panel: a multiple of every kernel's tile, and no power of two, at which a
@@ -48,48 +47,21 @@ pub fn panel<T: Real>(variables: usize, rows: usize) -> Array2<T> {
     padded.expect("the length is the product").slice_move(s![.., ..rows])
 }
 
-/// Transposes `rows` of a row-major `table` into `panel`, which has shape (columns, rows).
-/// `columns` picks some of the table's columns; `None` takes them all.
-pub fn load_rows<T: Real>(
-    panel: &mut ArrayRef2<T>,
-    table: &ArrayRef2<f64>,
-    rows: impl ExactSizeIterator<Item = usize>,
-    columns: Option<&[usize]>,
-) {
-    let width = columns.map_or(table.ncols(), <[usize]>::len);
-    assert_eq!(panel.dim(), (width, rows.len()));
-    let (count, mut rows) = (rows.len(), rows);
-    assert!(count <= 1 || width == 0 || panel.strides()[1] == 1);
-    let (corner, stride) = (panel.as_mut_ptr(), panel.strides()[0]);
-    vectorized(
-        #[inline(always)]
-        |_| {
-            // Eight rows at a time make each store a whole vector, and overlap their cache misses.
-            for start in (0..count - count % 8).step_by(8) {
-                let sources: [&[f64]; 8] =
-                    from_fn(|_| &row(table, rows.next().expect("its length"))[..table.ncols()]);
-                for j in 0..width {
-                    let column = columns.map_or(j, |columns| columns[j]);
-                    let values: [T; 8] = from_fn(|i| T::of(sources[i][column]));
-                    // SAFETY: by the assertions, row j is contiguous and holds these eight values.
-                    unsafe {
-                        corner.offset(j as isize * stride).add(start).cast::<[T; 8]>().write(values)
-                    };
-                }
-            }
-        },
-    );
-    for (index, source) in (count - count % 8..).zip(rows) {
-        let source = row(table, source);
-        for (j, value) in panel.column_mut(index).into_iter().enumerate() {
-            *value = T::of(source[columns.map_or(j, |columns| columns[j])]);
-        }
+/// Asks for the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub(super) fn prefetch(_address: *const f64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint, and is allowed for any address.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::numerics::row;
 
     #[test]
     fn an_impossible_request_is_an_error_that_gives_the_remedy() {

@@ -18,16 +18,18 @@ mod ridge;
 mod simd;
 #[cfg(test)]
 pub(crate) mod testing;
+mod transpose;
 mod vector;
 
 pub use cholesky::Cholesky;
 pub use job::{Job, PIECE_VALUES};
 pub use least_squares::{LinearFit, NormalEquations, Targets};
-pub use memory::{BLOCK_ROWS, blocks, ensure_memory, load_rows, panel, try_zeros};
+pub use memory::{BLOCK_ROWS, blocks, ensure_memory, panel, try_zeros};
 pub use panel::{Start, combine, dots, dots_lower, mirror_lower};
 pub use pool::Pool;
 pub use product::{matmul, matmul_add};
-pub use projection::{PROBES, project};
+pub use projection::{FEW_PROBES, MANY_PROBES, project};
 pub use ridge::{Evidence, RidgeGrid, factor_with_ridge};
 pub use simd::{Real, instruction_set, row, row_mut, vectorized};
+pub use transpose::load_rows;
 pub use vector::{add_products, add_scaled, argmin, dot, rotate};

@@ -5,7 +5,7 @@
 //! is `n·ln E + ln det(I + C/λ)`, where `E = mean error² + λ‖w‖²`. Each target has its own σ², and
 //! all share λ.
 
-use ndarray::{Array1, Array2, ArrayRef2, Axis};
+use ndarray::{Array1, Array2, ArrayRef2};
 
 use super::{Cholesky, Job};
 use crate::{Error, Result};
@@ -96,11 +96,13 @@ impl RidgeGrid {
         if variances.iter().all(|&variance| variance <= 0.0) {
             return Ok(self.ridge((GRID_POINTS - 1) as f64));
         }
+        // Contiguous columns, as the factor has.
+        let cross = cross.t().as_standard_layout().into_owned().reversed_axes();
         let costs = self.scan(|ridge| {
             let (factor, complexity) = factor_with_ridge(covariance, ridge, job)?;
-            let mut whitened = cross.to_owned();
+            let mut whitened = cross.clone();
             factor.solve_lower(&mut whitened);
-            let explained = whitened.fold_axis(Axis(0), 0.0, |sum, value| sum + value * value);
+            let explained = whitened.columns().into_iter().map(|column| column.dot(&column));
             let pairs = variances.iter().zip(explained).filter(|pair| *pair.0 > 0.0);
             let errors: Vec<f64> = pairs.map(|(all, explained)| all - explained).collect();
             Ok(vec![Evidence { misfit: self.misfit(&errors), complexity }])
@@ -139,6 +141,7 @@ pub(super) fn overflow() -> Error {
 #[cfg(test)]
 mod tests {
     use nalgebra::DMatrix;
+    use ndarray::Axis;
     use proptest::prelude::*;
 
     use super::*;

@@ -77,7 +77,7 @@ impl<'a> Family<'a> {
         let merge = |sums: &mut Vec<Comparison>, others: Vec<Comparison>| {
             sums.iter_mut().zip(others).for_each(|(sums, other)| sums.merge(other));
         };
-        job.reduce(0..data.rows(), data.piece_rows(), &work, &merge)
+        job.reduce(0..data.rows(), data.long_piece_rows(), &work, &merge)
     }
 }
 

@@ -39,8 +39,10 @@ impl Refit<'_> {
         let work = |piece| {
             let empty = |origin: &Array1<f64>| NormalEquations::new(origin.clone(), outputs);
             let mut sums: Vec<_> = origins.iter().map(empty).collect();
-            let (mut block, mut original) =
-                (Block::new(family), Pass::new(self.network, BLOCK_ROWS));
+            let (mut block, mut original) = (
+                Block::new(family),
+                Pass::new(self.network, if fits_targets { 0 } else { BLOCK_ROWS }),
+            );
             let mut table = panel(data.inputs.ncols().max(data.targets.ncols()), BLOCK_ROWS);
             for rows in blocks(piece, BLOCK_ROWS) {
                 let source = if fits_targets { &data.targets } else { &data.inputs };
@@ -67,7 +69,7 @@ impl Refit<'_> {
             }
             Ok(sums)
         };
-        job.reduce(0..data.rows(), data.piece_rows(), &work, &NormalEquations::merge_each)
+        job.reduce(0..data.rows(), data.long_piece_rows(), &work, &NormalEquations::merge_each)
     }
 
     /// Refits layer `layer` of each variant.

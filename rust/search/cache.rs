@@ -1,19 +1,24 @@
 //! Gram rows, kept because each costs a pass over the whole design matrix.
 
-use ndarray::{Array2, s};
+use ndarray::{Array2, Axis, s};
 
 use super::source::Columns;
 use crate::Result;
-use crate::numerics::{Job, add_products, ensure_memory, panel, row, row_mut};
+use crate::numerics::{
+    Job, Start, add_products, argmin, combine, ensure_memory, panel, row, row_mut,
+};
 
 /// The cache starts afresh when it holds this many values.
 const MOST_VALUES: usize = 1 << 25;
 /// A column joins the sketch unless the sketch explains all but this share of its squared norm.
 const LEAST_PIVOT: f64 = 1e-5;
+/// The columns of the sketch in one piece of parallel work.
+const BAND: usize = 480;
 
 pub(super) struct Cache {
     rows: Vec<Option<Vec<f64>>>,
-    held: usize,
+    /// The columns whose rows are held, in the order in which they came.
+    pub held: Vec<usize>,
     /// (the source's sketch rank, columns), of which the first `rank` rows are filled: B with
     /// `BᵀB ≈ ΦᵀΦ`. A forecast reads all of it at each step, and needs few digits.
     sketch: Array2<f32>,
@@ -24,7 +29,12 @@ impl Cache {
     pub fn new(source: &dyn Columns) -> Result<Self> {
         let (columns, most) = (source.summary().squares.len(), source.sketch_rank());
         ensure_memory(most as f64 * columns as f64, "use fewer candidates")?;
-        Ok(Self { rows: vec![None; columns], held: 0, sketch: panel(most, columns), rank: 0 })
+        Ok(Self {
+            rows: vec![None; columns],
+            held: Vec::new(),
+            sketch: panel(most, columns),
+            rank: 0,
+        })
     }
 
     pub fn get(&self, column: usize) -> Option<&[f64]> {
@@ -33,6 +43,20 @@ impl Cache {
 
     pub fn has_sketch(&self) -> bool {
         self.rank > 0
+    }
+
+    /// Adds to `wanted`, up to `batch` in all, the columns of least score whose rows are missing.
+    pub fn add_runners_up(&self, wanted: &mut Vec<usize>, scores: &[f64], batch: usize) {
+        if wanted.len() >= batch {
+            return;
+        }
+        let mut scores = scores.to_vec();
+        self.held.iter().chain(&*wanted).for_each(|&j| scores[j] = f64::NAN);
+        while wanted.len() < batch {
+            let Some(next) = argmin(&scores) else { break };
+            scores[next] = f64::NAN;
+            wanted.push(next);
+        }
     }
 
     /// The Nyström approximation of a row, from the first rows that were fetched.
@@ -44,31 +68,44 @@ impl Cache {
 
     /// Gets the rows of these columns in one pass.
     pub fn fetch(&mut self, source: &dyn Columns, columns: &[usize], job: &Job) -> Result<()> {
-        if self.held * self.rows.len() > MOST_VALUES {
+        if self.held.len() * self.rows.len() > MOST_VALUES {
             self.rows.fill(None);
-            self.held = 0;
+            self.held.clear();
         }
         ensure_memory((8 * columns.len() * self.rows.len()) as f64, "use fewer candidates")?;
         let fetched = source.gram_rows(columns, job)?;
         for (index, &column) in columns.iter().enumerate() {
             self.rows[column] = Some(row(&fetched, index).to_vec());
-            if self.rank < self.sketch.nrows() {
-                self.extend_sketch(column, row(&fetched, index), job)?;
-            }
         }
-        self.held += columns.len();
+        self.held.extend(columns);
+        if self.rank < self.sketch.nrows() {
+            self.extend_sketch(columns, &fetched, job)?;
+        }
         Ok(())
     }
 
-    /// One step of a Cholesky factorisation.
-    fn extend_sketch(&mut self, column: usize, gram: &[f64], job: &Job) -> Result<()> {
-        let mut residual = self.sketched(column, job)?;
-        residual.iter_mut().zip(gram).for_each(|(residual, value)| *residual = value - *residual);
-        if residual[column] > LEAST_PIVOT * gram[column].abs() {
-            let share = residual[column].sqrt().recip();
-            let next = row_mut(&mut self.sketch, self.rank);
-            next.iter_mut().zip(residual).for_each(|(next, value)| *next = (share * value) as f32);
-            self.rank += 1;
+    /// Steps of a Cholesky factorisation. They share one pass over the earlier rows of the sketch.
+    fn extend_sketch(&mut self, columns: &[usize], gram: &Array2<f64>, job: &Job) -> Result<()> {
+        let (start, earlier) = (self.rank, self.sketch.slice(s![..self.rank, ..]));
+        let (along, mut known) =
+            (earlier.select(Axis(1), columns), panel(columns.len(), gram.ncols()));
+        let bands =
+            known.axis_chunks_iter_mut(Axis(1), BAND).zip(earlier.axis_chunks_iter(Axis(1), BAND));
+        job.map(bands, |(mut known, earlier)| {
+            combine(&mut known, Start::Zero, &along.t(), &earlier);
+            Ok(())
+        })?;
+        for (index, &column) in columns.iter().enumerate() {
+            let (known, gram) = (row_mut(&mut known, index), row(gram, index));
+            add_products(known, 1.0, &self.sketch.slice(s![start..self.rank, ..]), column, job)?;
+            let pivot = gram[column] - f64::from(known[column]);
+            if pivot > LEAST_PIVOT * gram[column].abs() && self.rank < self.sketch.nrows() {
+                let (share, next) = (pivot.sqrt().recip(), row_mut(&mut self.sketch, self.rank));
+                for ((next, value), &known) in next.iter_mut().zip(gram).zip(&*known) {
+                    *next = (share * (value - f64::from(known))) as f32;
+                }
+                self.rank += 1;
+            }
         }
         Ok(())
     }

@@ -9,15 +9,17 @@ use super::source::{Columns, Rows, Summary};
 use crate::Result;
 use crate::network::Dataset;
 use crate::numerics::{
-    Job, PIECE_VALUES, PROBES, add_scaled, dot, ensure_memory, panel, project, row, row_mut,
-    vectorized,
+    FEW_PROBES, Job, MANY_PROBES, PIECE_VALUES, add_scaled, dot, ensure_memory, panel, project,
+    row, row_mut, vectorized,
 };
 
 /// A matrix of more values than this comes from main memory on each pass.
 const CACHED_VALUES: usize = 1 << 22;
-const SKETCH_RANK: usize = 256;
-/// Probes of this many rows stay in the second-level cache.
-const LONGEST_PROBE: usize = 4096;
+/// A forecast reads the whole sketch at each step, so the matrix must have far more rows.
+const SKETCH_RANKS: (usize, usize) = (256, 512);
+const ROWS_PER_RANK: usize = 8;
+/// Probes of this many values together stay in the second-level cache.
+const PROBE_VALUES: usize = 3 << 14;
 /// A column whose spread is below this share of its mean is constant but for rounding.
 const CONSTANT_SPREAD: f64 = 1e-15;
 
@@ -56,7 +58,7 @@ impl<'a> Design<'a> {
 
     /// `weight · (φ − mean)` for these columns and rows, padded with zeros to a pass's probes.
     fn probes(&self, columns: &[usize], rows: Range<usize>) -> Array2<f64> {
-        let mut probes = panel(PROBES, rows.len());
+        let mut probes = panel(self.batch(), rows.len());
         for (index, &column) in columns.iter().enumerate() {
             let (values, mean) = (self.training.inputs.column(column), self.summary.means[column]);
             for (probe, i) in row_mut(&mut probes, index).iter_mut().zip(rows.clone()) {
@@ -86,19 +88,24 @@ impl Columns for Design<'_> {
         let merge = |total: &mut Array2<f64>, part| *total += &part;
         // Column-major values are best read in long runs, and the pass shares out their columns.
         let by_row = self.training.inputs.strides()[1] == 1;
-        let height = if by_row { piece_rows(&self.training) } else { LONGEST_PROBE };
+        let height = if by_row { piece_rows(&self.training) } else { PROBE_VALUES / self.batch() };
         let rows = job.reduce(0..self.training.rows(), height, &product, &merge)?;
         Ok(rows.slice_move(s![..columns.len(), ..]))
     }
 
     fn batch(&self) -> usize {
-        PROBES
+        // Without a forecast, most of a large batch would never be used.
+        if self.sketch_rank() > 0 { MANY_PROBES } else { FEW_PROBES }
     }
 
     fn sketch_rank(&self) -> usize {
         let (rows, columns) = self.training.inputs.dim();
-        let is_large = rows * columns > CACHED_VALUES && rows >= 8 * SKETCH_RANK;
-        if is_large { SKETCH_RANK.min(columns) } else { 0 }
+        let (rank, (least, most)) = (rows / ROWS_PER_RANK, SKETCH_RANKS);
+        if rows * columns > CACHED_VALUES && rank >= least {
+            rank.min(most).min(columns)
+        } else {
+            0
+        }
     }
 
     fn has_rows(&self) -> bool {

@@ -15,13 +15,14 @@ mod source;
 // What a subset is made of.
 mod cache;
 mod explicit;
-mod forecast;
 
 // A subset, and the scores of its possible moves.
 mod scoring;
+mod solution;
 mod state;
 
 // Sequences of moves.
+mod forecast;
 mod ridge;
 mod strategy;
 mod swap;

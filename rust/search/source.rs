@@ -63,6 +63,11 @@ pub trait Columns: Sync {
         0
     }
 
+    /// Whether a column's Gram row is only an estimate.
+    fn is_estimated(&self, _column: usize) -> bool {
+        false
+    }
+
     /// Whether [`Self::rows`] can be called.
     fn has_rows(&self) -> bool {
         false

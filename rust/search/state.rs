@@ -8,16 +8,15 @@
 //! The state starts in the *Gram form*, which needs one row of ΦᵀΦ for each addition and never
 //! forms Q, and changes to the [`Explicit`] form before rounding would show.
 
-use ndarray::{Array1, Array2, ArrayRef2, Axis, s};
+use ndarray::{Array2, ArrayRef2, Axis, s};
 
 use super::cache::Cache;
 use super::explicit::{Explicit, Measures};
-use super::forecast::Forecast;
 use super::options::{Criterion, Options};
 use super::source::{Columns, Summary};
 use crate::numerics::{
-    Job, LinearFit, Start, add_products, add_scaled, combine, dot, ensure_memory, panel, rotate,
-    row, row_mut, vectorized,
+    Job, Start, add_products, add_scaled, combine, ensure_memory, panel, rotate, row, row_mut,
+    vectorized,
 };
 use crate::{Error, Result};
 
@@ -27,6 +26,8 @@ const MOST_SELECTED: usize = 8192;
 const GRAM_MAGNIFICATION: f64 = 1e8;
 /// T is computed afresh once its updates have cancelled this much of a row's squared norm.
 const MOST_CANCELLATION: f64 = 1e6;
+/// An estimated Gram row may explain at most this share of what is left of a column.
+const MOST_EXPLAINED: f64 = 0.99;
 
 /// A selected column. Its slot indexes the weights, and stays the same while it is selected.
 #[derive(Clone, Copy)]
@@ -104,6 +105,37 @@ impl<'a> State<'a> {
             source,
             job,
             summary,
+        })
+    }
+
+    /// The same subset in the Gram form, with its further Gram rows from another source.
+    pub fn with_source<'b>(&'b self, source: &'b dyn Columns) -> Result<State<'b>> {
+        let values = self.coordinates.len() + self.inverse.len();
+        ensure_memory(values as f64, "use fewer neurons or candidates")?;
+        let copy = |matrix: &Array2<f64>| {
+            let (mut copy, used) = (panel(matrix.nrows(), matrix.ncols()), s![..self.size(), ..]);
+            copy.slice_mut(used).assign(&matrix.slice(used));
+            copy
+        };
+        Ok(State {
+            source,
+            job: self.job,
+            summary: self.summary.clone(),
+            ridge: self.ridge,
+            criterion: self.criterion,
+            members: self.members.clone(),
+            coordinates: copy(&self.coordinates),
+            inverse: copy(&self.inverse),
+            squares: self.squares.clone(),
+            cross: self.cross.clone(),
+            weights: self.weights.clone(),
+            variances: self.variances.clone(),
+            scores: self.scores.clone(),
+            dependent: self.dependent.clone(),
+            pivots: self.pivots,
+            explicit: None,
+            cache: Cache::new(source)?,
+            peak_variances: self.peak_variances.clone(),
         })
     }
 
@@ -229,15 +261,8 @@ impl<'a> State<'a> {
         let least = f64::EPSILON * self.summary.scales[column];
         let pivot = (self.squares[column] + self.ridge).max(least).sqrt();
         if self.cache.get(column).is_none() {
-            let forecast = Forecast {
-                cache: &self.cache,
-                coordinates: self.coordinates.slice(s![..level, ..columns]),
-                squares: &self.squares,
-                cross: &self.cross,
-                scores: &self.scores,
-                ridge: self.ridge,
-            };
-            let wanted = forecast.batch(column, self.source.batch(), self.job)?;
+            let mut wanted = vec![column];
+            self.cache.add_runners_up(&mut wanted, &self.scores, self.source.batch());
             self.cache.fetch(self.source, &wanted, self.job)?;
         }
         let (earlier, mut rest) = self.coordinates.view_mut().split_at(Axis(0), level);
@@ -247,6 +272,12 @@ impl<'a> State<'a> {
         add_products(&mut next[..columns], -1.0, &earlier, column, self.job)?;
         next[columns..].iter_mut().zip(self.cross.column(column)).for_each(|(z, c)| *z = *c);
         next.iter_mut().for_each(|value| *value *= share);
+        if self.source.is_estimated(column) {
+            for (a, d) in next[..columns].iter_mut().zip(&self.squares) {
+                let most = (MOST_EXPLAINED * (d + self.ridge).max(0.0)).sqrt();
+                *a = a.min(most).max(-most);
+            }
+        }
         self.members.iter().for_each(|member| next[member.column] = 0.0);
         next[column] = pivot;
         Ok(())
@@ -361,48 +392,6 @@ impl<'a> State<'a> {
         let held = self.subset();
         let mut missing = subset.iter().filter(|column| held.binary_search(column).is_err());
         missing.try_for_each(|&column| self.add_known(column))
-    }
-
-    /// The fit on the ascending subset, and the factor of its covariance.
-    pub fn solution(&self) -> (LinearFit, Array2<f64>) {
-        let (size, columns) = (self.size(), self.columns());
-        // Substitution keeps the residual small however ill-conditioned R is; T·z would not.
-        let mut solved = self.coordinates.slice(s![..size, columns..]).to_owned();
-        for level in (0..size).rev() {
-            let along = self.coordinates.column(self.members[level].column);
-            let weights = &solved.row(level) / along[level];
-            (0..level).for_each(|above| solved.row_mut(above).scaled_add(-along[above], &weights));
-            solved.row_mut(level).assign(&weights);
-        }
-        let mut order: Vec<usize> = (0..size).collect();
-        order.sort_by_key(|&level| self.members[level].column);
-        let weights = solved.select(Axis(0), &order);
-        let means: Array1<f64> = self.subset().iter().map(|&j| self.summary.means[j]).collect();
-        let mut factor = Array2::zeros((size + 1, size + 1));
-        for level in 0..size {
-            let entry = |&i: &usize| self.inverse[[level, self.members[i].slot]];
-            let vector: Array1<f64> = order.iter().map(entry).collect();
-            factor.slice_mut(s![..size, level]).assign(&vector);
-            factor[[size, level]] = -means.dot(&vector);
-        }
-        factor[[size, size]] = self.summary.intercept_variance.sqrt();
-        let bias = &self.summary.target_means - means.dot(&weights);
-        (LinearFit { weights, bias }, factor)
-    }
-
-    /// MacKay's γ: how many weights the rows determine, rather than the ridge.
-    pub fn effective_parameters(&self) -> f64 {
-        self.size() as f64 - self.ridge * self.variances.iter().sum::<f64>()
-    }
-
-    /// Each output's squared error over the degrees of freedom that are left.
-    pub fn noise(&self) -> Vec<f64> {
-        let left = (self.summary.degrees_of_freedom as f64 - self.effective_parameters()).max(1.0);
-        let noise = |(output, error): (usize, &f64)| {
-            let weights = row(&self.weights, output);
-            (error - self.ridge * dot(weights, weights)).max(0.0) / left
-        };
-        self.squares[self.columns()..].iter().enumerate().map(noise).collect()
     }
 }
 

@@ -1,5 +1,6 @@
 //! Plus l and take away r (PTA), and floating selection (Barrio, Romero and Belanche, section 2.1).
 
+use super::forecast::fetch_ahead;
 use super::options::{Options, Strategy};
 use super::path::Path;
 use super::swap::swap;
@@ -24,7 +25,7 @@ pub(super) fn follow(walk: &mut Walk, options: &Options) -> Result<()> {
 /// use up all the digits. So a search that stops short runs again with threshold pivoting, and
 /// the one that came closer is kept.
 fn grow(walk: &mut Walk, options: &Options) -> Result<()> {
-    while step(walk, options)? {}
+    step_to_the_end(walk, options)?;
     if walk.state.size() == walk.state.capacity() || walk.state.explicit.is_none() {
         return Ok(());
     }
@@ -32,11 +33,20 @@ fn grow(walk: &mut Walk, options: &Options) -> Result<()> {
     let plain = std::mem::replace(&mut walk.path, empty);
     walk.state.restart(walk.state.ridge, walk.state.criterion)?;
     (walk.state.pivots, walk.reports) = (true, false);
-    while step(walk, options)? {}
+    step_to_the_end(walk, options)?;
     if walk.path.records.len() <= plain.records.len() || walk.state.error() >= error {
         walk.path = plain;
     }
     Ok(())
+}
+
+fn step_to_the_end(walk: &mut Walk, options: &Options) -> Result<()> {
+    loop {
+        fetch_ahead(walk, &[], |ahead| step(ahead, options))?;
+        if !step(walk, options)? {
+            return Ok(());
+        }
+    }
 }
 
 /// One round of a growing strategy's additions and removals; `false` once it has ended.

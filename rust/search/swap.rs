@@ -3,6 +3,7 @@
 use ndarray::s;
 use rand::{RngExt, SeedableRng};
 
+use super::forecast::fetch_ahead;
 use super::options::Options;
 use super::state::State;
 use super::walk::Walk;
@@ -26,7 +27,15 @@ pub(super) fn swap(walk: &mut Walk, options: &Options, effort: usize, seed: u64)
             walk.remove(position)?;
         }
         // Barring the old members keeps the refill from undoing the perturbation.
-        while walk.state.size() < size && (walk.add_best(&removed)? || walk.add_best(&[])?) {}
+        let refill = |walk: &mut Walk| {
+            Ok(walk.state.size() < size && (walk.add_best(&removed)? || walk.add_best(&[])?))
+        };
+        while walk.state.size() < size {
+            fetch_ahead(walk, &removed, refill)?;
+            if !refill(walk)? {
+                break;
+            }
+        }
         exchange(walk)?;
         walk.state.job.advance();
     }

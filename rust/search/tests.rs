@@ -10,7 +10,7 @@ use super::select::start;
 use super::*;
 use crate::network::{Dataset, Loss};
 use crate::numerics::testing::{assert_close, on_every_instruction_set, random, seeded};
-use crate::numerics::{Job, PROBES};
+use crate::numerics::{FEW_PROBES, Job};
 use crate::{Error, Result};
 
 fn design<'a>(columns: &'a Array2<f64>, targets: &'a Array2<f64>, intercept: bool) -> Design<'a> {
@@ -66,7 +66,7 @@ proptest! {
     fn gram_rows_match_a_plain_product_in_either_order(
         rows in prop_oneof![1..40usize, 4090..4200usize],
         count in 1..90usize,
-        wanted in proptest::collection::vec(0..90usize, 1..=PROBES),
+        wanted in proptest::collection::vec(0..90usize, 1..=FEW_PROBES),
         by_column in any::<bool>(),
     ) {
         let columns =
@@ -112,14 +112,16 @@ fn forecasts_save_passes_and_change_no_bit() {
     let (points, targets) = (random(800, 6, 0), random(800, 1, 1));
     let neuron = |(i, j)| (-0.5 * (&points.row(i) - &points.row(j)).pow2().sum()).exp();
     let columns = Array2::from_shape_fn((800, 800), neuron);
-    let [plain, forecast] = [0, 256].map(|sketch_rank| {
-        let design = design(&columns, &targets, true);
-        let source = Counted { design, sketch_rank, passes: AtomicUsize::new(0) };
-        let path = search(&source, &Options::new(Strategy::FORWARD, 80), &Job::default());
-        (path.unwrap(), source.passes.into_inner())
-    });
-    assert_eq!(plain.0, forecast.0);
-    assert!(4 * forecast.1 < 3 * plain.1, "{} passes against {}", forecast.1, plain.1);
+    for strategy in [Strategy::FORWARD, Strategy::Sffs] {
+        let [plain, forecast] = [0, 256].map(|sketch_rank| {
+            let design = design(&columns, &targets, true);
+            let source = Counted { design, sketch_rank, passes: AtomicUsize::new(0) };
+            let path = search(&source, &Options::new(strategy, 80), &Job::default());
+            (path.unwrap(), source.passes.into_inner())
+        });
+        assert_eq!(plain.0, forecast.0);
+        assert!(4 * forecast.1 < 3 * plain.1, "{} passes against {}", forecast.1, plain.1);
+    }
 }
 
 #[test]

@@ -3,12 +3,13 @@
 use super::settings::{RegressionLoss, Settings};
 use crate::Result;
 use crate::network::{Backpropagation, Dataset, Layout, Loss};
-use crate::numerics::{BLOCK_ROWS, Job, Real, add_scaled, vectorized};
+use crate::numerics::{BLOCK_ROWS, Job, Real, add_scaled, dot, vectorized};
 
 pub const MOST_SHARDS: usize = 8;
 /// Rows times parameters that repay handing a shard to another thread.
 const SHARD_WORK: usize = 400_000;
-const LEAST_SHARD_ROWS: usize = 48;
+/// Each shard costs passes over the whole gradient, so k shards need this many rows times k².
+const SHARD_ROWS: usize = 24;
 /// Rounds the group penalty's corner at zero, which a line search could not pass.
 const SMOOTHING: f64 = 1e-6;
 
@@ -32,10 +33,11 @@ pub struct Objective<'a, T> {
 impl<'a, T: Real> Objective<'a, T> {
     /// For batches of up to `batch` rows.
     pub fn new(layout: &'a Layout, data: &'a Dataset, batch: usize, settings: &Settings) -> Self {
-        let affordable = (batch * layout.parameters() / SHARD_WORK).min(batch / LEAST_SHARD_ROWS);
+        let affordable =
+            (batch * layout.parameters() / SHARD_WORK).min((batch / SHARD_ROWS).isqrt());
         let count = 1 << affordable.clamp(1, MOST_SHARDS).ilog2();
         let shard = |_| Shard {
-            pass: Backpropagation::new(layout, batch.div_ceil(count).min(BLOCK_ROWS)),
+            pass: Backpropagation::new(layout, Self::shard_rows(batch, count).min(BLOCK_ROWS)),
             gradient: vec![T::zero(); layout.parameters()],
             error: 0.0,
         };
@@ -48,6 +50,11 @@ impl<'a, T: Real> Objective<'a, T> {
             mean_weight: data.total_weight() / data.rows() as f64,
             shards: (0..count).map(shard).collect(),
         }
+    }
+
+    /// Whole vectors, so that only the last shard is padded.
+    fn shard_rows(rows: usize, shards: usize) -> usize {
+        rows.div_ceil(shards).next_multiple_of(Backpropagation::<T>::LANES)
     }
 
     /// The objective on `rows`.
@@ -92,7 +99,7 @@ impl<'a, T: Real> Objective<'a, T> {
     ) -> Result<f64> {
         let (data, with_gradient) = (&self.data, gradient.is_some());
         let is_absolute = self.is_absolute;
-        let shares = rows.chunks(rows.len().div_ceil(self.shards.len()));
+        let shares = rows.chunks(Self::shard_rows(rows.len(), self.shards.len()));
         let used = shares.len();
         job.map(self.shards.iter_mut().zip(shares), |(shard, rows)| {
             shard.error = 0.0;
@@ -137,12 +144,22 @@ impl<'a, T: Real> Objective<'a, T> {
     }
 
     fn penalty(&self, parameters: &[T]) -> f64 {
-        let layers = 0..self.layout.depth();
-        let squares: f64 =
-            layers.map(|layer| square(&parameters[self.layout.weight_span(layer)])).sum();
-        let norms: f64 =
-            self.groups(parameters).map(|group| (square(group) + SMOOTHING).sqrt()).sum();
-        0.5 * self.decay * squares + self.input_penalty * norms
+        vectorized(
+            #[inline(always)]
+            |_| {
+                let mut penalty = 0.0;
+                for layer in 0..self.layout.depth() {
+                    penalty +=
+                        0.5 * self.decay * square(&parameters[self.layout.weight_span(layer)]);
+                }
+                if self.input_penalty > 0.0 {
+                    for group in self.groups(parameters) {
+                        penalty += self.input_penalty * (square(group) + SMOOTHING).sqrt();
+                    }
+                }
+                penalty
+            },
+        )
     }
 
     #[inline(always)]
@@ -164,6 +181,5 @@ impl<'a, T: Real> Objective<'a, T> {
 
 #[inline(always)]
 fn square<T: Real>(values: &[T]) -> f64 {
-    let view = ndarray::aview1(values);
-    view.dot(&view).widen()
+    dot(values, values).widen()
 }
