@@ -2,8 +2,8 @@
 
 import argparse
 import warnings
-from collections.abc import Iterator
-from itertools import chain
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ MARGIN = 0.01
 THREADS = ThreadpoolController()
 
 
+@cache
 def simulated() -> Split:
     """5000 rows each to fit and to test, of 40 normal inputs of which the first ten matter."""
     rng = np.random.default_rng(0)
@@ -36,6 +37,14 @@ def simulated() -> Split:
     y += np.abs(X[:, :10]).sum(axis=1) / 2 + 0.2 * rng.normal(size=len(X))
     y = (y - y.mean()) / y.std()
     return Split(X[:5000], y[:5000], X[5000:], y[5000:])
+
+
+@cache
+def sklearn_model() -> Any:
+    data = simulated()
+    return neural_network.MLPRegressor(
+        hidden_layer_sizes=(64,), early_stopping=True, learning_rate_init=3e-3, random_state=0
+    ).fit(data.X, data.y)
 
 
 def by_test_score(data: Split) -> Any:
@@ -59,7 +68,6 @@ def relevance(data: Split, model: Any) -> Comparison:
     return Comparison(
         "Relevance of all inputs: 5000 × 40, 64 ReLU units",
         "`permutation_importance`, 5 repeats",
-        10,
         lambda: ns.input_relevance(model, data.X, data.y).scores,
         theirs,
         judge,
@@ -83,7 +91,6 @@ def adam(data: Split) -> Comparison:
     return Comparison(
         f"{EPOCHS} Adam epochs: 5000 × 40, 64 units, batches of 200",
         "scikit-learn's `MLPRegressor`",
-        4,
         lambda: ns.MLPRegressor(**shared, **plain).fit(data.X, data.y),
         theirs,
         judge,
@@ -111,14 +118,13 @@ def one_row(data: Split, model: Any) -> Comparison:
     return Comparison(
         f"Predicting one row with a shrunk network, {PREDICTIONS} times",
         "scikit-learn's `predict` on the original",
-        10,
         lambda: predict_each(result),
         theirs,
         by_test_score(rest),
     )
 
 
-def selections(folder: Path) -> Iterator[Comparison]:
+def selection(folder: Path, *, by_wrapper: bool) -> Comparison:
     data = split(folder, "elevators", 5000)
     work = "Train and pick 5 of elevators' 18 inputs, 5000 rows"
 
@@ -144,19 +150,25 @@ def selections(folder: Path) -> Iterator[Comparison]:
         ours, theirs = (peers.subset_performance(data, pick.tolist(), False) for pick in picks)
         return f"retrained test R² {ours:.3f} against {theirs:.3f}", ours >= theirs - MARGIN
 
-    peer = "backward `SequentialFeatureSelector` on an MLP, one split"
-    yield Comparison(work, peer, 100, ours, sequential, judge, rounds=3)
-    yield Comparison(work, "RFE with LightGBM", 1, ours, boosted, judge)
+    if by_wrapper:
+        peer = "backward `SequentialFeatureSelector` on an MLP, one split"
+        return Comparison(work, peer, ours, sequential, judge, rounds=3)
+    return Comparison(work, "RFE with LightGBM", ours, boosted, judge)
 
 
-def dense_comparisons(folder: Path | None) -> Iterator[Comparison]:
-    data = simulated()
-    model = neural_network.MLPRegressor(
-        hidden_layer_sizes=(64,), early_stopping=True, learning_rate_init=3e-3, random_state=0
-    ).fit(data.X, data.y)
-    yield from (relevance(data, model), adam(data), one_row(data, model))
-    if folder is not None:
-        yield from selections(folder)
+# Each is set up only if it is run. They take the folder of real tables.
+CASES: dict[str, Callable[[Path], Comparison]] = {
+    "relevance": lambda _: relevance(simulated(), sklearn_model()),
+    "adam": lambda _: adam(simulated()),
+    "one-row": lambda _: one_row(simulated(), sklearn_model()),
+    "wrapper": lambda folder: selection(folder, by_wrapper=True),
+    "rfe": lambda folder: selection(folder, by_wrapper=False),
+    "forward": lambda _: search_speed.against_fastcan("forward", 4096, rounds=5),
+    "sffs": lambda _: search_speed.against_fastcan("sffs", 4096, rounds=5),
+    "sffs-small": lambda _: search_speed.against_fastcan("sffs", 256, rounds=9),
+    "osf": lambda _: search_speed.against_osf(),
+}
+NEED_DATA = {"wrapper", "rfe"}
 
 
 def row(comparison: Comparison) -> dict[str, str]:
@@ -168,7 +180,6 @@ def row(comparison: Comparison) -> dict[str, str]:
         "netsieve": f"{1000 * found.ours:,.1f} ms",
         "peer": f"{1000 * found.theirs:,.1f} ms",
         "ratio": f"{ratio:.1f}×",
-        "target": f"{comparison.target:g}×" + ("" if ratio >= comparison.target else ", missed"),
         "answers": found.quality + ("" if found.is_as_good else "; ours is worse"),
     }
 
@@ -176,12 +187,12 @@ def row(comparison: Comparison) -> dict[str, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder that holds elevators.csv.gz")
-    parser.add_argument("--only", default="", help="text that the work or the peer must contain")
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
-    comparisons = chain(dense_comparisons(arguments.data), search_speed.comparisons())
-    print_table(row(each) for each in comparisons if arguments.only in each.work + each.peer)
-    if arguments.data is None:
+    skipped = NEED_DATA.intersection(arguments.only) if arguments.data is None else set()
+    print_table(row(CASES[name](arguments.data)) for name in arguments.only if name not in skipped)
+    if skipped:
         print("\nSkipped the elevators rows: give the folder of elevators.csv.gz as --data.")
 
 

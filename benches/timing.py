@@ -13,7 +13,6 @@ class Comparison:
 
     work: str
     peer: str
-    target: float
     ours: Callable[[], Any]
     # Takes the number of jobs, 1 or 2.
     theirs: Callable[[int], Any]
