@@ -12,7 +12,7 @@ from .splitting import Folds
 
 # If two folds each train on the other, a pair of their errors enters the statistic twice. That
 # raises its variance by a factor from 1, for a model whose errors are its own, to nearly 2 for
-# least squares on many columns. The middle is taken; docs/significance.md measures both ends.
+# least squares on many columns. The middle is taken.
 _INFLATION = 1.5
 
 
