@@ -195,7 +195,7 @@ mod tests {
 
     #[test]
     fn a_shortlist_of_all_columns_makes_the_moves_of_the_backward_strategy() {
-        for (seed, columns) in [2, 9, ROUND + 1, SHORTLIST].into_iter().enumerate() {
+        for (seed, columns) in [3, 9, ROUND + 1, SHORTLIST].into_iter().enumerate() {
             let (gram, weights) = problem(columns, seed as u64);
             let path = backward(&gram, &weights);
             let found = eliminate(gram, &weights, &vec![1.0; columns], 1, &Job::default()).unwrap();
