@@ -118,6 +118,18 @@ def fit_logits(
     tasks: Sequence[tuple[Layer, Data, Data | None, list[float]]], intercept: bool, runtime: Runtime
 ) -> list[tuple[Floats, Floats, list[float]]]: ...
 def kmeans(points: Floats, weights: Floats | None, start: Floats, runtime: Runtime) -> Floats: ...
+def fit_process(data: Data, start: Floats, runtime: Runtime) -> tuple[Floats, float, Floats]: ...
+
+class FactoredProcess:
+    def __init__(
+        self,
+        rows: Floats,
+        inverse_widths: Floats,
+        noises: Floats,
+        targets: Floats,
+        runtime: Runtime,
+    ) -> None: ...
+    def predict(self, points: Floats, runtime: Runtime) -> Floats: ...
 
 # Pruning the blocks of a model that runs elsewhere. Units are (Gram matrix, weights).
 

@@ -5,8 +5,8 @@ use pyo3::prelude::*;
 
 use super::convert::{DataIn, LayerIn, Matrix, Vector, layer_in, optional, table};
 use super::runtime::Runtime;
-use crate::numerics::LinearFit;
-use crate::radial::{self, Refined, Refinement, Shape};
+use crate::numerics::{Job, LinearFit};
+use crate::radial::{self, ProcessFit, Refined, Refinement, Shape};
 
 #[pyfunction]
 fn kmeans<'py>(
@@ -84,7 +84,56 @@ fn fit_logits<'py>(
     Ok(outcomes.into_iter().map(out).collect())
 }
 
+/// The inverse widths, the noise and each output's variance.
+#[pyfunction]
+fn fit_process<'py>(
+    py: Python<'py>,
+    data: DataIn,
+    start: PyReadonlyArray1<f64>,
+    runtime: Runtime,
+) -> PyResult<(Vector<'py>, f64, Vector<'py>)> {
+    let (data, start) = (data.view()?, start.to_owned_array());
+    let ProcessFit { inverse_widths, noise, variances } =
+        runtime.run(py, |job| radial::fit_process(&data, &start, job))?;
+    Ok((inverse_widths.into_pyarray(py), noise, variances.into_pyarray(py)))
+}
+
+/// A Gaussian process, factored once for many predictions.
+#[pyclass(frozen)]
+struct FactoredProcess(radial::Process);
+
+#[pymethods]
+impl FactoredProcess {
+    #[new]
+    fn new(
+        py: Python,
+        rows: PyReadonlyArray2<f64>,
+        inverse_widths: PyReadonlyArray1<f64>,
+        noises: PyReadonlyArray1<f64>,
+        targets: PyReadonlyArray2<f64>,
+        runtime: Runtime,
+    ) -> PyResult<Self> {
+        let (rows, noises, targets) = (table(&rows)?, noises.as_slice()?, targets.as_array());
+        let widths = inverse_widths.to_owned_array();
+        let new = |job: &Job| radial::Process::new(&rows, widths.clone(), noises, &targets, job);
+        Ok(Self(runtime.run(py, new)?))
+    }
+
+    /// For each point, the unexplained share of the variance, and then each output's mean.
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        points: PyReadonlyArray2<f64>,
+        runtime: Runtime,
+    ) -> PyResult<Matrix<'py>> {
+        let points = table(&points)?;
+        Ok(runtime.run(py, |job| self.0.predict(&points, job))?.into_pyarray(py))
+    }
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<FactoredProcess>()?;
+    module.add_function(wrap_pyfunction!(fit_process, module)?)?;
     module.add_function(wrap_pyfunction!(refine, module)?)?;
     module.add_function(wrap_pyfunction!(fit_logits, module)?)?;
     module.add_function(wrap_pyfunction!(kmeans, module)?)
