@@ -1,9 +1,11 @@
 """What the estimators that choose their units by the search share."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from .._base.checks import check_count, check_number
 from .._base.types import Data, Indices
@@ -14,6 +16,8 @@ from .._search.request import Request, is_auto
 from .base import Prepared
 
 MOST_NEURONS = 8192
+# With less than this share of the first neuron's error left, more neurons have little to gain.
+_EXACT = 1e-4
 
 
 def request_of(estimator: Any, rng: np.random.Generator) -> Request:
@@ -70,3 +74,16 @@ def path_in_raw_units(
     variance = float(np.mean(target.scale**2)) if isinstance(target, Values) else 1.0
     values = (len(searched.targets) - request.intercept) * target.width
     return as_path(raw, request, max(variance, np.finfo(float).tiny), values)
+
+
+def warn_if_cut_short(path: SearchPath, request: Request) -> None:
+    """Warns if ``max_neurons``, and not the criterion, has set the size."""
+    # Floating searches often prefer a size just below the one at which they were stopped.
+    if not request.free_size or not len(path.sizes) or path.best_size < 0.95 * request.size:
+        return
+    if path.sse(path.best_size) > _EXACT * path.sse(int(path.sizes[0])):
+        message = (
+            f"the fit stopped at max_neurons={request.size} and was still improving; "
+            "more neurons may predict better"
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -7,10 +7,11 @@ from .._base.checks import check_choice, check_count, check_number
 from .._base.pickling import public
 from .._base.runtime import draw_seed, generator_for, progress, runtime_for
 from .._base.types import Layer, RandomState
+from .._search.path import SearchPath
 from .._search.strategies import Strategy
 from .._search.units import forward, select_units
 from .base import NetworkRegressor, set_fitted
-from .growing import path_in_raw_units, request_of, search_rows, uncentered
+from .growing import path_in_raw_units, request_of, search_rows, uncentered, warn_if_cut_short
 
 _MOST_SEARCHED_ROWS = 20_000
 
@@ -52,6 +53,8 @@ class SAOCIFRegressor(NetworkRegressor):
         Its subsets number the candidates in the order that they were drawn.
     alpha_ : float
     """
+
+    path_: SearchPath
 
     def __init__(
         self,
@@ -114,4 +117,5 @@ class SAOCIFRegressor(NetworkRegressor):
             path_=path_in_raw_units(path, request, prepared, rows[0]),
             alpha_=fit.ridge,
         )
+        warn_if_cut_short(self.path_, request)
         return self

@@ -133,7 +133,9 @@ class Model:
         order = encoding.features_of(owners[p] for p in range(table.n_columns) if p in owners)
         layers = (first._replace(weights=first.weights[order]), *self.layers[1:])
         named = encoding.named or table.names is not None
-        return replace(self, encoding=Encoding(tuple(columns), named), layers=layers)
+        encoding = Encoding(tuple(columns), named)
+        posterior = self.posterior and self.posterior.reordered(order)
+        return replace(self, encoding=encoding, layers=layers, posterior=posterior)
 
     def raw_output_layers(self) -> Layers:
         """The layers, with the targets' scaling folded into the last. A transform of the targets

@@ -1,6 +1,7 @@
 """The network that the RBF estimators hand back."""
 
-from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,11 @@ import numpy as np
 from .. import _core
 from .._base.pickling import public
 from .._base.runtime import runtime_for
-from .._base.types import Floats, Layer
+from .._base.types import Floats, Layer, Runtime
+from .._data.columns import NumericColumn
+from .._data.encoding import Encoding
 from .._data.targets import Values
+from .._model.posterior import Posterior
 from .lazy import is_lazy, lazily
 from .network import Network
 
@@ -25,7 +29,8 @@ class RBFNetwork(Network):
 
     def predict(self, X: Any, *, return_std: bool = False, n_jobs: int | None = None) -> Any:
         """As ``Network.predict``. With ``return_std``, also the standard deviation of a new
-        observation about each value: the noise, and the doubt about the output weights."""
+        observation about each value. It holds the noise and the doubt about the output weights,
+        and grows with the distance from the training rows."""
         if not return_std:
             return super().predict(X, n_jobs=n_jobs)
         if self._model.posterior is None or not isinstance(self._model.target, Values):
@@ -35,22 +40,43 @@ class RBFNetwork(Network):
             )
         if is_lazy(X):
             return lazily(self, "predict", X, n_jobs, return_std=True)
-        factor, noise = self._model.posterior
-        parts = self._combinations(
-            self._model.encoding.transform(X), factor[:-1], factor[-1], n_jobs
-        )
-        doubt = np.concatenate([np.einsum("ij,ij->i", part, part) for _, part in parts])
-        deviations = np.sqrt(np.outer(1 + doubt, noise)) * self._model.target.scale
-        return super().predict(X, n_jobs=n_jobs), deviations[:, 0] if len(
-            noise
-        ) == 1 else deviations
+        values = super().predict(X, n_jobs=n_jobs)
+        variances = self._variances(X, self._model.posterior, runtime_for(n_jobs))
+        deviations = np.sqrt(variances) * self._model.target.scale
+        return values, deviations[:, 0] if deviations.shape[1] == 1 else deviations
 
-    def _combinations(
-        self, features: Floats, weights: Floats, bias: Floats, n_jobs: int | None
-    ) -> Iterator[tuple[slice, Floats]]:
-        """``φ @ weights + bias``, in blocks of rows."""
-        layers, runtime = (self._model.layers[0], Layer(weights, bias)), runtime_for(n_jobs)
-        height = max(1, _BLOCK_VALUES // len(bias))
+    def _variances(self, X: Any, posterior: Posterior, runtime: Runtime) -> Floats:
+        """(rows, outputs), in scaled units."""
+        (factor, noise, process), model = posterior, self._model
+        features = points = model.encoding.transform(X, warn=False)
+        if model.encoding.ranges:
+            points = self._unclipped.transform(X, warn=False)
+        doubts = model.layers[0], Layer(factor[:-1], factor[-1])
+        variances = np.empty((len(features), len(noise)))
+        height = max(1, _BLOCK_VALUES // len(factor))
         for start in range(0, len(features), height):
             rows = slice(start, start + height)
-            yield rows, _core.predict(layers, features[rows], "identity", runtime)
+            parts = _core.predict(doubts, features[rows], "identity", runtime)
+            own = np.outer(1 + np.einsum("ij,ij->i", parts, parts), noise)
+            if process is not None and self._factored is not None:
+                outputs = _core.predict(model.layers, features[rows], "identity", runtime)
+                shares = self._factored.predict(points[rows], runtime)[:, 0]
+                own = process.widened(own, outputs, shares, points[rows] - features[rows])
+            variances[rows] = own
+        return variances
+
+    @cached_property
+    def _factored(self) -> _core.FactoredProcess | None:
+        """An optimiser asks for one row at a time, and factoring costs as much as hundreds."""
+        process = self._model.posterior and self._model.posterior.process
+        return process.factored(Runtime(1)) if process else None
+
+    @cached_property
+    def _unclipped(self) -> Encoding:
+        """Clipping would hide how far out a row is."""
+        encoding = self._model.encoding
+        columns = (
+            replace(column, bounds=None) if isinstance(column, NumericColumn) else column
+            for column in encoding.columns
+        )
+        return replace(encoding, columns=tuple(columns))

@@ -14,9 +14,9 @@ from ..._search.request import is_auto
 from ..._search.strategies import Strategy
 from ..._search.units import Selection
 from ..base import NetworkClassifier, NetworkRegressor, Prepared, set_fitted
-from ..growing import path_in_raw_units, request_of, search_rows, uncentered
+from ..growing import path_in_raw_units, request_of, search_rows, uncentered, warn_if_cut_short
 from .candidates import candidate_centers, check_candidates
-from .finish import Freedom, finish
+from .finish import Freedom, finish_classifier, finish_regressor
 from .shape import Fitting, Shape
 from .widths import Scaling, given_reach, learned_reach
 
@@ -35,6 +35,7 @@ _PARAMETERS = """
         "auto" lets the criterion choose, up to ``max_neurons``. A search stops short of the
         number at the candidates' numerical rank.
     max_neurons : int
+        A fit that is still improving there gives a ``ConvergenceWarning``.
     strategy : {"forward", "backward", "sffs", "swap"}, PTA or Swap
     criterion : {"evidence", "loo", "validation", "sse"}
         What the search minimises; see ``select_columns``.
@@ -52,7 +53,8 @@ _PARAMETERS = """
     fit_intercept : bool
     refine : bool or "auto"
         Whether centres and widths move after the search ("shared" widths never do). "auto"
-        moves them unless ``gamma`` is numeric or ``candidates`` is a table.
+        moves them unless ``gamma`` is numeric or ``candidates`` is a table. A regressor's
+        refinement also keeps it from overshooting in the gaps between the rows.
     max_iter : int
         The most L-BFGS iterations of each refinement.
     validation_fraction : float
@@ -77,7 +79,7 @@ _PARAMETERS = """
         The search, before any refinement. Its subsets number the candidates, and with
         ``candidates="rows"`` X's rows.
     n_iter_ : int
-        The iterations of the last refinement.
+        The iterations of the main refinement on all rows.
     """
 
 
@@ -146,7 +148,11 @@ class _RBF:
             fitting = replace(fitting, runtime=runtime)
             reach = self._reach(prepared, scaling, fitting)
             shape, complete, path = self._search(prepared, held, reach, fitting)
-            done = finish(shape, complete, prepared.data, held, freedom, fitting)
+            data, encoding = prepared.data, prepared.encoding
+            if data.link == "identity":
+                done = finish_regressor(shape, complete, data, held, encoding, freedom, fitting)
+            else:
+                done = finish_classifier(shape, data, held, freedom, fitting)
         layers = done.shape.layer, done.output
         set_fitted(
             self,
@@ -159,6 +165,7 @@ class _RBF:
             path_=path,
             n_iter_=done.iterations,
         )
+        warn_if_cut_short(path, fitting.request)
         return self
 
     def _freedom(self) -> Freedom:
@@ -208,7 +215,7 @@ class RBFRegressor(_RBF, NetworkRegressor):
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Values of shape (rows,) or (rows, outputs). With ``return_std``, also the standard
-        deviation of a new observation about each."""
+        deviation of a new observation about each, which grows with the distance from the data."""
         check_is_fitted(self)
         return self.network_.predict(X, return_std=return_std, n_jobs=self.n_jobs)
 

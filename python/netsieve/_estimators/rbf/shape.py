@@ -72,3 +72,12 @@ class Fitting:
 
 def total_weight(data: Data) -> float:
     return len(data.targets) if data.weights is None else float(data.weights.sum())
+
+
+def counted_rows(data: Data) -> int:
+    return len(data.targets) if data.weights is None else int(np.count_nonzero(data.weights))
+
+
+def mean_weight(data: Data) -> float:
+    """Of the rows that have any."""
+    return total_weight(data) / counted_rows(data)

@@ -12,7 +12,7 @@ from ..._data.columns import CategoricalColumn, Column, IgnoredColumn, NumericCo
 from ..._data.encoding import Encoding
 from ..._data.targets import TRANSFORMS, Labels, Target, Values
 from ..._model.model import Model
-from ..._model.posterior import Posterior
+from ..._model.posterior import Posterior, Process
 from .write import is_scalar
 
 _LABEL_TYPES = (
@@ -95,8 +95,7 @@ def read_model(root: Node) -> Model:
     layers = tuple(map(_layer, root["layers"].items()))
     is_rbf, posterior = root["kind"].value == "rbf", None
     if is_rbf and (node := root["posterior"]):
-        factor = node["factor"]
-        posterior = Posterior(factor.matrix(len(factor.items())), node["noise"].vector())
+        posterior = _posterior(node)
     model = Model(encoding, layers, target, posterior, reading)
     if is_rbf and not model.is_rbf:
         raise ValueError("an RBF network has one radial layer and one linear layer")
@@ -140,6 +139,18 @@ def _layer(node: Node) -> Layer:
     if node["kind"].choice("dense", "radial") == "dense":
         return Layer(weights, bias, node["activation"].of_type(str))
     return Layer(weights, bias, centers=node["centers"].matrix(len(bias)))
+
+
+def _posterior(node: Node) -> Posterior:
+    factor = node["factor"].matrix(len(node["factor"].items()))
+    process = _process(found) if (found := node.since(2, "process")) else None
+    return Posterior(factor, node["noise"].vector(), process)
+
+
+def _process(node: Node) -> Process:
+    weights, reach, variance = (node[key].vector() for key in ("weights", "reach", "variance"))
+    noise, explored = node["noise"].number(), node["explored"].number()
+    return Process(node["rows"].matrix(len(reach)), weights, reach, variance, noise, explored)
 
 
 def _target(node: Node) -> Target:

@@ -11,6 +11,7 @@ from ..._data.columns import CategoricalColumn, Column, NumericColumn
 from ..._data.encoding import Encoding
 from ..._data.targets import Target, Values
 from ..._model.model import Model
+from ..._model.posterior import Process
 
 
 def describe(model: Model) -> dict[str, Any]:
@@ -24,6 +25,7 @@ def describe(model: Model) -> dict[str, Any]:
         document["posterior"] = posterior and {
             "factor": posterior.factor.tolist(),
             "noise": posterior.noise.tolist(),
+            "process": posterior.process and _process(posterior.process),
         }
     return document
 
@@ -66,6 +68,10 @@ def _layer(layer: Layer) -> dict[str, Any]:
     if layer.centers is None:
         return {"kind": "dense", "activation": layer.activation, **affine}
     return {"kind": "radial", **affine, "centers": layer.centers.tolist()}
+
+
+def _process(process: Process) -> dict[str, Any]:
+    return {name: np.asarray(value).tolist() for name, value in process._asdict().items()}
 
 
 def _target(target: Target) -> dict[str, Any]:
