@@ -1,32 +1,27 @@
-"""RBF networks beside a grid-searched SVR, fastrvm and Nystroem, on rows that none has seen.
+"""RBF networks beside a Gaussian process, LightGBM and kernel machines, on rows that none has seen.
 
-python benches/rbf_quality.py --data FOLDER [TABLE ...]
+python benches/rbf_quality.py --data FOLDER [PART ...] [--sets NAME ...] [--peers NAME ...]
 
 Times are CPU seconds on one thread.
 """
 
 import argparse
 import time
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.kernel_approximation import Nystroem
-from sklearn.linear_model import RidgeCV
 from sklearn.metrics import d2_log_loss_score, r2_score
-from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
 from threadpoolctl import threadpool_limits
 
 import netsieve as ns
+from rbf_peers import NEURONS, REGRESSORS, svc
 from tables import CLASSIFICATION, Split, load, print_table, split
 
-NEURONS = 50
 # The defaults were chosen on the first group, and the second played no part in that.
 TUNING = (
     "kin-8nm",
@@ -71,43 +66,19 @@ def timed_fit(model: Any, data: Split) -> tuple[Any, float]:
     return model.fit(data.X, data.y), time.process_time() - start
 
 
-def gammas(data: Split) -> list[float]:
-    return [share / data.X.shape[1] for share in (0.03, 0.1, 0.3, 1.0, 3.0)]
-
-
-def regression_peers(data: Split) -> dict[str, Any]:
-    from fastrvm import RVR
-
-    grid = {"C": [1, 10, 100], "gamma": gammas(data)}
-    svr, svr_time = timed_fit(GridSearchCV(SVR(), grid, cv=3), data)
-    # fastrvm gets the SVR's width, or narrower ones if it keeps no vector and cannot predict.
-    for gamma in svr.best_params_["gamma"] * 3.0 ** np.arange(5):
-        rvm, rvm_time = timed_fit(RVR(gamma=gamma, fit_intercept=True), data)
-        if len(rvm.relevance_):
-            break
-    features = Nystroem(n_components=NEURONS, random_state=0)
-    pipeline = make_pipeline(features, RidgeCV(np.logspace(-8, 2, 11)))
-    search = GridSearchCV(pipeline, {"nystroem__gamma": gammas(data)}, cv=3)
-    nystroem, nystroem_time = timed_fit(search, data)
-    return {
-        "SVR": float(svr.score(data.X_test, data.y_test)),
-        "fastrvm": float(r2_score(data.y_test, rvm.predict(data.X_test))),
-        "Nystroem": float(nystroem.score(data.X_test, data.y_test)),
-        "SVR vectors": float(len(svr.best_estimator_.support_)),
-        "fastrvm vectors": float(len(rvm.relevance_)),
-        "SVR s": svr_time,
-        "fastrvm s": rvm_time,
-        "Nystroem s": nystroem_time,
-    }
+def regression_peer(name: str, data: Split) -> tuple[float, float, float]:
+    """Test R², the model's size, and the seconds with all tuning."""
+    start = time.process_time()
+    model, size = REGRESSORS[name](data.X, data.y)
+    seconds = time.process_time() - start
+    return float(r2_score(data.y_test, model.predict(data.X_test))), float(size), seconds
 
 
 def classification_peer(data: Split) -> dict[str, Any]:
     start = time.process_time()
-    search = GridSearchCV(SVC(), {"C": [1, 10, 100], "gamma": gammas(data)}, cv=3)
-    best = search.fit(data.X, data.y).best_estimator_
-    svc = CalibratedClassifierCV(best, ensemble=False).fit(data.X, data.y)
-    seconds, vectors = time.process_time() - start, float(len(best.support_))
-    return probability_scores("SVC", svc, data) | {"SVC vectors": vectors, "SVC s": seconds}
+    model, vectors = svc(data.X, data.y)
+    cost = {"SVC vectors": float(vectors), "SVC s": time.process_time() - start}
+    return probability_scores("SVC", model, data) | cost
 
 
 def probability_scores(name: str, model: Any, data: Split) -> dict[str, float]:
@@ -127,37 +98,31 @@ def rbf(kind: Any = ns.RBFRegressor, **options: Any) -> Any:
     return kind(max_neurons=NEURONS, random_state=0, n_jobs=1, **options)
 
 
-def regression(folder: Path, rows: int, cached: Callable[..., Any]) -> Rows:
+def regression(run: argparse.Namespace) -> Rows:
     """Test R², sizes and times."""
-    for name in TUNING + HELD_BACK:
-        data = standard_split(folder, name, rows)
+    for name in run.sets:
+        data = standard_split(run.data, name, run.rows)
         model, seconds = timed_fit(rbf(), data)
-        peers = list(cached(regression_peers)(data).items())
-        yield dict(
-            [
-                ("set", name + ("" if name in TUNING else " †")),
-                ("RBF", float(model.score(data.X_test, data.y_test))),
-                *peers[:3],
-                ("neurons", float(model.n_neurons_)),
-                *peers[3:5],
-                ("RBF s", seconds),
-                *peers[5:],
-            ]
-        )
+        found = {"RBF": (model.score(data.X_test, data.y_test), float(model.n_neurons_), seconds)}
+        found |= {peer: run.cached(regression_peer)(peer, data) for peer in run.peers}
+        row = {"set": name + ("" if name in TUNING else " †")}
+        for index, suffix in enumerate(["", " size", " s"]):
+            row |= {label + suffix: values[index] for label, values in found.items()}
+        yield row
 
 
-def classification(folder: Path, rows: int, cached: Callable[..., Any]) -> Rows:
+def classification(run: argparse.Namespace) -> Rows:
     """Performance is one minus the log-loss over that of the classes' shares."""
     for name in CLASSIFICATION:
-        data = standard_split(folder, name, rows)
+        data = standard_split(run.data, name, run.rows)
         model, seconds = timed_fit(rbf(ns.RBFClassifier), data)
         ours = {"neurons": float(model.n_neurons_), "RBF s": seconds}
-        peer = cached(classification_peer)(data)
+        peer = run.cached(classification_peer)(data) if "SVR" in run.peers else {}
         yield {"set": name} | probability_scores("RBF", model, data) | ours | peer
 
 
-def options(folder: Path, rows: int, cached: Callable[..., Any]) -> Rows:
-    """Means over all regression sets, with one option changed at a time."""
+def options(run: argparse.Namespace) -> Rows:
+    """Means over the regression sets, with one option changed at a time."""
     changes: list[dict[str, Any]] = [{}, {"refine": False}, {"gamma": "shared"}]
     changes += [{"criterion": name} for name in ("loo", "validation", "sse")]
     changes += [{"strategy": name} for name in ("forward", "swap")]
@@ -166,7 +131,7 @@ def options(folder: Path, rows: int, cached: Callable[..., Any]) -> Rows:
     models += [rbf(ns.SAOCIFRegressor, activation=name) for name in ("tanh", "sine")]
     labels = [", ".join(f"`{k}={v!r}`" for k, v in change.items()) for change in changes]
     labels = ["defaults", *labels[1:], "SAOCIF, tanh", "SAOCIF, sine"]
-    tables = [standard_split(folder, name, rows) for name in TUNING + HELD_BACK]
+    tables = [standard_split(run.data, name, run.rows) for name in run.sets]
     for label, model in zip(labels, models, strict=True):
         outcomes = []
         for data in tables:
@@ -176,20 +141,20 @@ def options(folder: Path, rows: int, cached: Callable[..., Any]) -> Rows:
         yield {"option": label} | dict(zip(("R²", "neurons", "s"), means, strict=True))
 
 
-def delve(folder: Path, rows: int, cached: Callable[..., Any]) -> Rows:
+def delve(run: argparse.Namespace) -> Rows:
     """Swap's training error over SFFS's in the paper's setting, on eight sets of 256 rows; and the
     share of test rows inside the default fit's 95% intervals."""
     paper = {"criterion": "sse", "gamma": 1 / (0.3 * 8), "alpha": 0, "scaling": "range"}
     for name in DELVE:
-        X, y = load(folder, name)
+        X, y = load(run.data, name)
         errors = {}
         for strategy in ("sffs", "swap"):
             model = rbf(n_neurons=100, strategy=strategy, fit_intercept=False, **paper)
             parts = np.arange(8 * 256).reshape(8, 256)
             errors[strategy] = np.array([model.fit(X[i], y[i]).path_.sse(100) for i in parts])
         row = {"set": name, "swap / SFFS": float(np.mean(errors["swap"] / errors["sffs"]))}
-        for count in (256, rows):
-            data = standard_split(folder, name, count)
+        for count in (256, run.rows):
+            data = standard_split(run.data, name, count)
             mean, deviation = rbf().fit(data.X, data.y).predict(data.X_test, return_std=True)
             inside = np.abs(data.y_test - mean) <= 1.96 * deviation
             row[f"coverage, {count} rows"] = float(inside.mean())
@@ -197,21 +162,25 @@ def delve(folder: Path, rows: int, cached: Callable[..., Any]) -> Rows:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (regression, classification, options, delve)}
+    parts = {part.__name__: part for part in (regression, classification, options, delve)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", help=f"any of {', '.join(tables)}; all by default")
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     parser.add_argument("--data", type=Path, required=True, help="a folder of NAME.csv.gz files")
     parser.add_argument("--rows", type=int, default=1500, help="the most training rows")
+    parser.add_argument("--sets", nargs="+", default=TUNING + HELD_BACK, help="for regression")
+    parser.add_argument(
+        "--peers", nargs="*", choices=REGRESSORS, default=list(REGRESSORS), help="SVR brings SVC"
+    )
     parser.add_argument("--cache", help="a folder that keeps the peers' results between runs")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.tables) - set(tables):
-        parser.error(f"unknown table {unknown.pop()!r}")
-    cached = joblib.Memory(arguments.cache, verbose=0).cache
+    run = parser.parse_args()
+    if unknown := set(run.parts) - set(parts):
+        parser.error(f"unknown part {unknown.pop()!r}")
+    run.cached = joblib.Memory(run.cache, verbose=0).cache
+    warnings.filterwarnings("ignore", ".*max_neurons")
     with threadpool_limits(1):
-        for name in arguments.tables or tables:
+        for name in run.parts or parts:
             print(f"\n## {name}\n")
-            rows = tables[name](arguments.data, arguments.rows, cached)
-            print_table(rows, summarize=name == "regression")
+            print_table(parts[name](run), summarize=name == "regression")
 
 
 if __name__ == "__main__":
