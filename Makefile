@@ -39,6 +39,7 @@ bench: build $(VENV)/.bench
 	cargo bench --bench roofline
 	$(BIN)/python benches/scale.py
 	$(BIN)/python benches/interrupts.py
+	$(BIN)/python benches/one_row.py
 
 quality: build $(VENV)/.bench
 	$(BIN)/python benches/quality.py $(DATA_OPTION)

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from .. import dialect, options
-from ..messages import note, tell
+from ..messages import tell
 from ..outputs import write_text
 
 
@@ -39,8 +39,6 @@ def rbf(neurons: int | None, max_neurons: int, strategy: str, **given: Any) -> N
         n_jobs=request.threads,
         verbose=fitting.shows_progress(given),
     ).fit(*data.training, sample_weight=data.weights)
-    if not neurons and model.n_neurons_ >= 0.95 * max_neurons:
-        note(f"nearly all {max_neurons} allowed neurons are used; --max-neurons allows more")
     tested, facts = findings.of_rbf(model.network_, data, request)
     if out := given["out"]:
         dialect.remembering(model.network_, data.sheet.dialect).save(out)
