@@ -109,7 +109,7 @@ def _frequencies(ladder: Ladder, path: EliminationPath, size: int) -> Floats:
         rows = real.rows(rng.permutation(np.flatnonzero(folds != fold))[:_VOTING_ROWS])
         if not np.ptp(rows.targets, axis=0).any():
             continue
-        is_used = model.layers[0].weights.any(axis=1)
+        is_used = np.asarray(model.layers[0].weights.any(axis=1))
         used = np.array([is_used[part].any() for part in inputs.features])
         used[list(inputs.mandatory)] = True
         if used.sum() <= size:
