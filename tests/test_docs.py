@@ -17,13 +17,16 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_a_pages_examples_run_in_order_without_warnings(page, tmp_path, monkeypatch, recwarn):
+def test_a_pages_examples_run_in_order_with_only_the_warnings_they_announce(page, tmp_path, monkeypatch, recwarn):
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in examples(page):
         exec(compile(example, str(page), "exec"), names)
-    assert [str(w.message) for w in recwarn if issubclass(w.category, UserWarning)] == []
+    warned = [str(w.message) for w in recwarn if issubclass(w.category, UserWarning)]
+    announced = re.findall(r"# warns: (.*)", "".join(examples(page)))
+    assert len(warned) == len(announced), warned
+    assert all(words in text for words, text in zip(announced, warned, strict=True))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
