@@ -45,9 +45,10 @@ fn translation_losses(
     trial: TrialIn,
     sources: Vec<usize>,
     shifts: Vec<f64>,
+    bounds: Vec<(f64, f64)>,
     runtime: Runtime,
 ) -> PyResult<ScoresOut> {
-    trial.run(py, &Translation { sources: &sources, shifts: &shifts }, &runtime)
+    trial.run(py, &Translation { sources: &sources, shifts: &shifts, bounds: &bounds }, &runtime)
 }
 
 #[pyfunction]

@@ -66,13 +66,16 @@ pub struct Translation<'a> {
     pub sources: &'a [usize],
     /// (inputs).
     pub shifts: &'a [f64],
+    /// (inputs): the range to which the network clips each, and so the shifted value too.
+    pub bounds: &'a [(f64, f64)],
 }
 
 impl Modification for Translation<'_> {
     fn fill(&self, block: &Block, values: &mut ArrayRef2<f64>, _: &Job) -> Result<()> {
         for (at, input) in block.changed().enumerate() {
             let pairs = row_mut(values, at).iter_mut().zip(row(&block.inputs, self.sources[input]));
-            pairs.for_each(|(new, old)| *new = old + self.shifts[input]);
+            let (shift, (low, high)) = (self.shifts[input], self.bounds[input]);
+            pairs.for_each(|(new, old)| *new = (old + shift).max(low).min(high));
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ class ConstantSubstitution(Method):
                 shares = problem.moments.means[start : start + column.width]
                 # An imported encoder may code one category as all zeros.
                 values[start + shares.argmax()] = shares.max() >= 1 - shares.sum()
-        return values
+        return values.clip(*_feature_bounds(problem).T)
 
 
 @public_in("netsieve.methods")
@@ -98,6 +98,7 @@ class Translation(ContinuesByAverage):
             Trial.of(problem, stage, groups),
             stage.positions(sources[stage.features]).tolist(),
             shifts[stage.features].tolist(),
+            list(map(tuple, _feature_bounds(problem)[stage.features].tolist())),
             problem.runtime,
         )
         return as_scores(losses)
@@ -141,3 +142,13 @@ def _donors(data: Data, rng: np.random.Generator) -> Indices:
     donors = np.arange(len(data.features))
     donors[rows] = rng.permutation(givers)
     return donors
+
+
+def _feature_bounds(problem: Problem) -> Floats:
+    """(features, 2): each feature's range. A changed value is clipped as a real one would be."""
+    encoding = problem.model.encoding
+    bounds = np.tile([-np.inf, np.inf], (encoding.width, 1))
+    for column, start in zip(encoding.columns, encoding.starts, strict=False):
+        if isinstance(column, NumericColumn) and column.bounds:
+            bounds[start] = np.sort((np.array(column.bounds) - column.offset) / column.scale)
+    return bounds
