@@ -104,7 +104,7 @@ def effects(
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
     table = Table.of(X)
-    plain = as_model(model).aligned(table)
+    plain = as_model(model, table.n_columns).aligned(table)
     known = plain.encoding.columns
     asked = [find_column("inputs", key, plain.encoding.names) for key in as_list("inputs", inputs)]
     if unused := [known[index].name for index in asked if not known[index].width]:

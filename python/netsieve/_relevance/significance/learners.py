@@ -100,7 +100,7 @@ class Cloned:
         return partial(_estimator_outputs, estimator, target)
 
 
-def learner_for(model: Any) -> Perceptron | Cloned:
+def learner_for(model: Any, n_columns: int) -> Perceptron | Cloned:
     """A fitted model has seen the rows to be tested, so only its settings or its shape are used."""
     if model is None:
         return Perceptron()
@@ -111,7 +111,7 @@ def learner_for(model: Any) -> Perceptron | Cloned:
             steps = [isinstance(step, _ENCODERS) for _, step in model.steps]
             model = model[len(steps) - steps[::-1].index(True) :] if any(steps) else model
         return Cloned(model)
-    plain = as_model(model)
+    plain = as_model(model, n_columns)
     classifies = isinstance(plain.target, Labels)
     if plain.is_rbf:
         return Cloned(RBFClassifier() if classifies else RBFRegressor())

@@ -69,11 +69,10 @@ def significance(
     """
     alpha = check_number("alpha", alpha, 0, 0.5, strict=True)
     max_rows = check_count("max_rows", max_rows, LEAST_ROWS)
-    runtime, rng, learner = runtime_for(n_jobs), generator_for(random_state), learner_for(model)
+    runtime, rng, table = runtime_for(n_jobs), generator_for(random_state), Table.of(X)
+    learner = learner_for(model, table.n_columns)
     classify = _classifies(y, task, learner.classifies)
-    table, encoding, target, data = prepare_within_limit(
-        Table.of(X), y, sample_weight, classify=classify
-    )
+    _, encoding, target, data = prepare_within_limit(table, y, sample_weight, classify=classify)
     inputs = Inputs.of(encoding, groups)
     folds = Folds.of(data, table.source, y, cv, cv_groups, max_rows, rng)
 
