@@ -116,6 +116,7 @@ def main() -> None:
         return cells
 
     warnings.filterwarnings("ignore", ".*max_neurons")
+    warnings.filterwarnings("ignore", category=ns.TableWarning)
     with threadpool_limits(1):
         for part in arguments.parts or parts:
             print(f"\n## {part}\n")

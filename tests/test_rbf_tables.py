@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import netsieve as ns
+from c_support import library_of, run_c
+from export_support import run_onnx
 from sample_networks import numbers_of
-from test_export import compiled, run_c, run_onnx
 
 
 def table(rows, seed=0):
@@ -59,7 +60,8 @@ def test_onnx_predicts_the_same(fitted):
 
 def test_c_predicts_the_same(fitted, tmp_path):
     model, _, (X, _) = fitted
-    _, outputs = run_c(compiled(model.network_, tmp_path), model.network_, X)
+    library = library_of(model.network_.to_c(name="net", dtype="float64"), tmp_path)
+    _, outputs, _ = run_c(library, "net", model.network_, X, "float64")
     np.testing.assert_allclose(outputs, numbers_of(model.network_, X), atol=1e-8)
 
 

@@ -2,6 +2,7 @@
 
 import resource
 import statistics
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -37,9 +38,19 @@ def pruning(folder: Path) -> Iterator[dict[str, Any]]:
     }
 
 
+def _processor_time(model: Any, batches: list[dict[str, Any]]) -> float:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    start = time.process_time()
+    _forward(model, batches)
+    seconds = time.process_time() - start
+    torch.set_num_threads(threads)
+    return seconds
+
+
 def inference(folder: Path) -> Iterator[dict[str, Any]]:
-    """Medians of three alternating rounds. Speed depends on the widths alone, so the models are
-    built from their configurations."""
+    """Processor time on one thread, as medians of three alternating rounds. Speed depends on the
+    widths alone, so the models are built from their configurations."""
     model, batches = classifier(), unlabelled(sentences(folder, "dev"))[4::10]
     models = {}
     for keep in (1, 0.25, 0.1):
@@ -47,9 +58,7 @@ def inference(folder: Path) -> Iterator[dict[str, Any]]:
         config.hidden_dim = round(keep * config.hidden_dim)
         models[keep, "float32"] = model if keep == 1 else type(model)(config).eval()
         models[keep, "int8"] = int8(models[keep, "float32"])
-    rounds = [
-        {k: timed(_forward, each, batches)[0] for k, each in models.items()} for _ in range(3)
-    ]
+    rounds = [{k: _processor_time(each, batches) for k, each in models.items()} for _ in range(3)]
     medians = {key: statistics.median(times[key] for times in rounds) for key in models}
     for keep in (1, 0.25, 0.1):
         speedups = {k: medians[1, "float32"] / medians[keep, k] for k in ("float32", "int8")}
