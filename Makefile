@@ -43,7 +43,6 @@ bench: build $(VENV)/.bench
 
 quality: build $(VENV)/.bench
 	$(BIN)/python benches/quality.py $(DATA_OPTION)
-	$(BIN)/python benches/shrink_scale.py
 	$(BIN)/python benches/rbf_quality.py $(DATA_OPTION)
 
 # It downloads three models, and reads its text from $(DATA)/text.

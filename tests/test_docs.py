@@ -17,7 +17,9 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
-def test_a_pages_examples_run_in_order_with_only_the_warnings_they_announce(page, tmp_path, monkeypatch, recwarn):
+def test_a_pages_examples_run_in_order_with_only_the_warnings_they_announce(
+    page, tmp_path, monkeypatch, recwarn
+):
     matplotlib.use("Agg")
     monkeypatch.chdir(tmp_path)
     names = {}

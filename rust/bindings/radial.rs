@@ -88,13 +88,14 @@ fn fit_logits<'py>(
 #[pyfunction]
 fn fit_process<'py>(
     py: Python<'py>,
+    sketch: DataIn,
     data: DataIn,
     start: PyReadonlyArray1<f64>,
     runtime: Runtime,
 ) -> PyResult<(Vector<'py>, f64, Vector<'py>)> {
-    let (data, start) = (data.view()?, start.to_owned_array());
+    let (sketch, data, start) = (sketch.view()?, data.view()?, start.to_owned_array());
     let ProcessFit { inverse_widths, noise, variances } =
-        runtime.run(py, |job| radial::fit_process(&data, &start, job))?;
+        runtime.run(py, |job| radial::fit_process(&sketch, &data, &start, job))?;
     Ok((inverse_widths.into_pyarray(py), noise, variances.into_pyarray(py)))
 }
 

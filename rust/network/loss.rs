@@ -47,6 +47,22 @@ impl Loss {
         }
     }
 
+    /// As [`Self::link`] for logits. Returns each row's log-normaliser, which is its log-loss plus
+    /// `Σ target·logit`.
+    pub fn normalize(self, logits: &mut ArrayRef2<f64>) -> Vec<f64> {
+        if self == Self::Softmax {
+            let (largest, sums) = softmax(logits);
+            return largest
+                .into_iter()
+                .zip(sums)
+                .map(|(largest, sum)| largest + sum.ln())
+                .collect();
+        }
+        let normalisers = row(logits, 0).iter().map(|&logit| softplus(logit)).collect();
+        self.link(logits);
+        normalisers
+    }
+
     /// Each row's error, from (outputs, rows) panels. `factors` weighs the squared error of each
     /// output; its first entry weighs a log-loss.
     pub fn row_errors<T: Real>(

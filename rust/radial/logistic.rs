@@ -1,24 +1,29 @@
 //! A classifier's output layer: logistic regression on the neurons, along a path of ridges.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, Zip, s};
 
 use crate::network::{Dataset, Layer, Loss};
 use crate::numerics::{
-    BLOCK_ROWS, Cholesky, Job, LinearFit, Start, blocks, combine, dots, matmul, panel,
+    BLOCK_ROWS, Cholesky, Job, LinearFit, Start, argmin, blocks, combine, dots, matmul, panel,
 };
 use crate::train::lbfgs::minimize;
 use crate::{Error, Result};
 
 /// A weak penalty on the mean logits, which a class without rows would send to minus infinity.
 const BIAS_RIDGE: f64 = 1e-2;
-/// A typical row's `p·(1 − p)`. It only shapes the optimiser's coordinates.
+/// A typical row's `p·(1 − p)`, which is at most one over the classes on average. It only shapes the optimiser's coordinates.
 const CURVATURE: f64 = 0.05;
 const MOST_ITERATIONS: usize = 150;
-/// An iteration that gains less than this share of the objective is the last.
+/// An iteration that gains less than this share of the objective is the last: for the fit that is
+/// returned, and for those that are only compared or started from.
 const TOLERANCE: f64 = 1e-7;
+const ROUGH_TOLERANCE: f64 = 1e-4;
+/// The path ends when so many ridges have followed the one of the least validation loss.
+const PATIENCE: usize = 2;
 
 /// Minimises the summed log-loss plus `½·ridge·‖W‖²` for each of `ridges` in turn, starting from
-/// the fit before. Returns the last fit, and each one's summed log-loss on `validation`.
+/// the fit before. Returns the last fit, and each one's summed log-loss on `validation`,
+/// which is infinite for those after the path's end.
 pub fn fit_logits(
     layer: &Layer,
     training: &Dataset,
@@ -31,14 +36,14 @@ pub fn fit_logits(
     let values = layer.activations(&training.inputs, job)?;
     let weights = Array1::from_shape_fn(training.rows(), |i| training.weight(i));
     let means = values.dot(&weights) * if intercept { weights.sum().recip() } else { 0.0 };
-    let rows = Rows::new(values, training, &means, intercept);
-    let held = validation.map(|data| {
-        layer.activations(&data.inputs, job).map(|all| Rows::new(all, data, &means, intercept))
-    });
+    let rows = Rows::new(values, training, &means, intercept, job)?;
+    let held = validation
+        .map(|data| Rows::new(layer.activations(&data.inputs, job)?, data, &means, intercept, job));
     let held = held.transpose()?;
-    let gram = matmul(&(&rows.features * &weights), &rows.features.t(), job)? * CURVATURE;
+    let curvature = CURVATURE.min((outputs as f64).recip());
+    let gram = matmul(&rows.weighted, &rows.features.t(), job)? * curvature;
     let (mut fit, mut losses) = (Array2::zeros((units + 1, outputs)), Vec::new());
-    for &ridge in ridges {
+    for (index, &ridge) in ridges.iter().enumerate() {
         let mut penalties = Array2::from_elem((units + 1, 1), ridge);
         penalties[[units, 0]] = BIAS_RIDGE;
         // Overlapping neurons make the problem ill-conditioned, so it is solved in V = LᵀW.
@@ -61,15 +66,20 @@ pub fn fit_logits(
             Ok(loss + 0.5 * (pull * weights).sum())
         };
         let mut at: Vec<f64> = factor.lower().t().dot(&fit).iter().copied().collect();
+        let tolerance = if index + 1 == ridges.len() { TOLERANCE } else { ROUGH_TOLERANCE };
         let mut last = f64::INFINITY;
         minimize(&mut at, MOST_ITERATIONS, objective, |_, value| {
-            Ok(std::mem::replace(&mut last, value) - value > TOLERANCE * value)
+            Ok(std::mem::replace(&mut last, value) - value > tolerance * value)
         })?;
         fit = weights_at(&at);
         if let Some(held) = &held {
             losses.push(held.loss(&fit, job)?.0);
         }
         job.advance();
+        if argmin(&losses).is_some_and(|best| index >= best + PATIENCE) {
+            losses.resize(ridges.len(), f64::INFINITY);
+            break;
+        }
     }
     let weights = fit.slice(s![..units, ..]).to_owned();
     let bias = &fit.row(units) * f64::from(intercept) - means.dot(&weights);
@@ -79,38 +89,47 @@ pub fn fit_logits(
 struct Rows {
     /// (units + 1, rows): centred activations, then the intercept's ones.
     features: Array2<f64>,
-    /// (outputs, rows).
-    targets: Array2<f64>,
+    /// The same times the rows' weights.
+    weighted: Array2<f64>,
+    /// (units + 1, outputs): `weighted · targets`, which is all that the loss needs of the targets.
+    cross: Array2<f64>,
     weights: Array1<f64>,
     loss: Loss,
 }
 
 impl Rows {
-    fn new(values: Array2<f64>, data: &Dataset, means: &Array1<f64>, intercept: bool) -> Self {
+    fn new(
+        values: Array2<f64>,
+        data: &Dataset,
+        means: &Array1<f64>,
+        intercept: bool,
+        job: &Job,
+    ) -> Result<Self> {
         let mut features = panel(values.nrows() + 1, values.ncols());
         features.slice_mut(s![..-1, ..]).assign(&(values - means.view().insert_axis(Axis(1))));
         features.slice_mut(s![-1, ..]).fill(f64::from(intercept));
-        let targets = data.targets.t().as_standard_layout().into_owned();
         let weights = Array1::from_shape_fn(data.rows(), |i| data.weight(i));
-        Self { features, targets, weights, loss: data.loss }
+        let mut weighted = panel(features.nrows(), features.ncols());
+        Zip::from(&mut weighted).and(&features).and_broadcast(&weights).for_each(|to, x, w| {
+            *to = x * w;
+        });
+        let cross = matmul(&weighted, &data.targets, job)?;
+        Ok(Self { features, weighted, cross, weights, loss: data.loss })
     }
 
     /// The summed log-loss of (units + 1, outputs) weights, and its slopes.
     fn loss(&self, fit: &Array2<f64>, job: &Job) -> Result<(f64, Array2<f64>)> {
+        let by_output = fit.t().as_standard_layout().into_owned();
         let gather = |piece| {
-            let (mut total, mut slopes) = (0.0, Array2::zeros(fit.dim()));
+            let (mut total, mut slopes) = (0.0, Array2::zeros(by_output.dim()));
+            let mut logits = panel(fit.ncols(), BLOCK_ROWS);
             for rows in blocks(piece, BLOCK_ROWS) {
-                let (part, weights) = (s![.., rows.clone()], self.weights.slice(s![rows.clone()]));
-                let (features, targets) = (self.features.slice(part), self.targets.slice(part));
-                let (mut logits, mut errors) =
-                    (panel(fit.ncols(), rows.len()), vec![0.0; rows.len()]);
-                combine(&mut logits, Start::Zero, &fit.t(), &features);
-                self.loss.row_errors(&logits, &targets, &[1.0], &mut errors);
-                total += weights.dot(&Array1::from(errors));
-                self.loss.link(&mut logits);
-                logits -= &targets;
-                logits *= &weights;
-                dots(&mut slopes, &features, &logits);
+                let (part, mut logits) =
+                    (s![.., rows.clone()], logits.slice_mut(s![.., ..rows.len()]));
+                combine(&mut logits, Start::Zero, &by_output, &self.features.slice(part));
+                let normalisers = Array1::from(self.loss.normalize(&mut logits));
+                total += self.weights.slice(s![rows]).dot(&normalisers);
+                dots(&mut slopes, &logits, &self.weighted.slice(part));
             }
             Ok((total, slopes))
         };
@@ -118,6 +137,7 @@ impl Rows {
             sums.0 += total;
             sums.1 += &slopes;
         };
-        job.reduce(0..self.weights.len(), 8 * BLOCK_ROWS, &gather, &merge)
+        let (total, slopes) = job.reduce(0..self.weights.len(), 8 * BLOCK_ROWS, &gather, &merge)?;
+        Ok((total - (&self.cross * fit).sum(), &slopes.t() - &self.cross))
     }
 }

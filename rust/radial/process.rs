@@ -101,14 +101,20 @@ pub struct ProcessFit {
 
 /// Climbs the evidence times the priors, from the given inverse widths. These and the rows'
 /// weights must be positive. The outputs share widths and noise, and together count as one.
-pub fn fit_process(data: &Dataset, start: &Array1<f64>, job: &Job) -> Result<ProcessFit> {
-    if start.len() != data.inputs.ncols() {
+/// The climb is on `sketch`, the same rows with fewer outputs, and the variances are `data`'s.
+pub fn fit_process(
+    sketch: &Dataset,
+    data: &Dataset,
+    start: &Array1<f64>,
+    job: &Job,
+) -> Result<ProcessFit> {
+    if [sketch.inputs.ncols(), data.inputs.ncols()] != [start.len(); 2] {
         return Err(Error::Invalid("each input needs one width".into()));
     }
     let mut logs: Vec<f64> = [NOISE_PRIOR.0].into_iter().chain(start.mapv(f64::ln)).collect();
     let mut values = Vec::new();
     let evaluate = |at: &[f64], slopes: &mut [f64]| {
-        Ok(cost(data, at, slopes, job)?.map_or(f64::INFINITY, |(value, _)| value))
+        Ok(cost(sketch, at, slopes, job)?.map_or(f64::INFINITY, |(value, _)| value))
     };
     minimize(&mut logs, MOST_ITERATIONS, evaluate, |_, value| {
         job.advance();

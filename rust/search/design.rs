@@ -9,8 +9,8 @@ use super::source::{Columns, Rows, Summary};
 use crate::Result;
 use crate::network::Dataset;
 use crate::numerics::{
-    FEW_PROBES, Job, MANY_PROBES, PIECE_VALUES, add_scaled, dot, ensure_memory, panel, project,
-    row, row_mut, vectorized,
+    BLOCK_ROWS, FEW_PROBES, Job, MANY_PROBES, PIECE_VALUES, add_scaled, blocks, dot, ensure_memory,
+    matmul_add, panel, project, row, row_mut, vectorized,
 };
 
 /// A matrix of more values than this comes from main memory on each pass.
@@ -20,6 +20,8 @@ const SKETCH_RANKS: (usize, usize) = (256, 512);
 const ROWS_PER_RANK: usize = 8;
 /// Probes of this many values together stay in the second-level cache.
 const PROBE_VALUES: usize = 3 << 14;
+/// With more factors than this, a product that reuses them beats a sweep for each.
+const MANY_FACTORS: usize = 8;
 /// A column whose spread is below this share of its mean is constant but for rounding.
 const CONSTANT_SPREAD: f64 = 1e-15;
 
@@ -197,6 +199,17 @@ pub(super) fn moments(
 ) -> Result<Array2<f64>> {
     let (count, by_row) = (factors.nrows(), values.strides()[1] == 1);
     let mut sums = Array2::zeros((count + 1, values.ncols()));
+    if count > MANY_FACTORS {
+        for rows in blocks(0..values.nrows(), BLOCK_ROWS) {
+            let (mut shifted, factors) =
+                (&values.slice(s![rows.clone(), ..]) - origin, factors.slice(s![.., rows]));
+            matmul_add(&mut sums.slice_mut(s![..-1, ..]), 1.0, &factors, &shifted, job)?;
+            shifted.mapv_inplace(|x| x * x);
+            let weights = factors.slice(s![-1.., ..]);
+            matmul_add(&mut sums.slice_mut(s![-1.., ..]), 1.0, &weights, &shifted, job)?;
+        }
+        return Ok(sums);
+    }
     let lines = if by_row { values } else { values.t() };
     let mut shifted = vec![0.0; lines.ncols()];
     for index in 0..lines.nrows() {

@@ -20,6 +20,8 @@ const SMALL_PIVOT: f64 = 1e-8;
 const PIVOT_THRESHOLD: f64 = 1e-3;
 /// A row whose leverage is this close to one is interpolated, and cannot be left out.
 const LEAST_GAP: f64 = 1e-9;
+/// With many outputs, a narrower band of candidates would spend its time going from row to row.
+const LEAST_BAND: usize = 320;
 /// Errors below this share of the targets' sum of squares are rounding.
 const ROUNDING: f64 = 1e-28;
 
@@ -106,17 +108,23 @@ impl State<'_> {
         let mut scores = std::mem::take(&mut self.scores);
         let rows = self.explicit.as_ref().filter(|_| self.criterion.needs_rows());
         let cost = self.cross.nrows() * rows.map_or(8, |explicit| explicit.residuals.ncols());
-        let (width, score_of, error) = (PIECE_VALUES.div_ceil(cost), self.score_of(), self.error());
+        let width = PIECE_VALUES.div_ceil(cost).max(if rows.is_some() { 1 } else { LEAST_BAND });
+        let (score_of, error) = (self.score_of(), self.error());
         self.job.map(scores.chunks_mut(width).enumerate(), |(band, scores)| {
             let columns = band * width..band * width + scores.len();
             let norms: Vec<f64> = columns.clone().map(|j| self.remaining(j)).collect();
             scores.fill(error);
-            for output in 0..self.cross.nrows() {
-                let cross = &row(&self.cross, output)[columns.clone()];
-                for ((score, c), d) in scores.iter_mut().zip(cross).zip(&norms) {
-                    *score -= c * (c / d);
-                }
-            }
+            vectorized(
+                #[inline(always)]
+                |_| {
+                    for output in 0..self.cross.nrows() {
+                        let cross = &row(&self.cross, output)[columns.clone()];
+                        for ((score, c), d) in scores.iter_mut().zip(cross).zip(&norms) {
+                            *score -= c * (c / d);
+                        }
+                    }
+                },
+            );
             for ((score, &d), j) in scores.iter_mut().zip(&norms).zip(columns) {
                 *score = match rows {
                     _ if d.is_nan() => f64::INFINITY,

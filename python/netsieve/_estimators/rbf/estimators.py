@@ -18,6 +18,7 @@ from ..growing import path_in_raw_units, request_of, search_rows, uncentered, wa
 from .candidates import candidate_centers, check_candidates
 from .finish import Freedom, finish_classifier, finish_regressor
 from .shape import Fitting, Shape
+from .sketch import output_sketch
 from .widths import Scaling, given_reach, learned_reach
 
 _MOST_FEATURES = 4096
@@ -145,7 +146,8 @@ class _RBF:
         held = prepared.validation(validation_data)
         scaling = Scaling.of(self.scaling, prepared.encoding, prepared.data)
         with progress(fitting.runtime, self.verbose, "fitting", None, "step") as runtime:
-            fitting = replace(fitting, runtime=runtime)
+            sketch = output_sketch(prepared.data, rng, runtime)
+            fitting = replace(fitting, runtime=runtime, sketch=sketch)
             reach = self._reach(prepared, scaling, fitting)
             shape, complete, path = self._search(prepared, held, reach, fitting)
             data, encoding = prepared.data, prepared.encoding

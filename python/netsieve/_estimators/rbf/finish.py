@@ -51,7 +51,8 @@ def finish_classifier(
     if freedom.centers:
         width_prior, most = freedom.width_prior, freedom.iterations
         prior, folds, _ = choose_center_prior(folds, width_prior, most, fitting)
-        [(shape, _, iterations)] = fitting.refine([(shape, some, None)], width_prior, prior, most)
+        task = shape, fitting.sketched(some), None
+        [(shape, _, iterations)] = fitting.refine([task], width_prior, prior, most)
     return Finished(shape, calibrated_logits(shape, data, folds, fitting), None, iterations)
 
 
@@ -100,7 +101,7 @@ def _refine_anchored(
     data, fitting, anchors = anchoring.data, anchoring.fitting, anchoring.scattered()
 
     def refine(start: Shape, iterations: int) -> Refined:
-        task = start, joined(data, anchors), None
+        task = start, joined(fitting.sketched(data), fitting.sketched(anchors)), None
         return fitting.refine([task], freedom.width_prior, center_prior, iterations)[0]
 
     first = refine(shape, freedom.iterations)

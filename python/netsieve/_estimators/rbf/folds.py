@@ -47,7 +47,7 @@ def make_folds(shape: Shape, data: Data, held: Data | None, fitting: Fitting) ->
     for fold in range(min(_FOLDS, math.ceil(_ENOUGH_HELD_ROWS * _FOLDS / len(rows)))):
         fitted = data.rows(np.delete(rows, np.s_[fold::_FOLDS]))
         pool = fitted.features[sample_rows(fitted, max(_FEWEST_CANDIDATES, 2 * size), rng)]
-        start, _ = fitting.select(Shape(shape.reach, pool), fitted, request)
+        start, _ = fitting.select(Shape(shape.reach, pool), fitting.sketched(fitted), request)
         folds.append(Fold(start, fitted, data.rows(rows[fold::_FOLDS])))
     return folds
 
@@ -59,18 +59,31 @@ def choose_center_prior(
     mean squared error on their held-out rows."""
     if not folds:
         return 0.0, folds, None
-    trials = []
+    trials, rows = [], [(fitting.sketched(f.fitted), fitting.sketched(f.held)) for f in folds]
+    tasks = [(fold.shape, *own) for fold, own in zip(folds, rows, strict=True)]
     for prior in _CENTER_PRIORS:
-        outcomes = fitting.refine(list(folds), width_prior, prior, iterations)
+        outcomes = fitting.refine(tasks, width_prior, prior, iterations)
         errors = np.sum([one.errors for one in outcomes], axis=0)
         refined = [
             fold._replace(shape=one.shape) for fold, one in zip(folds, outcomes, strict=True)
         ]
-        trials.append((prior, refined, errors / sum(total_weight(fold.held) for fold in folds)))
+        trials.append((prior, refined, errors))
         best = min(trials, key=lambda trial: trial[2].sum())
         if len(trials) > 2 and best is trials[-3]:
             break
-    return best
+    prior, refined, errors = best
+    if fitting.sketch is not None:
+        errors = np.sum([_held_out_errors(fold, fitting) for fold in refined], axis=0)
+    return prior, refined, errors / sum(total_weight(fold.held) for fold in folds)
+
+
+def _held_out_errors(fold: Fold, fitting: Fitting) -> Floats:
+    """Each output's weighted squares."""
+    request = forward(fitting.request, len(fold.shape.centers))._replace(ridge=fold.shape.ridge)
+    (shape, fit), held = fitting.select(fold.shape, fold.fitted, request), fold.held
+    outputs = _core.predict((shape.layer, fit.output), held.features, "identity", fitting.runtime)
+    means = np.average((outputs - held.targets) ** 2, axis=0, weights=held.weights)
+    return np.asarray(means * total_weight(held))
 
 
 def calibrated_logits(shape: Shape, data: Data, folds: list[Fold], fitting: Fitting) -> Layer:
@@ -84,6 +97,7 @@ def calibrated_logits(shape: Shape, data: Data, folds: list[Fold], fitting: Fitt
     losses = [losses for *_, losses in _core.fit_logits(tasks, intercept, runtime)]
     last = int(np.argmin(np.sum(losses, axis=0))) if folds else _USUAL_RATIO
     data = sample(data, max(MOST_ROWS, _MOST_LOGISTIC_VALUES // len(shape.centers)), fitting.rng)
-    task = shape.layer, data, None, ridges(shape, data)[: last + 1]
+    # The ridges before the chosen one only give it a start, and every other one does that.
+    task = shape.layer, data, None, ridges(shape, data)[last % 2 : last + 1 : 2]
     [(weights, bias, _)] = _core.fit_logits([task], intercept, runtime)
     return Layer(weights, bias)

@@ -38,7 +38,7 @@ def fit_guard(data: Data, reach: Floats, fitting: Fitting) -> Guard:
     start = np.sqrt(squares / squares.sum())
     chosen = spread_rows(data.features * start, _MOST_ROWS, fitting.rng)
     some = data.rows(chosen)
-    reach, noise, variance = _core.fit_process(some, start, runtime)
+    reach, noise, variance = _core.fit_process(fitting.sketched(some), some, start, runtime)
     process = Process(some.features, weights[counted[chosen]], reach, variance, noise, 0.0)
     factored = process.factored(runtime, some.targets)
     explored = float(factored.predict(data.features, runtime)[:, 0].max())

@@ -1,5 +1,6 @@
 """An RBF network's hidden layer while it is being fitted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from ... import _core
 from ..._base.types import Data, Floats, Layer, Runtime
 from ..._search.request import Request
 from ..._search.units import Selection, select_units
+from .sketch import product
 
 
 class Shape(NamedTuple):
@@ -47,6 +49,14 @@ class Fitting:
     request: Request
     rng: np.random.Generator
     runtime: Runtime
+    sketch: Floats | None = None  # (outputs, mixes)
+
+    def sketched(self, data: Data) -> Data:
+        """The rows, with a few mixes in the place of many outputs."""
+        if self.sketch is None:
+            return data
+        targets = product(data.targets, self.sketch, self.runtime)
+        return data._replace(targets=targets, link="identity")
 
     def select(
         self, candidates: Shape, data: Data, request: Request, validation: Data | None = None
@@ -56,7 +66,7 @@ class Fitting:
 
     def refine(
         self,
-        tasks: list[tuple[Shape, Data, Data | None]],
+        tasks: Sequence[tuple[Shape, Data, Data | None]],
         width_prior: float,
         center_prior: float,
         iterations: int,
@@ -64,7 +74,7 @@ class Fitting:
         """Each shape after its climb up the evidence, on its training rows."""
         free_ridge, intercept = self.request.ridge is None, self.request.intercept
         settings = Refinement(width_prior, center_prior, free_ridge, intercept, iterations)
-        outcomes = _core.refine(tasks, settings, self.runtime)
+        outcomes = _core.refine(list(tasks), settings, self.runtime)
         return [
             Refined(Shape(*shape), np.array(errors), count) for shape, errors, count in outcomes
         ]

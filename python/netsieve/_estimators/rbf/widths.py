@@ -70,7 +70,7 @@ def learned_reach(data: Data, scaling: Scaling, fitting: Fitting, *, shared: boo
     """Alternates forward selection of centres with a gradient climb of each input's width, from
     ever narrower starts until one is clearly worse."""
     size = fitting.request.size
-    data = sample(data, max(_MOST_ROWS, 10 * size), fitting.rng)
+    data = fitting.sketched(sample(data, max(_MOST_ROWS, 10 * size), fitting.rng))
     pool = data.features[sample_rows(data, max(_FEWEST_CANDIDATES, 2 * size), fitting.rng)]
     request = forward(fitting.request, size, free_size=True)._replace(
         criterion="evidence", ridge=fitting.request.ridge or None
