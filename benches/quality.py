@@ -175,7 +175,7 @@ def noise(folder: Path, cached: Any) -> Iterator[Row]:
     """How often pure noise counts as learned. Half of the runs have two classes."""
     for rows, columns, copies in [(60, 10, 1), (100, 30, 1), (200, 5, 2), (1000, 10, 1)]:
         results = []
-        for seed in range(20):
+        for seed in range(50):
             table = np.random.default_rng([rows, seed]).normal(size=(rows, columns + 1))
             y, *X = np.tile(table, (copies, 1)).T
             results.append(ns.shrink(np.transpose(X), y > 0 if seed % 2 else y, random_state=seed))
@@ -297,6 +297,8 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)
     warnings.filterwarnings("ignore", category=UserWarning)
+    # LightGBM's replacement for this argument fails on text labels.
+    warnings.filterwarnings("ignore", ".*eval_set")
     cached = joblib.Memory(arguments.cache, verbose=0).cache
     for name in arguments.only:
         print(f"\n{PARTS[name].__doc__}\n")

@@ -53,6 +53,12 @@ def test_noise_is_not_learned_even_if_its_rows_repeat(rows, columns, copies):
     assert "with nothing learned" in repr(result)
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_stopping_early_on_small_folds_does_not_make_noise_look_learned():
+    tables = np.random.default_rng(1).normal(size=(40, 60, 11))
+    assert sum(ns.shrink(t[:, 1:], t[:, 0], random_state=0).learned for t in tables) <= 1
+
+
 def test_what_only_tells_subjects_apart_is_not_learned_for_new_subjects():
     rng, subject = np.random.default_rng(0), np.arange(400) // 20
     table = rng.normal(size=(20, 3))[subject] + 0.01 * rng.normal(size=(400, 3))

@@ -102,11 +102,11 @@ def _warn_if_memorized(problem: Problem) -> None:
     data = Data(standardized(data.features, data.weights), targets, data.weights, data.link)
     clusters = copies_of(data)
     folds = deal(data, clusters, FOLDS, rng)
-    if not np.ptp(folds):
+    if len(np.unique(folds)) < FOLDS:
         return
     inputs = list(np.arange(data.features.shape[1])[:, None])
-    ensemble = Ensemble.fit(data, folds, inputs, rng, problem.runtime)
-    order, outputs = ensemble.out_of_fold(data, folds, problem.runtime)
+    ensemble = Ensemble.fit(data, folds, inputs, rng, problem.runtime, count=1)
+    order, outputs = ensemble.out_of_fold(data, folds, inputs, problem.runtime)
     if not beats_the_mean(outputs, data.rows(order), clusters[order], "squared_error"):
         warn_user(
             f"the network's performance of {performance:.3f} is on rows that it was probably "

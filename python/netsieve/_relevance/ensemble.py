@@ -1,5 +1,4 @@
-"""Networks fitted on folds. Their average is better than any one of them, and each row has a
-prediction from a member that was not fitted to it."""
+"""Networks fitted on folds. Their average is better than any one of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -28,6 +27,13 @@ class Recipe(NamedTuple):
 
     noise: float  # the residuals' size that the penalties assume
     sparse: bool = False  # whether forward selection chooses the features first
+
+
+class _Job(NamedTuple):
+    recipe: Recipe
+    fold: int  # on which the network is stopped
+    seed: int
+    spared: int = -1  # a fold that it does not see at all
 
 
 class Member(NamedTuple):
@@ -68,7 +74,7 @@ class Ensemble:
         ``inputs`` lists each input's features."""
         recipes = recipes or _recipes(*data.features.shape)
         seeds = {fold: draw_seed(rng) for fold in np.unique(folds)[:count].tolist()}
-        jobs = [(recipe, fold, seed) for recipe in recipes for fold, seed in seeds.items()]
+        jobs = [_Job(recipe, fold, seed) for recipe in recipes for fold, seed in seeds.items()]
         fitted = run_jobs(_member, (*data, folds, inputs, loss), jobs, runtime)
         rivals = (
             cls(fitted[index * len(seeds) :][: len(seeds)], data.link, recipe)
@@ -117,10 +123,24 @@ class Ensemble:
         each = [self._outputs(member, features, runtime) for member in self.members]
         return np.asarray(np.mean(each, axis=0))
 
-    def out_of_fold(self, data: Data, folds: Indices, runtime: Runtime) -> tuple[Indices, Floats]:
-        """The rows in the members' folds, with the outputs of the member of each."""
-        parts = [np.flatnonzero(folds == fold) for fold in np.unique(folds)[: len(self.members)]]
-        pairs = zip(self.members, parts, strict=True)
+    def out_of_fold(
+        self,
+        data: Data,
+        folds: Indices,
+        inputs: Sequence[Indices],
+        runtime: Runtime,
+        loss: str = "squared_error",
+    ) -> tuple[Indices, Floats]:
+        """The rows by fold, with outputs from new networks of the same recipe that were neither
+        fitted to them nor stopped on them. A member's own outputs would not do: on a small fold,
+        its best epoch makes noise look learned."""
+        names = np.unique(folds).tolist()
+        if len(names) < 3:
+            return np.zeros(0, np.intp), data.targets[:0]
+        jobs = [_Job(self.recipe, names[at - 1], at, fold) for at, fold in enumerate(names)]
+        fitted = run_jobs(_member, (*data, folds, inputs, loss), jobs, runtime)
+        parts = [np.flatnonzero(folds == fold) for fold in names]
+        pairs = zip(fitted, parts, strict=True)
         outputs = [self._outputs(member, data.features[rows], runtime) for member, rows in pairs]
         return np.concatenate(parts), np.concatenate(outputs)
 
@@ -175,11 +195,12 @@ def _member(
     folds: Indices,
     inputs: Sequence[Indices],
     loss: str,
-    job: tuple[Recipe, int, int],
+    job: _Job,
     runtime: Runtime,
 ) -> Member:
-    (recipe, fold, seed), data = job, Data(features, targets, weights, link)
-    fitted, held = (data.rows(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
+    (recipe, fold, seed, spared), data = job, Data(features, targets, weights, link)
+    fitted = data.rows(np.flatnonzero((folds != fold) & (folds != spared)))
+    held = data.rows(np.flatnonzero(folds == fold))
     # Chosen without the member's own fold, or noise would look like something learned.
     chosen = sparse_features(fitted) if recipe.sparse else usable_features(fitted, inputs)
     sizes = (len(chosen), *HIDDEN_LAYER_SIZES, targets.shape[1])

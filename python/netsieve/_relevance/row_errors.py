@@ -9,8 +9,8 @@ from .._data.columns import standardization
 
 # As in scikit-learn's log-loss: a tree can give a class no probability at all.
 _LEAST_PROBABILITY = float(np.finfo(float).eps)
-# Twice the log-likelihood ratio. Noise reaches it in under 1% of tables.
-_CLEAR_GAIN = 7.0
+# Twice the log-likelihood ratio: the 95% point of chi-squared with one degree of freedom.
+_CLEAR_GAIN = 3.84
 
 
 def row_errors(outputs: Floats, targets: Floats, link: str, loss: str) -> Floats:

@@ -77,15 +77,17 @@ def judge_for(split: Split, teacher: Teacher, options: Options, reference: Black
 
 
 def has_learned(split: Split, teacher: Teacher, loss: str) -> bool:
-    """Whether the full model beats the mean on the judged rows, and does so by more than chance
-    on all the rows for which we have a prediction that was not fitted to them."""
+    """Whether the full model beats the mean on the judged rows, and does so by more than chance,
+    there or together with the fitted rows' predictions from networks that have not seen them."""
     part = split.judged
     data, clusters = part.encoded_for(teacher.top), part.clusters
     outputs = teacher.reference.outputs(part.table)
     if gain_over_the_mean(outputs, data, clusters, loss) <= 0:
         return False
-    if teacher.out_of_fold is not None:
-        rows, predicted = teacher.out_of_fold
+    if teacher.out_of_fold is not None and not beats_the_mean(outputs, data, clusters, loss):
+        rows, predicted = teacher.out_of_fold()
+        if not len(rows):
+            return False
         others = split.fitted.encoded_for(teacher.top).rows(rows)
         weights = [
             np.ones(len(d.targets)) if d.weights is None else d.weights for d in (data, others)

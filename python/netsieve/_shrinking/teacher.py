@@ -1,7 +1,9 @@
 """The teacher: the user's model, or else networks fitted on folds. Candidates learn from its
 predictions, which carry less noise than the labels and can be had for any number of rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +36,8 @@ class Teacher:
     expected: Floats  # the best outputs that we have for the judged rows
     is_network: bool = True  # whether ``full`` is the reference itself
     members: list[Layers] = field(default_factory=list)  # by fold, on the features of ``top``
-    out_of_fold: tuple[Indices, Floats] | None = None  # fitted rows, with outputs for them
+    # Gives fitted rows, with outputs from networks that have not seen them. It trains those.
+    out_of_fold: Callable[[], tuple[Indices, Floats]] | None = None
 
 
 def ensemble_teacher(
@@ -48,7 +51,9 @@ def ensemble_teacher(
             data, split.folds, inputs.features, rng, bar, count=count, loss=options.loss
         )
         # Taken before the folds choose the inputs, which would flatter it.
-        out_of_fold = ensemble.out_of_fold(data, split.folds, runtime)
+        out_of_fold = partial(
+            ensemble.out_of_fold, data, split.folds, inputs.features, runtime, options.loss
+        )
         if count > 1:
             ensemble = ensemble.refitted(data, split.folds, inputs.features, rng, bar, options.loss)
     needed = np.union1d(ensemble.features, inputs.features_of(inputs.mandatory))
