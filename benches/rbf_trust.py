@@ -115,8 +115,7 @@ def main() -> None:
             cells |= {f"{model} {key}": value for key, value in found.items()}
         return cells
 
-    warnings.filterwarnings("ignore", ".*max_neurons")
-    warnings.filterwarnings("ignore", category=ns.TableWarning)
+    warnings.filterwarnings("ignore", category=UserWarning)
     with threadpool_limits(1):
         for part in arguments.parts or parts:
             print(f"\n## {part}\n")

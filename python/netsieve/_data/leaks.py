@@ -52,7 +52,7 @@ def separating_numbers(numbers: Floats, classes: Indices) -> list[int]:
     changes = np.diff(classes[order], axis=1) != 0
     ties = np.diff(np.take_along_axis(numbers.T, order, axis=1), axis=1) == 0
     is_clean = (changes.sum(axis=1) < len(np.unique(classes))) & ~(changes & ties).any(axis=1)
-    return np.flatnonzero(is_clean).tolist()
+    return [int(column) for column in np.flatnonzero(is_clean)]
 
 
 def separating_codes(codes: Indices, classes: Indices) -> bool:

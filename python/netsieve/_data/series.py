@@ -29,7 +29,8 @@ def as_array(series: Any) -> NDArray[Any]:
     if isinstance(series, np.ndarray) and hasattr(series, "filled"):
         kind = np.float64 if series.dtype.kind in "biuf" else object
         values: NDArray[Any] = np.array(series.data, kind)
-        values[np.ma.getmaskarray(series)] = None
+        masked: Any = series  # importing np.ma to narrow the type would slow the start
+        values[np.broadcast_to(masked.mask, values.shape)] = None
         return values if np.ma.is_masked(series) else np.asarray(series)
     if hasattr(series, "to_pylist") and is_declared_categorical(series):
         series = series.cast(series.type.value_type)

@@ -71,7 +71,7 @@ def _activity_slopes(layers: Layers, features: Floats, runtime: Runtime) -> Floa
 
 def _times(stack: Floats, matrix: Floats) -> Floats:
     """``stack @ matrix`` as one product, not one for each row."""
-    return np.tensordot(stack, matrix, 1)
+    return np.asarray(np.tensordot(stack, matrix, 1), np.float64)
 
 
 def _slope(activation: str, h: Floats, f: Floats) -> Any:

@@ -158,8 +158,9 @@ class Ensemble:
             held = data.rows(np.flatnonzero(folds == fold)).columns(member.features)
             if np.ptp(held.targets, axis=0).any():
                 used = np.unique(owners[member.features])
-                groups = [np.flatnonzero(owners[member.features] == i).tolist() for i in used]
-                trial = (member.layers, held, [[], *groups])  # the first is the baseline
+                groups: list[list[int]] = [[]]  # the baseline
+                groups += [np.flatnonzero(owners[member.features] == i).tolist() for i in used]
+                trial = (member.layers, held, groups)
                 _, lost, errors = _core.constant_losses(
                     trial, means[member.features].tolist(), runtime
                 )

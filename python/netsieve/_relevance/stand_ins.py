@@ -151,4 +151,4 @@ def separable(problem: Problem, inputs: Inputs, stage: Stage, leaving: list[int]
 
 def _inverse_deviations(covariance: Floats) -> Floats:
     variances = covariance.diagonal()
-    return np.where(variances > 0, variances, np.inf) ** -0.5
+    return np.asarray(np.where(variances > 0, variances, np.inf) ** -0.5)

@@ -103,7 +103,7 @@ def as_codes(value: Value, count: int) -> Value:
     """The value without work that leaves the codes 0, 1, ... as they are, such as Keras's
     wrapping of negative ones."""
     if isinstance(value, Curve):
-        steps, codes = _steps(value, {}), np.arange(float(count))
+        steps, codes = _steps(value, {}), np.arange(count, dtype=np.float64)
         leaves = _leaves(steps, {})
         for leaf in leaves if all(x.follows(leaves[0]) for x in leaves) else ():
             if (_tabulated(steps, {}, leaf, codes) == codes[:, None]).all():

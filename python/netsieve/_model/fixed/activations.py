@@ -84,9 +84,9 @@ class FixedActivation:
                 half = (1 << self.bits) >> 1
                 return np.where(z < 0, (z * self.table[0] + half) >> self.bits, z)
             case "odd":
-                return np.where(z < 0, -1, 1) * self._spline(np.abs(z))
+                return np.asarray(np.where(z < 0, -1, 1) * self._spline(np.abs(z)))
             case "ramp":
-                return np.maximum(z, 0) + self._spline(np.abs(z))
+                return np.asarray(np.maximum(z, 0) + self._spline(np.abs(z)))
             case "tail":
                 return np.where(z < 0, self._spline(np.abs(z)), z)
             case "periodic":

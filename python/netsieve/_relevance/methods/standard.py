@@ -25,7 +25,7 @@ class Scaling:
 
     @property
     def inverse(self) -> Floats:
-        return 1 / np.where(self.deviations > 0, self.deviations, np.inf)
+        return np.asarray(1 / np.where(self.deviations > 0, self.deviations, np.inf))
 
     def columns(self, chosen: Indices) -> "Scaling":
         return Scaling(self.means[chosen], self.deviations[chosen])
