@@ -1,12 +1,16 @@
 """Folders, samples of large files, and tests on the rows that a sample leaves out."""
 
+import os
+import sys
+
+import click
 import numpy as np
 import pandas as pd
 import pytest
 
 import netsieve as ns
 from cli_support import loaded, run, sample, write
-from netsieve._cli.reading import parquet, text
+from netsieve._cli.reading import Source, parquet, text
 from netsieve._cli.testing import measure
 
 ROWS = 6000
@@ -220,3 +224,12 @@ def test_a_models_own_columns_are_streamed(tmp_path):
     (score, tested), _ = loaded(write(tmp_path, table), "--max-rows", 300, look=look)
     tested = table.merge(tested[["temp", "price", "y"]]).rename(columns={"temp": "TEMP"})
     assert score.performance == pytest.approx(network.performance(tested, tested.y))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_one_thread_reads_without_others_whose_stacks_would_count_against_a_memory_cap(tmp_path):
+    TABLE.to_parquet(tmp_path / "table.parquet")
+    before = set(os.listdir("/proc/self/task"))
+    with click.Context(click.Command("rank")):
+        Source(str(tmp_path / "table.parquet"), 1)
+        assert set(os.listdir("/proc/self/task")) <= before

@@ -27,7 +27,8 @@ from .tally import ROWS_IN_A_FILE, Tally
 from .text import read_text
 
 # DuckDB downloads nothing, and keeps no file's contents in memory or on disk.
-_SETTINGS: dict[str, str | bool] = {
+_SETTINGS: dict[str, str | bool | int] = {
+    "async_threads": 0,  # they serve remote files, and their stacks count against a cap
     "autoinstall_known_extensions": False,
     "enable_external_file_cache": False,
     "temp_directory": "",
