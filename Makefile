@@ -40,10 +40,12 @@ bench: build $(VENV)/.bench
 	$(BIN)/python benches/scale.py
 	$(BIN)/python benches/interrupts.py
 	$(BIN)/python benches/one_row.py
+	$(BIN)/python benches/startup.py
 
 quality: build $(VENV)/.bench
 	$(BIN)/python benches/quality.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_quality.py $(DATA_OPTION)
+	$(BIN)/python benches/rbf_trust.py $(DATA_OPTION)
 
 # It downloads three models, and reads its text from $(DATA)/text.
 pruning: build $(VENV)/.test $(VENV)/.pruning

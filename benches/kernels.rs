@@ -11,10 +11,8 @@ fn kernels(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("kernels");
     group.sample_size(10);
     for workload in workloads::all() {
-        group.throughput(match workload.work {
-            Work::Double(count) | Work::Single(count) => Throughput::Elements(count as u64),
-            Work::Bytes(count) => Throughput::Bytes(count as u64),
-        });
+        let (Work::Double(count) | Work::Single(count)) = workload.work;
+        group.throughput(Throughput::Elements(count as u64));
         group.bench_function(workload.name, |timer| timer.iter(|| (workload.run)(&Job::default())));
     }
     group.finish();

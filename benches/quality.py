@@ -68,15 +68,16 @@ def shrinking(folder: Path, cached: Any) -> Iterator[Row]:
         splits = five_splits(folder, name)
         runs = [shrunk(name, data) for data in splits]
         boosted = [tested(lightgbm(name, data, cached), data, name) for data in splits]
-        yield summary_of(name, runs, boosted, shrunk(name, splits[0], random_state=1))
+        reseeded = [shrunk(name, data, random_state=1) for data in splits]
+        yield summary_of(name, runs, boosted, reseeded)
 
 
-def summary_of(name: str, runs: list[Row], boosted: list[float], reseeded: Row) -> Row:
+def summary_of(name: str, runs: list[Row], boosted: list[float], reseeded: list[Row]) -> Row:
     def median(key: str) -> float:
         return float(np.median([run[key] for run in runs]))
 
     full, small = (np.array([run[key] for run in runs]) for key in ("full", "small"))
-    first, second = set(runs[0]["inputs"]), set(reseeded["inputs"])
+    pairs = [(set(a["inputs"]), set(b["inputs"])) for a, b in zip(runs, reseeded, strict=True)]
     return {
         "set": name,
         "CPU seconds": median("seconds"),
@@ -87,7 +88,7 @@ def summary_of(name: str, runs: list[Row], boosted: list[float], reseeded: Row) 
         "loss": (full - small).mean(),
         "worst loss": (full - small).max(),
         "LightGBM": np.mean(boosted),
-        "overlap": len(first & second) / len(first | second),
+        "overlap": np.mean([len(a & b) / len(a | b) for a, b in pairs]),
     }
 
 

@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use faer::{Accum, Mat, Par};
-use netsieve::numerics::{Job, Pool, instruction_set, row, vectorized};
+use netsieve::numerics::{Job, Pool, instruction_set};
 use workloads::{Work, Workload};
 
 const ROUNDS: usize = 9;
@@ -28,36 +28,9 @@ macro_rules! product_limit {
     }};
 }
 
-/// Reads far more values than any cache holds.
-fn bandwidth_limit() -> Workload {
-    let values = workloads::random(16, 1 << 21);
-    Workload::new("", Work::Bytes(8 * values.len()), move |job| {
-        job.map(0..values.nrows(), |index| Ok(black_box(read(row(&values, index))))).unwrap();
-    })
-}
-
-/// Sums the values in four streams side by side, which is faster than one.
-fn read(values: &[f64]) -> [f64; 8] {
-    let lines = values.as_chunks::<8>().0;
-    let quarter = lines.len() / 4;
-    vectorized(
-        #[inline(always)]
-        |_| {
-            let mut sums = [0.0; 8];
-            for i in 0..quarter {
-                let [a, b, c, d] = [0, 1, 2, 3].map(|stream| lines[stream * quarter + i]);
-                for lane in 0..8 {
-                    sums[lane] += (a[lane] + b[lane]) + (c[lane] + d[lane]);
-                }
-            }
-            sums
-        },
-    )
-}
-
-/// Billions of operations or bytes a second.
+/// Billions of operations a second.
 fn rate(workload: &Workload, pool: &Pool) -> f64 {
-    let (Work::Double(count) | Work::Single(count) | Work::Bytes(count)) = workload.work;
+    let (Work::Double(count) | Work::Single(count)) = workload.work;
     let timed = |job: &Job| {
         let start = Instant::now();
         (workload.run)(job);
@@ -80,7 +53,6 @@ fn rates(kernel: &Workload, limit: &Workload, pools: &[Pool; 2]) -> [f64; 4] {
 fn main() {
     let pools = [1, 2].map(|threads| Pool::take(threads).unwrap());
     let (double, single) = (product_limit!(f64, Work::Double), product_limit!(f32, Work::Single));
-    let bandwidth = bandwidth_limit();
     println!("Instruction set: {}\n", instruction_set());
     println!("| kernel | one core | limit | share | second core | the limit's second core |");
     println!("| --- | --- | --- | --- | --- | --- |");
@@ -88,7 +60,6 @@ fn main() {
         let (limit, unit) = match kernel.work {
             Work::Double(_) => (&double, "GFLOP/s"),
             Work::Single(_) => (&single, "GFLOP/s in float32"),
-            Work::Bytes(_) => (&bandwidth, "GB/s"),
         };
         let [one, two, most, most_on_two] = rates(&kernel, limit, &pools);
         let (share, gain, best_gain) = (100.0 * one / most, two / one, most_on_two / most);

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from sklearn import neural_network
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import ShuffleSplit
@@ -152,7 +151,7 @@ def selection(folder: Path, *, by_wrapper: bool) -> Comparison:
 
     if by_wrapper:
         peer = "backward `SequentialFeatureSelector` on an MLP, one split"
-        return Comparison(work, peer, ours, sequential, judge, rounds=3)
+        return Comparison(work, peer, ours, sequential, judge, rounds=1)
     return Comparison(work, "RFE with LightGBM", ours, boosted, judge)
 
 
@@ -189,7 +188,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="the folder that holds elevators.csv.gz")
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.simplefilter("ignore", UserWarning)
     skipped = NEED_DATA.intersection(arguments.only) if arguments.data is None else set()
     print_table(row(CASES[name](arguments.data)) for name in arguments.only if name not in skipped)
     if skipped:

@@ -41,6 +41,7 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
 def compare(comparison: Comparison) -> Outcome:
     ours: list[float] = []
     theirs: dict[int, list[float]] = {1: [], 2: []}
+    comparison.ours()  # our modules load at their first use, and the peers' have loaded
     for _ in range(comparison.rounds):
         for jobs, times in theirs.items():
             seconds, their_answer = timed(comparison.theirs, jobs)

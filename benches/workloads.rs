@@ -26,8 +26,6 @@ pub enum Work {
     Double(usize),
     /// Floating-point operations in `f32`.
     Single(usize),
-    /// Bytes read from main memory.
-    Bytes(usize),
 }
 
 pub struct Workload {
@@ -168,7 +166,7 @@ fn gram_rows(name: &'static str, is_column_major: bool) -> Workload {
     let data = Dataset { inputs, ..dataset(values, targets) };
     let design = Design::new(data, None, true, &Job::default()).unwrap();
     let wanted: Vec<usize> = (0..design.batch()).collect();
-    Workload::new(name, Work::Bytes(8 * values.len()), move |job| {
+    Workload::new(name, Work::Double(2 * wanted.len() * values.len()), move |job| {
         black_box(design.gram_rows(&wanted, job).unwrap());
     })
 }

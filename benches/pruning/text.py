@@ -2,7 +2,7 @@
 
 import gzip
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -92,9 +92,14 @@ def perplexity(model: Any, batches: list[dict[str, Any]]) -> float:
 
 
 def _language_model(
-    folder: Path, name: str, keep: float, calibration_tokens: int, test_tokens: int
+    folder: Path,
+    name: str,
+    keep: float,
+    calibration_tokens: int,
+    test_tokens: int,
+    variants: Sequence[dict[str, Any]] = (),
 ) -> Iterator[dict[str, Any]]:
-    model = hf.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    model = hf.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, use_cache=False)
     batches = windows(folder, name, "valid", calibration_tokens)
     test = windows(folder, name, "test", test_tokens)
     original = perplexity(model, test)
@@ -108,10 +113,14 @@ def _language_model(
     peers = Peers(model, _layers(result), batches, _loss)
     for peer in NAMES:
         yield row(peer, perplexity(peers.pruned(peer, keep), test))
+    for options in variants:
+        pruned = ns.prune_model(model, unlabelled(batches), keep=keep, **options).model
+        yield row(f"netsieve, {options}", perplexity(pruned, test))
 
 
 def distilgpt2(folder: Path) -> Iterator[dict[str, Any]]:
-    return _language_model(folder, "distilbert/distilgpt2", 0.5, CALIBRATION_TOKENS, 4096)
+    variants = [{"uniform": False}, {"uniform": False, "refine": True}]
+    return _language_model(folder, "distilbert/distilgpt2", 0.5, CALIBRATION_TOKENS, 4096, variants)
 
 
 def gated(folder: Path) -> Iterator[dict[str, Any]]:
