@@ -80,6 +80,13 @@ fn lanes<T: Real, S: Simd>() -> usize {
     size_of::<T::Vector<S>>() / size_of::<T>()
 }
 
+/// Whether [`combine`] takes tiles of 6 × 2 registers and not 4 × 3. With its operands the latter
+/// needs all 16 of AVX2's, and the compiler then keeps a sum in memory, which halves the speed.
+#[inline(always)]
+fn tall_tiles<T: Real, S: Simd>() -> bool {
+    size_of::<T::Vector<S>>() == 32
+}
+
 /// The address of element (i, j), which is only computed and not read.
 #[inline(always)]
 fn address<T>(matrix: &ArrayRef2<T>, i: usize, j: usize) -> *const T {
@@ -120,6 +127,7 @@ impl<T: Real> WithSimd for Combine<'_, T> {
     fn with_simd<S: Simd>(self, simd: S) {
         let (depth, columns) = self.panel.dim();
         let lanes = lanes::<T, S>();
+        let is_tall = tall_tiles::<T, S>() && self.out.nrows() > 3;
         // An empty sum still has to write its start.
         for terms in blocks(0..depth.max(1), COMBINE_DEPTH) {
             let terms = terms.start..terms.end.min(depth);
@@ -135,6 +143,7 @@ impl<T: Real> WithSimd for Combine<'_, T> {
                     0 => sweep.strip::<S, 1, true>(simd, j),
                     1 => sweep.strip::<S, 1, false>(simd, j),
                     2 | 4 => sweep.strip::<S, 2, false>(simd, j),
+                    _ if is_tall => sweep.strip::<S, 2, false>(simd, j),
                     _ => sweep.strip::<S, 3, false>(simd, j),
                 };
             }
@@ -146,8 +155,11 @@ impl<T: Real> Combine<'_, T> {
     /// Fills `N` registers' worth of columns from `j` on, and returns how many that is.
     #[inline(always)]
     fn strip<S: Simd, const N: usize, const PART: bool>(&mut self, simd: S, j: usize) -> usize {
-        for rows in blocks(0..self.out.nrows(), 4) {
+        let is_tall = tall_tiles::<T, S>() && N < 3;
+        for rows in blocks(0..self.out.nrows(), if is_tall { 6 } else { 4 }) {
             match rows.len() {
+                6 if is_tall => self.tile::<S, 6, N, PART>(simd, rows.start, j),
+                5 if is_tall => self.tile::<S, 5, N, PART>(simd, rows.start, j),
                 4 => self.tile::<S, 4, N, PART>(simd, rows.start, j),
                 3 => self.tile::<S, 3, N, PART>(simd, rows.start, j),
                 2 => self.tile::<S, 2, N, PART>(simd, rows.start, j),

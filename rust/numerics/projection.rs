@@ -23,6 +23,8 @@ pub const MANY_PROBES: usize = 24;
 /// The rows of a row-major matrix that are read side by side, and how far ahead in each.
 const STREAMS: usize = 32;
 const AHEAD: usize = 96;
+/// The rows of a column-major matrix in one sweep, whose many probes fit the second-level cache.
+const DEPTH: usize = 1024;
 
 /// `probes · values`, for (few or many, rows) probes and row-major or column-major values.
 /// Going `backwards` on every other pass finds the end of the last one still in the cache.
@@ -62,11 +64,13 @@ pub fn project(
         }
         job.map(bands, |(mut out, values)| {
             if is_many {
-                arch().dispatch(ManyProbes {
-                    out: &mut out,
-                    probes: &by_row,
-                    columns: &values.t(),
-                });
+                for rows in blocks(0..values.nrows(), DEPTH) {
+                    arch().dispatch(ManyProbes {
+                        out: &mut out,
+                        probes: &by_row.slice(s![rows.clone(), ..]),
+                        columns: &values.slice(s![rows, ..]).t(),
+                    });
+                }
             } else {
                 kernel(&mut out, probes, &values.t());
             }
@@ -161,7 +165,7 @@ fn dot_columns<const L: usize, const N: usize>(
     }
 }
 
-/// `out = (columns · probes)ᵀ`, for (rows, many) probes. Vectors run along the probes, so each value
+/// `out += (columns · probes)ᵀ`, for (rows, many) probes. Vectors run along the probes, so each value
 /// of the matrix is loaded once, and no lanes are summed.
 struct ManyProbes<'a> {
     out: &'a mut ArrayRef2<f64>,
@@ -217,7 +221,7 @@ impl ManyProbes<'_> {
                 }
                 for (column, found) in tile.clone().zip(&found) {
                     for (p, &sum) in found[..3 * S::F64_LANES].iter().enumerate() {
-                        self.out[[3 * S::F64_LANES * group + p, column]] = sum;
+                        self.out[[3 * S::F64_LANES * group + p, column]] += sum;
                     }
                 }
             }
@@ -249,7 +253,7 @@ mod tests {
     #[test]
     fn few_and_many_probes_match_a_plain_product_in_either_order() {
         on_every_instruction_set(|| {
-            for (rows, columns) in [(1, 2), (37, 5), (70, 77)] {
+            for (rows, columns) in [(1, 2), (37, 5), (70, 77), (DEPTH + 11, 9)] {
                 for values in [random(rows, columns, 0), random(columns, rows, 0).reversed_axes()] {
                     for probes in [random(FEW_PROBES, rows, 1), random(MANY_PROBES, rows, 1)] {
                         let found = project(&probes, &values, true, &Job::default()).unwrap();
