@@ -1,5 +1,6 @@
 """Folders, samples of large files, and tests on the rows that a sample leaves out."""
 
+import json
 import os
 import sys
 
@@ -55,6 +56,20 @@ def test_a_folder_is_its_files_end_to_end(tmp_path, kind):
     data, said = loaded(tmp_path)
     assert_same(whole(data), TABLE[:300])
     assert "passed over 'README.md'" in said
+
+
+def test_the_worst_errors_of_a_folder_name_their_file_and_its_row(tmp_path):
+    folder, page = tmp_path / "parts", tmp_path / "report.html"
+    folder.mkdir()
+    parts = {"a.csv": TABLE[:10], "b.csv": TABLE[10:200], "c.csv": TABLE[200:400]}
+    for name, part in parts.items():
+        write(folder, SAVE["csv"](part), name)
+    facts = json.loads(run("shrink", folder, "--target", "y", "--json", "--report", page).out)
+    errors = facts["network"]["worst_errors"]
+    assert {error["file"] for error in errors} - {"a.csv"}
+    for error in errors:
+        assert parts[error["file"]].y.iloc[error["row"] - 2] == error["actual"]  # after the header
+        assert f"{error['row']} of &#39;{error['file']}&#39;" in page.read_text()
 
 
 def test_a_partitioned_folder_gives_its_key_back(tmp_path):

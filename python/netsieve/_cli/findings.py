@@ -95,8 +95,9 @@ def tested(
 ) -> Tested:
     X, y = data.test
     shares = None if network.classes is None else deployed.predict_proba(X, n_jobs=threads)
-    rows = data.sheet.rows[data.split.test] + 1
-    predictions = Predictions(rows, y.to_numpy(), deployed.predict(X, n_jobs=threads), shares)
+    rows, files = data.sheet.tally.locate(data.sheet.rows[data.split.test])
+    predicted = deployed.predict(X, n_jobs=threads)
+    predictions = Predictions(rows, y.to_numpy(), predicted, shares, files)
     return Tested(model_of(network), score.performance, predictions)
 
 

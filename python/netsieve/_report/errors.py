@@ -17,6 +17,7 @@ class Predictions(NamedTuple):
     actual: NDArray[Any]
     predicted: NDArray[Any]
     probabilities: Floats | None = None  # a classifier's, with a column for each class
+    files: list[str] | None = None  # each row's, if the table is a folder
 
 
 def regression_errors(found: Predictions, targets: list[str]) -> Facts:
@@ -30,6 +31,7 @@ def regression_errors(found: Predictions, targets: list[str]) -> Facts:
         "worst_errors": [
             {
                 "row": int(found.rows[row]),
+                **({"file": found.files[row]} if found.files else {}),
                 "target": targets[column],
                 "actual": float(actual[row, column]),
                 "predicted": float(predicted[row, column]),

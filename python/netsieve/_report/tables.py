@@ -65,7 +65,7 @@ def errors_table(network: Facts) -> Table:
     """The worst errors, or the confusion matrix with each class's count and recall."""
     if "worst_errors" in network:
         return [["row", "target", "actual", "predicted"]] + [
-            [str(e["row"]), e["target"], _number(e["actual"]), _number(e["predicted"])]
+            [_place(e), e["target"], _number(e["actual"]), _number(e["predicted"])]
             for e in network["worst_errors"]
         ]
     classes = network["classes"]
@@ -75,6 +75,10 @@ def errors_table(network: Facts) -> Table:
         [name, f"{count:,}", _share(recall), *(f"{n:,}" for n in row[: len(called)])]
         for name, count, recall, row in zip(*parts, strict=True)
     ]
+
+
+def _place(error: Facts) -> str:
+    return f"{error['row']} of {error['file']!r}" if "file" in error else str(error["row"])
 
 
 def _exchanges(facts: Facts) -> dict[int, str]:

@@ -55,6 +55,11 @@ class Tally:
         rest = (count or len(rows)) - _ROWS_NAMED
         return ", ".join(parts) + f" and {rest:,} more" * (rest > 0)
 
+    def locate(self, rows: Indices) -> tuple[Indices, list[str] | None]:
+        """Each row's number in its own file, from 1, and in a folder that file's name."""
+        files, numbers = np.divmod(rows, ROWS_IN_A_FILE)
+        return numbers + 1, [self.files[file] for file in files] if self.files else None
+
     def _add(self, message: _Message, rows: Indices | None) -> None:
         if rows is None:
             self._messages[message] = _NO_ROWS, 0
