@@ -1,6 +1,6 @@
 """The level, power and time of ``significance``, beside hidimstat's CFICV and LOCOCV.
 
-    python benches/significance.py level --data FOLDER --runs 200 --cfi-runs 25 --loco-runs 10
+    python benches/significance.py level --data FOLDER
     python benches/significance.py time
 
 All three use five folds and one thread. The peers are given netsieve's
@@ -58,13 +58,18 @@ def log_loss(y: Any, shares: Any) -> Any:
     return -np.log(np.where(y, shares[:, 1], shares[:, 0]).clip(np.finfo(float).eps)).mean()
 
 
+def indicators(column: Any) -> Any:
+    """Without the rarest values: CFICV fails on a column that is constant in a fold."""
+    return pd.get_dummies(column).loc[:, lambda each: each.sum() >= 5]
+
+
 def peer(name: str, case: Case, seed: int, model: Any = None) -> Any:
     import hidimstat
 
     frame, options = pd.DataFrame(case.X), {"loss": squared_error}
     texts = [not pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
     parts = [
-        pd.get_dummies(frame[key]) if is_text else frame[[key]]
+        indicators(frame[key]) if is_text else frame[[key]]
         for key, is_text in zip(frame, texts, strict=True)
     ]
     if any(texts):
@@ -112,7 +117,6 @@ def measured(method: str, name: str, make: Any, runs: int, cache: Path | None) -
 
 
 def level_rows(arguments: Any) -> Any:
-    counts = {"CFICV": arguments.cfi_runs, "LOCOCV": arguments.loco_runs}
     for name, make in cases(arguments.data).items():
         if arguments.cases and name not in arguments.cases:
             continue
@@ -120,12 +124,10 @@ def level_rows(arguments: Any) -> Any:
         worst = ((passed & ~needed).sum(axis=0) / np.maximum((~needed).sum(axis=0), 1)).max()
         row = {"Case": name, "False positives": passed[~needed].mean(), "Worst input": worst}
         row["Power"] = passed[needed].mean()
-        for method, runs in counts.items():
-            if runs:
-                theirs, truth = measured(method, name, make, runs, arguments.cache)
-                row[f"{method}: false positives"] = theirs[~truth].mean()
-                row[f"{method}: power"] = theirs[truth].mean()
-                row[f"Our power on those {runs} runs"] = passed[:runs][needed[:runs]].mean()
+        for method in ("CFICV", "LOCOCV"):
+            theirs, _ = measured(method, name, make, arguments.runs, arguments.cache)
+            row[f"{method}: false positives"] = theirs[~needed].mean()
+            row[f"{method}: power"] = theirs[needed].mean()
         yield row
 
 
@@ -148,8 +150,6 @@ def main() -> None:
     parser.add_argument("--cases", nargs="*")
     parser.add_argument("--methods", nargs="*", default=list(METHODS), help="those to time")
     parser.add_argument("--runs", type=int, default=200)
-    parser.add_argument("--cfi-runs", type=int, default=25)
-    parser.add_argument("--loco-runs", type=int, default=10)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     print_table(
