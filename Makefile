@@ -29,7 +29,7 @@ lint: $(VENV)/.test $(VENV)/.lint
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
-	$(BIN)/lint-imports --no-cache
+	PYTHONPATH=python $(BIN)/lint-imports --no-cache
 
 papers: build $(VENV)/.papers
 	cd benches && $(BIN)/python -m papers $(DATA_OPTION)

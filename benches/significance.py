@@ -91,7 +91,7 @@ def peer(name: str, case: Case, seed: int, model: Any = None) -> Any:
         model = kind((32,) if len(X) < 2000 else (32, 16), random_state=seed, n_jobs=1)
     with contextlib.redirect_stderr(io.StringIO()):  # its progress bars
         test = getattr(hidimstat, name)(model, cv, **options)
-        test.fit_importance(X, case.y)
+        test.fit_importance(X, case.y * 1)  # LOCOCV cannot take booleans
     return test.pvalues_
 
 
