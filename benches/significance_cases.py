@@ -58,6 +58,20 @@ def curves(rng: Any, noise: float = 0.2, rows: int = ROWS) -> Case:
     return Case(x, signal(x) + 0.5 * rng.normal(size=rows))
 
 
+def intricate_curves(rng: Any) -> Case:
+    """y is the sum of five curves of several inputs, and each idle input is a noisy copy of one.
+
+    The test's terms are simpler than most of these curves, which strains its assumption.
+    """
+    x = normal_inputs(rng, 0.0)
+    a, b, c, d, e = x[:, :NEEDED].T
+    shapes = np.column_stack(
+        [np.tanh(a + b + c), np.sin(a * b), np.maximum(c, d), np.abs(d - e), np.cos(b + e)]
+    )
+    x[:, NEEDED:] = shapes + 0.2 * x[:, NEEDED:]
+    return Case(x, shapes.sum(axis=1) + rng.normal(size=ROWS))
+
+
 def uneven_noise(rng: Any) -> Case:
     """Skewed noise, whose size follows two idle inputs."""
     x = normal_inputs(rng, 0.5)
@@ -125,6 +139,7 @@ def cases(folder: Path | None) -> dict[str, Callable[[Any], Case]]:
     return {
         **made,
         "curves": curves,
+        "intricate curves": intricate_curves,
         "uneven noise": uneven_noise,
         "categories": categories,
         "5% positives": rare_positives,
