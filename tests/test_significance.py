@@ -17,10 +17,10 @@ from sklearn.svm import SVC
 
 import netsieve as ns
 from netsieve._base.types import Data
-from netsieve._relevance.significance.basis import CommonBasis, Depth
-from netsieve._relevance.significance.evidence import Residuals
-from netsieve._relevance.significance.splitting import Folds
-from netsieve._relevance.significance.terms import Terms
+from netsieve._significance.basis import CommonBasis, Depth
+from netsieve._significance.evidence import Residuals
+from netsieve._significance.splitting import Folds
+from netsieve._significance.terms import Terms
 
 
 def table(seed=0, rows=300, columns=4):

@@ -17,8 +17,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import netsieve as ns
 from netsieve._data.table import Table
 from netsieve._estimators.base import prepare
-from netsieve._relevance.black_box import BlackBox
-from netsieve._relevance.made_rows import MadeRows
+from netsieve._teachers.black_box import BlackBox
+from netsieve._teachers.made_rows import MadeRows
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few to vouch")
 X, Y = make_friedman1(2000, 7, noise=0.5, random_state=0)

@@ -8,6 +8,7 @@ from ._core import __version__
 
 if _typing.TYPE_CHECKING:
     from . import datasets, methods
+    from ._base.warning import NetsieveWarning
     from ._blocks.prune import load_pruned, prune_model
     from ._blocks.result import PrunedBlock, PruneResult
     from ._estimators.mlp import MLPClassifier, MLPRegressor
@@ -20,8 +21,8 @@ if _typing.TYPE_CHECKING:
     from ._relevance.path import EliminationPath
     from ._relevance.quality import quality, retrained_performance
     from ._relevance.ranking import Relevance, input_relevance
-    from ._relevance.significance.result import Significance
-    from ._relevance.significance.significance import significance
+    from ._significance.result import Significance
+    from ._significance.significance import significance
     from ._relevance.stand_ins import StandIn
     from ._search.columns import select_columns
     from ._search.path import SearchPath
@@ -41,6 +42,7 @@ __all__ = [
     "InputSelector",
     "MLPClassifier",
     "MLPRegressor",
+    "NetsieveWarning",
     "Network",
     "PruneResult",
     "PrunedBlock",
@@ -78,6 +80,7 @@ __all__ = [
 
 # Each name is imported at its first use: the estimators need scikit-learn, which takes a second.
 _HOMES = {
+    "._base.warning": ("NetsieveWarning",),
     "._blocks.prune": ("load_pruned", "prune_model"),
     "._blocks.result": ("PruneResult", "PrunedBlock"),
     "._estimators.mlp": ("MLPClassifier", "MLPRegressor"),
@@ -90,8 +93,8 @@ _HOMES = {
     "._relevance.path": ("EliminationPath",),
     "._relevance.quality": ("quality", "retrained_performance"),
     "._relevance.ranking": ("Relevance", "input_relevance"),
-    "._relevance.significance.result": ("Significance",),
-    "._relevance.significance.significance": ("significance",),
+    "._significance.result": ("Significance",),
+    "._significance.significance": ("significance",),
     "._relevance.stand_ins": ("StandIn",),
     "._search.columns": ("select_columns",),
     "._search.path": ("SearchPath",),

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.model_selection import KFold
 
-from .._relevance.significance.significance import significance
+from .._significance.significance import significance
 from .._report.errors import Facts
 from .dataset import Dataset
 from .request import Request

@@ -1,8 +1,8 @@
 """What is doubtful about a table, as data that the library warns with and the command rewords."""
 
-import inspect
-import warnings
 from typing import NamedTuple
+
+from .._base.warning import NetsieveWarning, warn_user
 
 
 class Finding(NamedTuple):
@@ -16,7 +16,7 @@ class Finding(NamedTuple):
         return f"{self.text}; {self.remedy}" if self.remedy else self.text
 
 
-class TableWarning(UserWarning):
+class TableWarning(NetsieveWarning):
     @property
     def finding(self) -> Finding:
         found: Finding = self.args[0]
@@ -24,8 +24,4 @@ class TableWarning(UserWarning):
 
 
 def warn_of(finding: Finding) -> None:
-    """Warn at the user's own line, however deep the call."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("netsieve."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(TableWarning(finding), stacklevel=level)
+    warn_user(TableWarning(finding))

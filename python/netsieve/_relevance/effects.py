@@ -14,7 +14,7 @@ from .._data.table import Table
 from .._model.effects import BINS, MOST_ROWS, local_effects, output_labels, strongest_first
 from .._network import as_model
 from .._plots.effects import Curve, plot_effects
-from .inputs import as_list, find_column
+from .._data.inputs import as_list, find_column
 
 
 @public

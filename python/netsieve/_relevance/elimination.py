@@ -13,7 +13,7 @@ from .._base.runtime import progress
 from .._base.types import RandomState
 from .._network import network_of
 from .any_model import problem_for
-from .inputs import Inputs
+from .._data.inputs import Inputs
 from .methods import as_method
 from .path import ROUNDING, EliminationPath, Step
 from .problem import Method, Problem

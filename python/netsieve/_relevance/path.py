@@ -13,7 +13,7 @@ from .._model.model import model_of
 from .._network import network_of
 from .._network.network import Network
 from .._plots.curves import plot_elimination
-from .inputs import Inputs
+from .._data.inputs import Inputs
 from .problem import Stage
 from .stand_ins import Dependence, StandIn
 

@@ -15,8 +15,8 @@ from .._data.table import Table
 from .._data.targets import LOGITS_HINT
 from .._model.model import Model
 from .._network import as_model
-from .inputs import check_width
-from .warning import warn_user
+from .._data.inputs import check_width
+from .._base.warning import warn_user
 
 # A network that has learned nothing still fits a little of the noise.
 LEAST_PERFORMANCE = 0.01

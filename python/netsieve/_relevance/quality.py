@@ -9,7 +9,7 @@ from typing import Any
 from .. import _core
 from .._base.checks import check_count
 from .._base.types import Indices, RandomState
-from .inputs import Inputs, as_list, find_column
+from .._data.inputs import Inputs, as_list, find_column
 from .methods.common import check_dense
 from .methods.fresh import FreshNetworks
 from .methods.full import MOST_NETWORKS, FullRetraining

@@ -13,7 +13,7 @@ from .._base.runtime import progress
 from .._base.types import Floats, RandomState
 from .._plots.bars import plot_relevance
 from .any_model import problem_for
-from .inputs import Inputs
+from .._data.inputs import Inputs
 from .methods import as_method
 from .problem import Method, Problem, Scores, Stage
 from .stand_ins import Dependence, StandIn

@@ -9,7 +9,7 @@ from .. import _core
 from .._base.pickling import part, public
 from .._base.types import Data, Floats, Indices
 from .._data.columns import standardization
-from .inputs import Inputs
+from .._data.inputs import Inputs
 from .problem import Problem, Stage
 
 _MOST_STAND_INS = 5

@@ -17,7 +17,7 @@ from .._base.types import Data, Floats, Indices, Runtime
 from .._data.targets import Target, Values
 from .._relevance.path import ROUNDING
 from .._relevance.problem import Stage
-from .._relevance.row_errors import constant_errors, mean_and_variance, relative_to, row_errors
+from .._validation.row_errors import constant_errors, mean_and_variance, relative_to, row_errors
 
 # The second term's prior mean and deviation, relative to the two networks' disagreement. The mean
 # is negative because a smaller network also smooths away some of the teacher's errors.

@@ -9,7 +9,7 @@ from .._base.pickling import part
 from .._data.inspection import inspect_table
 from .._data.targets import LOGITS_HINT
 from .._model.model import Model
-from .._relevance.warning import warn_user
+from .._base.warning import warn_user
 from .judge import Verdict
 from .ladder import Ladder
 from .options import Options, Rows, SizeLimit

@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._base.types import Data, Moments
-from .._relevance.inputs import Inputs
+from .._data.inputs import Inputs
 from .._relevance.path import ROUNDING
 from .._relevance.problem import Problem
 

@@ -14,7 +14,7 @@ from .._data.folds import clusters_of, copies_of, deal, deal_in_order
 from .._data.rows import check_same_rows
 from .._data.table import Table
 from .._model.model import Model
-from .._relevance.ensemble import FOLDS
+from .._teachers.ensemble import FOLDS
 from .options import Rows
 
 LEAST_ROWS = 10

@@ -10,11 +10,11 @@ from .._base.types import Data, Layer
 from .._data.table import Table
 from .._data.targets import LOGITS_HINT, Labels, Values
 from .._model.model import Model
-from .._relevance.black_box import imported, is_fitted
-from .._relevance.distillation import prepare_within_limit
+from .._teachers.black_box import imported, is_fitted
+from .._teachers.distillation import prepare_within_limit
 from .._relevance.elimination import Elimination
-from .._relevance.ensemble import FEW_ROWS, FOLDS
-from .._relevance.inputs import Inputs, check_width
+from .._teachers.ensemble import FEW_ROWS, FOLDS
+from .._data.inputs import Inputs, check_width
 from .cloning import fitted_clone, groups_argument
 from .options import Options, Rows
 from .scoring import checked_scorer

@@ -14,10 +14,10 @@ from .._base.types import Data, Floats, Indices, Layers, Runtime
 from .._data.columns import NumericColumn, standardization
 from .._data.targets import Values
 from .._model.model import Model
-from .._relevance.black_box import BlackBox
-from .._relevance.distillation import THOROUGH, distilled, screened, surrogate
-from .._relevance.ensemble import Ensemble
-from .._relevance.made_rows import MadeRows
+from .._teachers.black_box import BlackBox
+from .._teachers.distillation import THOROUGH, distilled, screened, surrogate
+from .._teachers.ensemble import Ensemble
+from .._teachers.made_rows import MadeRows
 from .options import Options
 from .split import Split
 

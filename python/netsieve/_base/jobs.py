@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from sklearn.utils.parallel import Parallel, delayed
 
-from .._base.types import Runtime
+from .types import Runtime
 
 _Outcome = TypeVar("_Outcome")
 

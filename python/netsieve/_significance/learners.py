@@ -11,13 +11,13 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
-from ... import _core
-from ..._base.runtime import draw_seed
-from ..._base.types import Data, Floats, Indices, Layers, Runtime, Task
-from ..._data.folds import deal
-from ..._data.targets import Labels, Target
-from ..._estimators.rbf.estimators import RBFClassifier, RBFRegressor
-from ..._estimators.training import (
+from .. import _core
+from .._base.runtime import draw_seed
+from .._base.types import Data, Floats, Indices, Layers, Runtime, Task
+from .._data.folds import deal
+from .._data.targets import Labels, Target
+from .._estimators.rbf.estimators import RBFClassifier, RBFRegressor
+from .._estimators.training import (
     USUAL_NOISE,
     Trained,
     default_settings,
@@ -25,7 +25,7 @@ from ..._estimators.training import (
     noise_of,
     train_each,
 )
-from ..._network import as_model
+from .._network import as_model
 
 # From (rows, features) to (rows, outputs): scaled values, or probabilities.
 Predictor: TypeAlias = Callable[[Floats], Floats]

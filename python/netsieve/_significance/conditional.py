@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.types import Floats, Indices
+from .._base.types import Floats, Indices
 from .basis import Basis, CommonBasis, Depth, orthonormal
 from .crossfit import CrossFit
 from .evidence import Evidence, Residuals, combined

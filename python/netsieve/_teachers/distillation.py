@@ -19,7 +19,7 @@ from .._estimators.training import default_settings, train_each
 from .._model.model import Model
 from .black_box import BlackBox
 from .ensemble import FOLDS, Ensemble, usable_features
-from .inputs import MOST_FEATURES, check_width
+from .._data.inputs import MOST_FEATURES, check_width
 from .made_rows import MadeRows
 
 # Adam's steps for a network that is only compared with others, for one that is judged, and for

@@ -10,7 +10,7 @@ import numpy as np
 from .._base.checks import check_number, suggestion
 from .._base.pickling import part
 from .._base.types import Floats, Indices
-from .._data.encoding import Encoding
+from .encoding import Encoding
 
 # Several copies of the features' covariance matrix are held: 0.8 GB each at this size.
 MOST_FEATURES = 10_000

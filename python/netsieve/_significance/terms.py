@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.types import Floats, Indices
+from .._base.types import Floats, Indices
 
 FACTORS = 3  # the lowest curves of a feature, which also enter products
 MOST_PAIRED = 64  # features whose products are screened

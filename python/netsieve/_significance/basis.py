@@ -12,10 +12,10 @@ from enum import Enum, auto
 import numpy as np
 from numpy.typing import NDArray
 
-from ... import _core
-from ..._base.types import Floats, Indices, Runtime
-from ..._search.path import as_path
-from ..._search.request import Request
+from .. import _core
+from .._base.types import Floats, Indices, Runtime
+from .._search.path import as_path
+from .._search.request import Request
 from .terms import FACTORS, MOST_PAIRED, Functions, Terms, curves_of, unit_rows
 
 _MOST_LINES = 100  # past this, the features' leading principal components stand for them

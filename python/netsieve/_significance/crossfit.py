@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._base.types import Data, Floats, Indices
+from .._base.types import Data, Floats, Indices
 from .learners import Predictor
 from .splitting import Folds
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._base.types import Floats
-from ..inputs import Inputs
-from ..stand_ins import Dependence
+from .._base.types import Floats
+from .._data.inputs import Inputs
+from .._relevance.stand_ins import Dependence
 from .terms import Terms
 
 # An input has stand-ins if they rebuild this much of its variance.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import fdtrc, fdtri, stdtr, stdtrit
 
-from ..._base.types import Floats
+from .._base.types import Floats
 from .basis import Basis
 
 _MOST_OUTPUTS = 8

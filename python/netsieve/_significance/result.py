@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.checks import check_flag, check_number
-from ..._base.pickling import public
-from ..._base.printing import as_frame, as_text
-from ..._base.types import Floats
-from ..._plots.intervals import plot_intervals
+from .._base.checks import check_flag, check_number
+from .._base.pickling import public
+from .._base.printing import as_frame, as_text
+from .._base.types import Floats
+from .._plots.intervals import plot_intervals
 
 
 @public

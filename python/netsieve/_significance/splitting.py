@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.checks import check_count
-from ..._base.types import Data, Indices
-from ..._data.folds import clusters_of, deal
+from .._base.checks import check_count
+from .._base.types import Data, Indices
+from .._data.folds import clusters_of, deal
 
 LEAST_ROWS = 20
 LEAST_CLUSTERS = 5

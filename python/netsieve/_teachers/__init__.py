@@ -1,0 +1,1 @@
+"""What a small network learns from: black boxes, ensembles, made rows and distillation."""
