@@ -6,10 +6,10 @@ from sklearn.metrics import d2_absolute_error_score, d2_log_loss_score, r2_score
 from netsieve._base.types import Data, Layer, Runtime
 from netsieve._data.folds import clusters_of, copies_of, deal, deal_in_order
 from netsieve._data.targets import plain_target
-from netsieve._teachers.made_rows import MadeRows
 from netsieve._relevance.problem import Stage
-from netsieve._validation.row_errors import mean_and_variance
 from netsieve._shrinking.judge import ErrorJudge, t_quantile
+from netsieve._teachers.made_rows import MadeRows
+from netsieve._validation.row_errors import mean_and_variance
 
 
 def linear(slopes):

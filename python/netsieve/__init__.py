@@ -21,8 +21,6 @@ if _typing.TYPE_CHECKING:
     from ._relevance.path import EliminationPath
     from ._relevance.quality import quality, retrained_performance
     from ._relevance.ranking import Relevance, input_relevance
-    from ._significance.result import Significance
-    from ._significance.significance import significance
     from ._relevance.stand_ins import StandIn
     from ._search.columns import select_columns
     from ._search.path import SearchPath
@@ -33,6 +31,8 @@ if _typing.TYPE_CHECKING:
     from ._shrinking.shrink import shrink
     from ._shrinking.stability import Stability
     from ._shrinking.units import prune_units
+    from ._significance.result import Significance
+    from ._significance.significance import significance
 
 __all__ = [
     "PTA",

@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.model_selection import KFold
 
-from .._significance.significance import significance
 from .._report.errors import Facts
+from .._significance.significance import significance
 from .dataset import Dataset
 from .request import Request
 from .selection import Constraints, groups_of

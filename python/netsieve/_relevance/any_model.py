@@ -6,18 +6,18 @@ import numpy as np
 
 from .._base.runtime import generator_for, runtime_for
 from .._base.types import Data, RandomState
+from .._base.warning import warn_user
 from .._data.folds import copies_of, deal
+from .._data.inputs import Inputs
 from .._data.table import Table
 from .._model.model import Model
 from .._network import network_of
 from .._teachers.black_box import BlackBox, classifies, imported
 from .._teachers.distillation import prepare_within_limit, surrogate
 from .._teachers.ensemble import FOLDS, Ensemble
-from .._data.inputs import Inputs
-from .problem import LEAST_PERFORMANCE, Problem
-from .._validation.row_errors import beats_the_mean
 from .._teachers.screening import has_clear_correlation, standardized
-from .._base.warning import warn_user
+from .._validation.row_errors import beats_the_mean
+from .problem import LEAST_PERFORMANCE, Problem
 
 # A surrogate is taught on at most so many rows, and its agreement is measured on a tenth more.
 _MOST_TAUGHT = 32_000

@@ -10,11 +10,11 @@ from .._base.pickling import HoldsParts, public
 from .._base.printing import as_frame, as_text
 from .._base.runtime import progress, runtime_for
 from .._base.types import Floats
+from .._data.inputs import as_list, find_column
 from .._data.table import Table
 from .._model.effects import BINS, MOST_ROWS, local_effects, output_labels, strongest_first
 from .._network import as_model
 from .._plots.effects import Curve, plot_effects
-from .._data.inputs import as_list, find_column
 
 
 @public

@@ -11,9 +11,9 @@ import numpy as np
 from .._base.checks import check_choice, check_count, check_flag, check_number
 from .._base.runtime import progress
 from .._base.types import RandomState
+from .._data.inputs import Inputs
 from .._network import network_of
 from .any_model import problem_for
-from .._data.inputs import Inputs
 from .methods import as_method
 from .path import ROUNDING, EliminationPath, Step
 from .problem import Method, Problem

@@ -9,11 +9,11 @@ from .._base.checks import check_number
 from .._base.pickling import HoldsParts, part, public
 from .._base.printing import as_frame, as_text
 from .._base.types import Indices
+from .._data.inputs import Inputs
 from .._model.model import model_of
 from .._network import network_of
 from .._network.network import Network
 from .._plots.curves import plot_elimination
-from .._data.inputs import Inputs
 from .problem import Stage
 from .stand_ins import Dependence, StandIn
 

@@ -11,12 +11,12 @@ from .. import _core
 from .._base.pickling import part
 from .._base.runtime import draw_seed, generator_for, runtime_for
 from .._base.types import Data, Floats, Indices, Layers, Moments, RandomState, Runtime
+from .._base.warning import warn_user
+from .._data.inputs import check_width
 from .._data.table import Table
 from .._data.targets import LOGITS_HINT
 from .._model.model import Model
 from .._network import as_model
-from .._data.inputs import check_width
-from .._base.warning import warn_user
 
 # A network that has learned nothing still fits a little of the noise.
 LEAST_PERFORMANCE = 0.01

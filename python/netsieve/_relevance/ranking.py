@@ -11,9 +11,9 @@ from .._base.pickling import HoldsParts, public
 from .._base.printing import as_frame, as_text
 from .._base.runtime import progress
 from .._base.types import Floats, RandomState
+from .._data.inputs import Inputs
 from .._plots.bars import plot_relevance
 from .any_model import problem_for
-from .._data.inputs import Inputs
 from .methods import as_method
 from .problem import Method, Problem, Scores, Stage
 from .stand_ins import Dependence, StandIn

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.types import Floats
+from .._data.inputs import Inputs
 from .._data.targets import Labels
 from .._model.effects import output_labels
 from .._model.model import Model
-from .._data.inputs import Inputs
 from .._relevance.path import EliminationPath
 from .._relevance.ranking import Relevance
 from .errors import Facts, Predictions, classification_errors, regression_errors

@@ -11,12 +11,12 @@ from .. import _core
 from .._base.runtime import draw_seed, progress, runtime_for
 from .._base.types import Data, Runtime, as_layers
 from .._model.model import Model
-from .._teachers.distillation import BRIEF, LONG, THOROUGH, watched_rows
 from .._relevance.elimination import Elimination, stride
-from .._teachers.ensemble import HIDDEN_LAYER_SIZES
 from .._relevance.path import ROUNDING, EliminationPath, Step
 from .._relevance.problem import Problem, Stage
 from .._relevance.stand_ins import Dependence, shrinkage_for
+from .._teachers.distillation import BRIEF, LONG, THOROUGH, watched_rows
+from .._teachers.ensemble import HIDDEN_LAYER_SIZES
 from .options import Options, SizeLimit
 from .promise import SHARE, Promise
 from .refitting import Retraining

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.pickling import part
+from .._base.warning import warn_user
 from .._data.inspection import inspect_table
 from .._data.targets import LOGITS_HINT
 from .._model.model import Model
-from .._base.warning import warn_user
 from .judge import Verdict
 from .ladder import Ladder
 from .options import Options, Rows, SizeLimit

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._base.checks import check_choice, check_count, check_flag, check_number
+from .._data.inputs import Inputs
 from .._data.targets import TRANSFORMS, is_classification
 from .._estimators.training import check_loss
 from .._model.model import Model
 from .._teachers.black_box import classifies
-from .._data.inputs import Inputs
 
 
 class SizeLimit(NamedTuple):

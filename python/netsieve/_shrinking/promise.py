@@ -6,9 +6,9 @@ import numpy as np
 
 from .._base.runtime import runtime_for
 from .._base.types import Data
-from .._teachers.black_box import BlackBox
 from .._relevance.path import ROUNDING
 from .._relevance.problem import Stage
+from .._teachers.black_box import BlackBox
 from .._validation.row_errors import beats_the_mean, gain_over_the_mean
 from .judge import ErrorJudge, Judge, Verdict
 from .options import Options

@@ -15,10 +15,10 @@ import numpy as np
 from .. import _core
 from .._base.types import Data, Floats, Indices, Layers, Moments, Task, as_layers
 from .._estimators.training import initial_layers, train_each
-from .._teachers.distillation import BRIEF, imitation_settings
 from .._relevance.path import ROUNDING, Step
 from .._relevance.problem import Method, Problem, Scores, Stage
 from .._relevance.stand_ins import Dependence
+from .._teachers.distillation import BRIEF, imitation_settings
 from .rivals import Subset
 
 # The repaired network is trained on, so its weights must stay moderate.

@@ -8,12 +8,12 @@ import numpy as np
 from joblib import parallel_config
 
 from .._base.checks import check_count
+from .._base.jobs import run_jobs
 from .._base.pickling import public
 from .._base.printing import as_frame, as_text
 from .._base.runtime import draw_seed, generator_for, progress, runtime_for
 from .._base.types import Floats, Indices, RandomState, Runtime
 from .._plots.bars import plot_stability
-from .._base.jobs import run_jobs
 from .._relevance.path import EliminationPath
 from .ladder import Ladder
 from .notes import Note, notes_on_size, notes_on_teacher

@@ -7,14 +7,14 @@ import numpy as np
 
 from .._base.checks import check_count, check_number
 from .._base.types import Data, Layer
+from .._data.inputs import Inputs, check_width
 from .._data.table import Table
 from .._data.targets import LOGITS_HINT, Labels, Values
 from .._model.model import Model
+from .._relevance.elimination import Elimination
 from .._teachers.black_box import imported, is_fitted
 from .._teachers.distillation import prepare_within_limit
-from .._relevance.elimination import Elimination
 from .._teachers.ensemble import FEW_ROWS, FOLDS
-from .._data.inputs import Inputs, check_width
 from .cloning import fitted_clone, groups_argument
 from .options import Options, Rows
 from .scoring import checked_scorer

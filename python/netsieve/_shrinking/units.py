@@ -16,10 +16,10 @@ from .._estimators.mlp import check_layer_sizes
 from .._model.model import Model
 from .._network import as_model, network_of
 from .._network.network import Network
-from .._teachers.distillation import SAMPLED_ROWS
-from .._teachers.ensemble import FOLDS
 from .._relevance.path import ROUNDING
 from .._relevance.problem import Problem, Stage
+from .._teachers.distillation import SAMPLED_ROWS
+from .._teachers.ensemble import FOLDS
 from .judge import ErrorJudge
 from .ladder import descend, pruned
 from .split import given_part

@@ -6,13 +6,13 @@ import numpy as np
 from joblib import parallel_config
 
 from .._base.checks import check_count, check_number
+from .._base.jobs import run_jobs
 from .._base.runtime import draw_seed, generator_for, progress, runtime_for
 from .._base.types import Data, Floats, Indices, RandomState, Runtime
+from .._data.inputs import Inputs
 from .._data.table import Table
 from .._data.targets import is_classification
 from .._teachers.distillation import prepare_within_limit
-from .._data.inputs import Inputs
-from .._base.jobs import run_jobs
 from .conditional import ConditionalTest, Outcome
 from .crossfit import CrossFit
 from .learners import learner_for

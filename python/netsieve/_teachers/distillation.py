@@ -12,6 +12,7 @@ from .._base.types import Data, Indices, Layers, Runtime, Settings, Task
 from .._data.columns import IgnoredColumn
 from .._data.encoding import Encoding
 from .._data.folds import deal
+from .._data.inputs import MOST_FEATURES, check_width
 from .._data.kinds import MOST_CATEGORIES
 from .._data.table import Table
 from .._estimators.base import Prepared, prepare
@@ -19,7 +20,6 @@ from .._estimators.training import default_settings, train_each
 from .._model.model import Model
 from .black_box import BlackBox
 from .ensemble import FOLDS, Ensemble, usable_features
-from .._data.inputs import MOST_FEATURES, check_width
 from .made_rows import MadeRows
 
 # Adam's steps for a network that is only compared with others, for one that is judged, and for

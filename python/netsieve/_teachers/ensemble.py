@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _core
+from .._base.jobs import run_jobs
 from .._base.runtime import draw_seed
 from .._base.types import Data, Floats, Indices, Layers, Runtime, Task
 from .._data.columns import standardization
 from .._estimators.training import USUAL_NOISE, default_settings, initial_layers, train_each
-from .._base.jobs import run_jobs
 from .screening import sparse_features, strongest_features
 
 FOLDS = 5
