@@ -1,15 +1,16 @@
-"""First weights, held-out rows, and the call into the compiled solvers."""
+"""Training with early stopping: first weights, settings, and the call into the solvers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .._base.checks import check_choice
-from .._base.types import Floats, Layer, Layers, Runtime, Settings, Task, as_layers
+from .._base.types import Data, Floats, Layer, Layers, Runtime, Settings, Task, as_layers
 
 MOST_PARAMETERS = 20_000_000
 USUAL_NOISE = 0.5
@@ -19,6 +20,46 @@ LOSSES = ("squared_error", "absolute_error")
 class Trained(NamedTuple):
     layers: Layers
     errors: Floats  # the watched error before training and after each iteration
+
+
+class Trainer(NamedTuple):
+    """Fits networks to the ``fitted`` rows, and keeps the weights with the least error on the
+    ``held`` ones. Without those, the penalised training error is watched."""
+
+    fitted: Data
+    held: Data | None
+    loss: str = LOSSES[0]
+
+    @classmethod
+    def of(cls, data: Data, is_held: NDArray[np.bool_], loss: str = LOSSES[0]) -> "Trainer":
+        if is_held.all() or not is_held.any():
+            return cls(data, None, loss)
+        return cls(data.rows(np.flatnonzero(~is_held)), data.rows(np.flatnonzero(is_held)), loss)
+
+    def mapped(self, convert: Callable[[Data], Data]) -> "Trainer":
+        """The same rows with other features or targets."""
+        return Trainer(convert(self.fitted), self.held and convert(self.held), self.loss)
+
+    def settings(self, noise: float = USUAL_NOISE) -> Settings:
+        return default_settings(len(self.fitted.targets), noise, self.loss)
+
+    def task(self, start: Layers, seed: int, noise: float = USUAL_NOISE, **changes: Any) -> Task:
+        """For ``train_each``. ``changes`` replace fields of the automatic settings."""
+        return Task(start, self.fitted, self.held, self.settings(noise)._replace(**changes), seed)
+
+    def train(
+        self,
+        hidden: Sequence[int],
+        activation: str,
+        seed: int,
+        runtime: Runtime,
+        noise: float = USUAL_NOISE,
+        **changes: Any,
+    ) -> Trained:
+        """A new network with these hidden layers."""
+        sizes = (self.fitted.features.shape[1], *hidden, self.fitted.targets.shape[1])
+        start = initial_layers(sizes, activation, np.random.default_rng(seed))
+        return train_each([self.task(start, seed, noise, **changes)], runtime)[0]
 
 
 def check_loss(loss: object) -> str:

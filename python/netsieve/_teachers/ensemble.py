@@ -9,9 +9,9 @@ import numpy as np
 from .. import _core
 from .._base.jobs import run_jobs
 from .._base.runtime import draw_seed
-from .._base.types import Data, Floats, Indices, Layers, Runtime, Task
+from .._base.types import Data, Floats, Indices, Layers, Runtime
 from .._data.columns import standardization
-from .._estimators.training import USUAL_NOISE, default_settings, initial_layers, train_each
+from .._estimators.training import USUAL_NOISE, Trainer
 from .screening import sparse_features, strongest_features
 
 FOLDS = 5
@@ -204,9 +204,6 @@ def _member(
     held = data.rows(np.flatnonzero(folds == fold))
     # Chosen without the member's own fold, or noise would look like something learned.
     chosen = sparse_features(fitted) if recipe.sparse else usable_features(fitted, inputs)
-    sizes = (len(chosen), *HIDDEN_LAYER_SIZES, targets.shape[1])
-    layers = initial_layers(sizes, "relu", np.random.default_rng(seed))
-    settings = default_settings(len(fitted.targets), recipe.noise, loss)
-    task = Task(layers, fitted.columns(chosen), held.columns(chosen), settings, seed)
-    [trained] = train_each([task], runtime)
+    trainer = Trainer(fitted.columns(chosen), held.columns(chosen), loss)
+    trained = trainer.train(HIDDEN_LAYER_SIZES, "relu", seed, runtime, recipe.noise)
     return Member(trained.layers, chosen, float(trained.errors.min()) * len(held.targets))
