@@ -58,13 +58,14 @@ pub fn table<'a>(array: &'a PyReadonlyArray2<f64>) -> Result<ArrayView2<'a, f64>
         .ok_or_else(|| Error::Invalid("expected a row-major array".into()))
 }
 
-/// Python's `Data`: features, targets, weights, link.
+/// Python's `Data`: features, targets, weights, link, and clusters, which only Python's splits read.
 #[derive(FromPyObject)]
 pub struct DataIn<'py>(
     PyReadonlyArray2<'py, f64>,
     PyReadonlyArray2<'py, f64>,
     Option<PyReadonlyArray1<'py, f64>>,
     String,
+    #[expect(dead_code)] Bound<'py, PyAny>,
 );
 
 impl DataIn<'_> {

@@ -44,14 +44,21 @@ class Data(NamedTuple):
     targets: Floats  # (rows, outputs): scaled values, 0 or 1, or one-hot rows
     weights: Floats | None
     link: str  # "identity", "logistic" or "softmax"
+    clusters: Indices | None = None  # shared by the rows that no split may part
+
+    @property
+    def counted(self) -> Indices:
+        """The rows that have weight."""
+        return np.arange(len(self.targets)) if self.weights is None else self.weights.nonzero()[0]
 
     def rows(self, chosen: Indices) -> "Data":
         weights = None if self.weights is None else self.weights[chosen]
-        return Data(self.features[chosen], self.targets[chosen], weights, self.link)
+        clusters = None if self.clusters is None else self.clusters[chosen]
+        return Data(self.features[chosen], self.targets[chosen], weights, self.link, clusters)
 
     def sample(self, most: int) -> "Data":
         """Up to ``most`` of the rows that have weight, always the same ones."""
-        rows = np.arange(len(self.features)) if self.weights is None else self.weights.nonzero()[0]
+        rows = self.counted
         if len(rows) > most:
             rows = np.random.default_rng(0).choice(rows, most, replace=False)
         return self.rows(rows)

@@ -75,7 +75,7 @@ class Ensemble:
         recipes = recipes or _recipes(*data.features.shape)
         seeds = {fold: draw_seed(rng) for fold in np.unique(folds)[:count].tolist()}
         jobs = [_Job(recipe, fold, seed) for recipe in recipes for fold, seed in seeds.items()]
-        fitted = run_jobs(_member, (*data, folds, inputs, loss), jobs, runtime)
+        fitted = run_jobs(_member, (*data[:4], folds, inputs, loss), jobs, runtime)
         rivals = (
             cls(fitted[index * len(seeds) :][: len(seeds)], data.link, recipe)
             for index, recipe in enumerate(recipes)
@@ -138,7 +138,7 @@ class Ensemble:
         if len(names) < 3:
             return np.zeros(0, np.intp), data.targets[:0]
         jobs = [_Job(self.recipe, names[at - 1], at, fold) for at, fold in enumerate(names)]
-        fitted = run_jobs(_member, (*data, folds, inputs, loss), jobs, runtime)
+        fitted = run_jobs(_member, (*data[:4], folds, inputs, loss), jobs, runtime)
         parts = [np.flatnonzero(folds == fold) for fold in names]
         pairs = zip(fitted, parts, strict=True)
         outputs = [self._outputs(member, data.features[rows], runtime) for member, rows in pairs]
