@@ -1,21 +1,22 @@
-"""Record what a release promises: its public names, saved models, pickles and predictions.
+"""Record one of each thing that a release can save, with the answers that it gives.
 
 With the release installed: ``python tests/release.py tests/fixtures/released/COMMIT``.
-Only the public API is used, so that it runs on any release.
+Only the public API and the command are used.
 """
 
-import dataclasses
-import inspect
 import json
 import pickle
 import sys
+import tempfile
 import warnings
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import netsieve as ns
+from netsieve.__main__ import main
 
 
 def table():
@@ -34,132 +35,180 @@ def new_rows():
     X = table()[0].iloc[:12].copy()
     X.loc[1, "b"], X.loc[2, "a"] = 900.0, -40.0
     X.loc[3, "town"], X.loc[4, "town"], X.loc[5, "town"] = "LEEDS", " York", "Bath"
-    return X
+    return X.assign(day=pd.Timestamp("2024-01-31"), wait=pd.Timedelta(seconds=90))
 
 
 def fitted_objects():
     X, y = table()
     labels = np.array(["low", "mid", "high"])[np.digitize(y, [0.3, 1.2])]
-    seed = {"random_state": 0}
+    flags = pd.DataFrame({"large": y > 1, "york": X["town"] == "York"}).astype(int)
+    untidy = X.assign(day=pd.date_range("2024", periods=len(X)), wait=pd.to_timedelta(X["b"], "s"))
+    untidy.loc[[1, 6], "town"], untidy.loc[::20, "b"] = "YORK ", -999
+    seed, small = {"random_state": 0}, ns.MLPRegressor((3,))
     mlp = ns.MLPRegressor((6, 4), **seed).fit(X, y)
-    shrunk = ns.shrink(X, y, model=ns.MLPRegressor((6,)), **seed)
     objects = {
         "mlp": mlp,
         "classifier": ns.MLPClassifier((5,), **seed).fit(X, labels),
-        "rbf": ns.RBFRegressor(n_neurons=4, strategy=ns.PTA(2, 1), **seed).fit(X, y),
+        "two-classes": ns.MLPClassifier((2,), **seed).fit(X, y > 1),
+        "log": ns.MLPRegressor((3,), target_transform="log", **seed).fit(X, np.exp(y)),
+        "two-targets": ns.MLPRegressor((3,), extrapolate=True, **seed).fit(X, flags),
+        "untidy": ns.MLPRegressor((3,), loss="absolute_error", **seed).fit(untidy, y),
+        "rbf": ns.RBFRegressor(n_neurons=4, strategy=ns.PTA(2, 1), **seed).fit(X[:60], y[:60]),
         "rbf-classifier": ns.RBFClassifier(n_neurons=3, strategy=ns.Swap(2), **seed).fit(X, labels),
         "saocif": ns.SAOCIFRegressor(n_neurons=4, activation="sine", **seed).fit(X, y),
-        "selector": ns.InputSelector(ns.MLPRegressor((4,)), n_networks=2, **seed).fit(X, y),
+        "selector": ns.InputSelector(small, n_networks=2, **seed).fit(X, y),
         "unfitted": ns.MLPRegressor((3,), max_iter=7),
-        "shrink": shrunk,
+        "shrink": ns.shrink(X, y, model=ns.MLPRegressor((6,)), **seed),
+        "shrink-regressor": ns.ShrinkRegressor(small, groups=[["a", "b"]], **seed).fit(X, y),
+        "shrink-classifier": ns.ShrinkClassifier(ns.MLPClassifier((3,)), **seed).fit(X, labels),
         "relevance": ns.input_relevance(mlp, X, y),
+        "significance": ns.significance(X, y, **seed),
+        "effects": ns.effects(mlp, X, n_bins=3),
+        "columns": ns.select_columns(X[["b", "idle", "open"]].to_numpy(float), y, 2),
+        "pruned": pruned(),
+        "footprint": mlp.network_.footprint(),
         "methods": [getattr(ns.methods, name)() for name in ns.methods.__all__],
         "stand-in": ns.StandIn(("a",), 0.5),
         "sklearn": mlp.network_.to_sklearn(),
         "torch": mlp.network_.to_torch(),
+        "int16": mlp.network_.quantize(X),
     }
+    objects["int8-classifier"] = objects["classifier"].network_.quantize(X, "int8")
+    objects["int16-log"] = objects["log"].network_.quantize(X)
+    objects["int8-two-classes"] = objects["two-classes"].network_.quantize(X, "int8")
+    objects["sklearn-log"] = objects["log"].network_.to_sklearn()
+    objects["torch-log"] = objects["log"].network_.to_torch()
     objects["torch-sine"] = objects["saocif"].network_.to_torch()
-    for method in ("partial_retraining", "obs", "ard", ns.methods.FullRetraining(n_networks=1)):
-        path = ns.backward_elimination(mlp, X, y, method=method, **seed)
+    for method in ("partial_retraining", "obs"):
+        path = ns.backward_elimination(objects["two-classes"], X, y > 1, method=method, **seed)
         objects[f"path-{path.method}"] = path
     return objects
 
 
-def answers(thing):
-    """What a user can read from an object, as JSON's types."""
-    X, found = new_rows(), {}
+def pruned():
+    import torch
+
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(torch.nn.Linear(3, 8), torch.nn.Tanh(), torch.nn.Linear(8, 1))
+    return ns.prune_model(module.double(), torch.randn(200, 3).double(), keep=0.5)
+
+
+def questions(thing):
+    """What a user can read from an object, each as a function that gives JSON's types."""
+    X = new_rows()
     if isinstance(thing, list):
-        return {"names": [type(item).__name__ for item in thing]}
+        return {"names": lambda: [type(item).__name__ for item in thing]}
     if hasattr(thing, "state_dict"):
-        return {"forward": thing(thing[0].tensor(X)).tolist()}
+        return {"forward": lambda: thing(thing[0].tensor(X)).tolist()}
     if isinstance(thing, ns.EliminationPath):
         return {
-            "order": thing.order.tolist(),
-            "performance": [thing.performance(k) for k in thing.sizes],
-            "stand_ins": [list(entry.inputs) for entry in thing.stand_ins(2).values()],
-            "predict": thing.network(2).predict(X).tolist(),
+            "order": thing.order.tolist,
+            "performance": lambda: [thing.performance(k) for k in thing.sizes],
+            "stand_ins": lambda: [list(entry.inputs) for entry in thing.stand_ins(2).values()],
+            "predict": lambda: thing.network(2).predict(X).tolist(),
         }
     if isinstance(thing, ns.InputSelector):
-        votes = thing.stability_.frequencies.tolist()
-        return answers(thing.path_) | {"support": thing.get_support().tolist(), "votes": votes}
+        votes = {"votes": thing.stability_.frequencies.tolist}
+        return questions(thing.path_) | votes | {"support": thing.get_support().tolist}
     if isinstance(thing, ns.Relevance):
-        return {"scores": thing.scores.tolist(), "r2": thing.stand_in("a").r2}
+        return {"scores": thing.scores.tolist, "r2": lambda: thing.stand_in("a").r2}
+    if isinstance(thing, ns.Significance):
+        arrays = {key: getattr(thing, key).tolist for key in ("scores", "intervals", "p_values")}
+        return arrays | {"selected": lambda: list(thing.select())}
+    if isinstance(thing, ns.Effects):
+        return {"spreads": thing.spreads.tolist, "effects": thing.to_frame()["effect"].tolist}
+    if isinstance(thing, ns.SearchPath):
+        return {"sse": lambda: [thing.sse(k) for k in thing.sizes]}
+    if isinstance(thing, ns.PruneResult):
+        return {
+            "kept": lambda: [list(block.kept) for block in thing.blocks.values()],
+            "error": lambda: thing.error,
+            "forward": lambda: thing.model(thing.model[0].weight.new_ones(1, 3)).tolist(),
+        }
+    if isinstance(thing, ns.Footprint):
+        return {key: lambda key=key: getattr(thing, key) for key in asdict(thing)}
     if isinstance(thing, ns.StandIn):
-        return {"r2": thing.r2}
+        return {"r2": lambda: thing.r2}
     if isinstance(thing, ns.MLPRegressor) and not hasattr(thing, "network_"):
-        return {"max_iter": thing.get_params()["max_iter"]}
-    if isinstance(thing, ns.ShrinkResult):
-        found = {"names": thing.names, "performances": [thing.performance, thing.full_performance]}
-        found["full"] = thing.full_network.predict(X).tolist()
-    network = getattr(thing, "network_", thing)
+        return {"max_iter": lambda: thing.get_params()["max_iter"]}
+    return questions_of_a_model(thing, X)
+
+
+def questions_of_a_model(thing, X):
+    network, found = getattr(thing, "network_", thing), {}
+    result = getattr(thing, "result_", thing)
+    if isinstance(result, ns.ShrinkResult):
+        found |= {
+            "names": lambda: result.names,
+            "performances": lambda: [result.performance, result.full_performance],
+            "full": lambda: result.full_network.predict(X).tolist(),
+            "interval": lambda: list(result.loss_interval),
+            "report": lambda: reported(result),
+        }
     if isinstance(getattr(thing, "path_", None), ns.SearchPath):
-        found["sse"] = [thing.path_.sse(k) for k in thing.path_.sizes]
+        found |= questions(thing.path_)
+    if isinstance(thing, ns.QuantizedNetwork):
+        found["integers"] = lambda: thing.predict_fixed(thing.fixed_inputs(X)).tolist()
+    if hasattr(thing, "feature_names_in_"):
+        X = X[list(thing.feature_names_in_)]
     if getattr(network, "classes", None) is not None:
-        found["probabilities"] = thing.predict_proba(X).tolist()
+        found["probabilities"] = lambda: thing.predict_proba(X).tolist()
     elif isinstance(network, ns.RBFNetwork):
-        found["std"] = thing.predict(X, return_std=True)[1].tolist()
-    return found | {"predict": thing.predict(X).tolist()}
+        found["std"] = lambda: thing.predict(X, return_std=True)[1].tolist()
+    found["code"] = lambda: thing.predict(X[:1].assign(b=-999.0)).tolist()
+    return found | {"predict": lambda: thing.predict(X).tolist()}
 
 
-def parameters(function):
-    listed = inspect.signature(function).parameters.values()
-    return [
-        [p.name, p.kind.name, None if p.default is p.empty else repr(p.default)] for p in listed
-    ]
+def answers(thing, keys=None):
+    asked = questions(thing)
+    return {key: asked[key]() for key in keys or asked}
 
 
-def public_names():
-    """Each public name, with the parameters of those that can be called."""
-    found = {}
-    for module in (ns, ns.methods, ns.datasets):
-        for name in module.__all__:
-            thing, path = getattr(module, name), f"{module.__name__}.{name}"
-            is_result = dataclasses.is_dataclass(thing) and hasattr(thing, "to_frame")
-            found[path] = parameters(thing) if callable(thing) and not is_result else None
-            if not inspect.isclass(thing):
-                continue
-            for member in [*dir(thing), *getattr(thing, "__dataclass_fields__", ())]:
-                value = getattr(thing, member, None)
-                is_ours = inspect.isfunction(value) and value.__module__.startswith("netsieve")
-                if not member.startswith("_"):
-                    found[f"{path}.{member}"] = parameters(value) if is_ours else None
-    return found
+def reported(result):
+    """The kept inputs that the report names."""
+    with tempfile.TemporaryDirectory() as folder:
+        result.report(page := Path(folder) / "report.html")
+        return [name for name in result.names if name in page.read_text("utf-8")]
 
 
-def flags():
-    """Each command's options, from its help."""
-    import contextlib
-    import io
-    import re
+def write_files(folder):
+    """Tables for the command, each with the options that it is fitted with."""
+    X, y = table()
+    X[["a", "b"]].assign(b=1000 * X["b"], sales=y).to_csv(
+        folder / "commas.csv", sep=";", decimal=",", na_rep="kA", index=False
+    )
+    for unit in ("ns", "ms"):
+        wait = pd.to_timedelta(X["b"].round(2), "s").astype(f"timedelta64[{unit}]")
+        pd.DataFrame({"wait": wait, "sales": X["b"]}).to_parquet(folder / f"wait-{unit}.parquet")
+    options = ["--delimiter", ";", "--decimal", ",", "--missing", "kA"]
+    return {"commas.csv": options, "wait-ns.parquet": [], "wait-ms.parquet": []}
 
-    from netsieve.__main__ import main
 
-    def help_of(*command):
-        with contextlib.redirect_stdout(text := io.StringIO()):
-            main([*command, "--help"])
-        return text.getvalue()
-
-    commands = re.findall(r"^  (\w+)", help_of().partition("Commands:")[2], re.MULTILINE)
-    options = {name: help_of(name).partition("Options:")[2] for name in commands}
-    return {name: sorted(set(re.findall(r"--[a-z-]+\b", text))) for name, text in options.items()}
+def predicted_by_the_command(model, file):
+    out = file.with_name("predictions.csv")
+    out.unlink(missing_ok=True)
+    assert not main(["predict", str(model), str(file), "--out", str(out)])
+    return (
+        pd.read_csv(out, sep=";", dtype=str).iloc[:12, 0].str.replace(",", ".").map(float).tolist()
+    )
 
 
 def record(folder):
     folder.mkdir(parents=True)
-    objects = fitted_objects()
-    for name, thing in objects.items():
+    expected, commands = {}, {}
+    for name, thing in fitted_objects().items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
-    expected = {f"{name}.pickle": answers(thing) for name, thing in objects.items()}
-    for name in ("mlp", "classifier", "rbf", "rbf-classifier"):
-        objects[name].network_.save(folder / f"{name}.json")
-        expected[f"{name}.json"] = answers(objects[name].network_)
-    attributes = {
-        name: [key for key in vars(thing) if not key.startswith("_")]
-        for name, thing in objects.items()
-        if hasattr(thing, "network_") or hasattr(thing, "support_")
-    }
-    promises = {"answers": expected, "attributes": attributes}
-    promises |= {"names": public_names(), "flags": flags()}
+        expected[f"{name}.pickle"] = answers(thing)
+        network = getattr(thing, "network_", thing)
+        if isinstance(network, ns.Network | ns.QuantizedNetwork):
+            network.save(folder / f"{name}.json")
+            expected[f"{name}.json"] = answers(network)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, options in write_files(Path(scratch)).items():
+            file, model = Path(scratch, name), folder / f"{name}.json"
+            assert not main(["shrink", str(file), "--target=sales", f"--out={model}", *options])
+            commands[name] = predicted_by_the_command(model, file)
+    promises = {"answers": expected, "commands": commands}
     (folder / "promises.json").write_text(json.dumps(promises) + "\n")
 
 

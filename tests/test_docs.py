@@ -7,6 +7,7 @@ import matplotlib
 import pytest
 
 import netsieve as ns
+from netsieve.__main__ import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,4 +45,27 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_api_page_names_everything_public():
     page = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in ns.__all__ if f"`{name}" not in page] == []
-    assert {name for name in dir(ns) if not name.startswith("_")} <= set(ns.__all__)
+    assert {name for name in dir(ns) if not name.startswith("_")} <= {*ns.__all__, "nn"}
+
+
+def test_the_members_that_the_api_page_lists_exist():
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(\w+)` \| (.*) \|$", page.partition("## Results")[2], re.MULTILINE)
+    classes = {name: text for name, text in rows if isinstance(getattr(ns, name, None), type)}
+    assert "ShrinkResult" in classes
+    for name, text in classes.items():
+        kind = getattr(ns, name)
+        known = {*dir(kind), *getattr(kind, "__annotations__", ())}
+        assert set(re.findall(r"`([a-z_]\w*)[`(]", text)) <= known, name
+
+
+def test_the_flags_that_the_manual_shows_exist(capsys):
+    main(["--help"])
+    commands = re.findall(r"^  (\w+)", capsys.readouterr().out.partition("Commands:")[2], re.M)
+    for arguments in [[], *([name] for name in commands)]:
+        main([*arguments, "--help"])
+    known = {*re.findall(r"--[a-z][a-z\d-]*", capsys.readouterr().out), "--gc-sections"}  # gcc's
+    for page in PAGES:
+        # Flags in a line that runs the command, or at the start of a piece of code.
+        shown = re.findall(r"\bnetsieve [a-z]+ [^`\n]*|`--[^`]*`", page.read_text("utf-8"))
+        assert set(re.findall(r"--[a-z][a-z\d-]*", " ".join(shown))) <= known, page.name

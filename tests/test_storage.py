@@ -69,8 +69,8 @@ def test_version_1_files_still_predict_the_same(name):
 
 
 def test_a_newer_file_asks_for_an_upgrade(path):
-    path.write_text('{"format": "netsieve", "version": 3}')
-    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
+    path.write_text('{"format": "netsieve", "version": 4}')
+    with pytest.raises(ValueError, match=r"version 4.*upgrade"):
         ns.load(path)
 
 

@@ -14,7 +14,7 @@ from .read import Node, read_model
 from .write import describe
 
 FORMAT = "netsieve"
-VERSION = 2
+VERSION = 3
 
 
 def save(model: Model | FixedModel, path: str | os.PathLike[str]) -> None:
