@@ -16,6 +16,7 @@ _MOVED: dict[str, str | None] = {
     "_encoding": "netsieve._data.encoding",
     "_targets": "netsieve._data.targets",
     "_types": "netsieve._base.types",
+    "_relevance.inputs": "netsieve._data.inputs",
     "_mlp": "netsieve",
     "_rbf": "netsieve",
     "_rbf.estimators": "netsieve",
