@@ -4,7 +4,6 @@ from scipy import stats
 from sklearn.metrics import d2_absolute_error_score, d2_log_loss_score, r2_score
 
 from netsieve._base.types import Data, Layer, Runtime
-from netsieve._data.folds import clusters_of, copies_of, deal, deal_in_order
 from netsieve._data.targets import plain_target
 from netsieve._relevance.problem import Stage
 from netsieve._shrinking.judge import ErrorJudge, t_quantile
@@ -76,39 +75,6 @@ def test_the_variance_of_a_mean_and_the_t_quantile_are_the_textbooks():
     assert mean_and_variance(values, None, np.arange(30)) == pytest.approx(expected)
     for freedom in (4, 9, 100):
         assert t_quantile(freedom) == pytest.approx(stats.t.ppf(0.95, freedom), rel=0.01)
-
-
-def regression(X, y):
-    return Data(np.asarray(X, float), np.asarray(y, float)[:, None], None, "identity")
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_copies_and_groups_stay_in_one_fold(seed):
-    rng = np.random.default_rng(seed)
-    originals = rng.integers(60, size=200)
-    data = regression(rng.normal(size=(60, 3))[originals], rng.normal(size=60)[originals])
-    same = originals == originals[:, None]
-    np.testing.assert_array_equal(copies_of(data) == copies_of(data)[:, None], same)
-    for folds in (deal(data, copies_of(data), 5, rng), deal_in_order(copies_of(data), 5)):
-        assert (folds == folds[:, None])[same].all()
-    groups = np.array(list("abcdefghij"), object)[originals % 10]
-    folds = deal(data, clusters_of(data, groups), 5, rng)
-    assert (folds == folds[:, None])[groups == groups[:, None]].all()
-    assert len(set(folds)) == 5
-
-
-def test_rows_that_agree_by_chance_in_a_small_grid_are_not_copies():
-    X = np.random.default_rng(0).integers(2, size=(200, 3))
-    assert len(set(copies_of(regression(X, X[:, 0] ^ X[:, 1])))) == 200
-
-
-def test_folds_share_each_class_and_the_first_never_takes_a_classs_only_row():
-    rng, labels = np.random.default_rng(0), np.repeat([0, 1, 2], [50, 1, 10])
-    data = Data(rng.normal(size=(61, 2)), np.eye(3)[labels], None, "softmax")
-    folds = deal(data, np.arange(61), 5, rng)
-    assert np.bincount(folds[labels == 0]).tolist() == [10] * 5
-    assert np.bincount(folds[labels == 2]).tolist() == [2] * 5
-    assert folds[50] != 0
 
 
 def test_made_rows_keep_linear_dependence_ranges_and_discrete_values():

@@ -85,14 +85,14 @@ def test_relevance_and_elimination_say_that_they_answer_through_a_stand_in():
 )
 def test_probabilities_and_logits_in_any_shape_give_the_same_outputs(model):
     rows = np.random.default_rng(0).normal(size=(50, 2))
-    table, _, target, data = prepare(rows, rows[:, 0] > 0, None, classify=True)
+    table, _, target, data, _ = prepare(rows, rows[:, 0] > 0, None, classify=True)
     outputs = BlackBox.of(model, target, table, data).outputs(table)
     np.testing.assert_allclose(outputs[:, 0], 1 / (1 + np.exp(-rows[:, 0])))
 
 
 def test_a_bare_label_counts_for_as_much_as_it_was_right():
     rows, y = np.arange(200.0)[:, None], np.where(np.arange(200) < 80, "a", "b")
-    table, _, target, data = prepare(rows, y, None, classify=True)
+    table, _, target, data, _ = prepare(rows, y, None, classify=True)
     box = BlackBox.of(lambda X: np.where(X[:, 0] < 100, "a", "b"), target, table, data)
     assert box.outputs(table)[[0, -1], 0] == pytest.approx([0.2, 1], abs=0.01)
 
@@ -102,7 +102,7 @@ def test_made_rows_reach_a_model_in_the_tables_own_types(frame):
     rng = np.random.default_rng(0)
     level = np.where(rng.random(100) < 0.1, np.nan, rng.normal(size=100))
     columns = {"level": level, "code": 10 * rng.integers(30, size=100), "site": list("ab") * 50}
-    table, encoding, _, data = prepare(frame(columns), level > 0, None, classify=True)
+    table, encoding, _, data, _ = prepare(frame(columns), level > 0, None, classify=True)
     made = MadeRows.between(data.features, rng).table(table, encoding)
     assert type(made.source) is type(table.source)
     assert str(getattr(made.source, "dtypes", "")) == str(getattr(table.source, "dtypes", ""))

@@ -10,9 +10,9 @@ import pyarrow as pa
 
 from .._base.types import Data, Floats, Indices
 from .._data.cells import folded, listed
-from .._data.folds import copies_of
-from .._data.splits import hold_out
 from .._data.targets import Labels, Values
+from .._validation.copies import find_copies
+from .._validation.splits import hold_out
 from .messages import note, warn
 from .reading import Sheet
 from .reading.arrow import Mask, as_numpy
@@ -43,7 +43,8 @@ def split_rows(
     target = (Labels if task == "classification" else Values).fit(y)
     codes = [X[name] if X[name].dtype == np.float64 else pd.factorize(X[name])[0] for name in X]
     data = Data(np.column_stack(codes).astype(np.float64), target.encode(y), None, target.link)
-    copies, cv, ranks = pd.factorize(copies_of(data))[0], None, None
+    found = find_copies(data, np.arange(len(codes) + 1))
+    copies, cv, ranks = np.arange(len(y)) if found is None else pd.factorize(found)[0], None, None
     if group or time or request.time_ordered:
         keys = _keys(sheet, time, group, request.date_format, strict=True)
         ranks, values = pd.factorize(keys, sort=not group)

@@ -77,18 +77,18 @@ class Table:
     def select(self, columns: list[int]) -> "Table":
         """These columns, to be matched by position."""
         if self.is_frame:
-            return Table(dict(enumerate(map(self._series, columns))), None, self.argument)
+            return Table(dict(enumerate(map(self.series, columns))), None, self.argument)
         return Table(self.source[:, columns], None, self.argument)
 
     def is_declared_categorical(self, position: int) -> bool:
-        return self.is_frame and is_declared_categorical(self._series(position))
+        return self.is_frame and is_declared_categorical(self.series(position))
 
     def values(self, position: int) -> NDArray[Any]:
         """One column, as ``column_values`` gives it."""
         label = self.names[position] if self.names else position
-        return column_values(self._series(position), f"column {label!r} of {self.argument}")
+        return column_values(self.series(position), f"column {label!r} of {self.argument}")
 
-    def _series(self, position: int) -> Any:
+    def series(self, position: int) -> Any:
         if isinstance(self.source, dict):
             return self.source[self.names[position] if self.names else position]
         return series_of(self.source, position)

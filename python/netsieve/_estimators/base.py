@@ -20,6 +20,7 @@ from .._model.model import Model
 from .._model.posterior import Posterior
 from .._network import network_of
 from .._network.network import Network
+from .._validation.grouping import Grouping, find_grouping
 from .training import LOSSES, check_loss
 
 
@@ -29,7 +30,8 @@ class Prepared(NamedTuple):
     table: Table
     encoding: Encoding
     target: Target
-    data: Data
+    data: Data  # with the clusters of ``grouping``, and with copies merged into one row's weight
+    grouping: Grouping
 
     def validation(self, validation_data: Any) -> Data | None:
         if validation_data is None:
@@ -49,6 +51,7 @@ def prepare(
     extrapolate: bool = False,
     target_transform: str | None = None,
     loss: str = "squared_error",
+    cv_groups: Any = None,
 ) -> Prepared:
     """The few rows that hold a wild cell get the weight 0."""
     extrapolate, is_squared = check_flag("extrapolate", extrapolate), check_loss(loss) == LOSSES[0]
@@ -68,7 +71,8 @@ def prepare(
     data = Data(features, targets, without_wild_rows(encoding, table, weights), target.link)
     if is_squared:
         warn_of_wild_targets(target, data)
-    return Prepared(table, encoding, target, data)
+    grouping = find_grouping(table, encoding, data, cv_groups)
+    return Prepared(table, encoding, target, grouping.distinct(data), grouping)
 
 
 def check_labels(y: Any) -> None:

@@ -9,10 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._base.checks import check_count, check_number
 from .._base.types import Data, Indices
-from .._data.splits import hold_out, sample
 from .._data.targets import Values
 from .._search.path import RawPath, SearchPath, as_path
 from .._search.request import Request, is_auto
+from .._validation.splits import hold_out, sample
 from .base import Prepared
 
 MOST_NEURONS = 8192

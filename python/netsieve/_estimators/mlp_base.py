@@ -9,10 +9,10 @@ from .._base.checks import check_choice, check_count, check_flag, check_number
 from .._base.runtime import draw_seed, generator_for, progress, runtime_for
 from .._base.types import Data, Layers, RandomState, Settings, Task
 from .._data.encoding import Encoding
-from .._data.splits import hold_out
 from .._data.targets import Target
 from .._model.activations import check_activation
 from .._model.model import Model
+from .._validation.splits import hold_out
 from .base import Prepared, set_fitted
 from .training import USUAL_NOISE, Trained, default_settings, initial_layers, noise_of, train_each
 

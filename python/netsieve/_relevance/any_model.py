@@ -7,7 +7,6 @@ import numpy as np
 from .._base.runtime import generator_for, runtime_for
 from .._base.types import Data, RandomState
 from .._base.warning import warn_user
-from .._data.folds import copies_of, deal
 from .._data.inputs import Inputs
 from .._data.table import Table
 from .._model.model import Model
@@ -16,7 +15,10 @@ from .._teachers.black_box import BlackBox, classifies, imported
 from .._teachers.distillation import prepare_within_limit, surrogate
 from .._teachers.ensemble import FOLDS, Ensemble
 from .._teachers.screening import has_clear_correlation, standardized
+from .._validation.copies import equal_rows
+from .._validation.grouping import Grouping
 from .._validation.row_errors import beats_the_mean
+from .._validation.splits import deal
 from .problem import LEAST_PERFORMANCE, Problem
 
 # A surrogate is taught on at most so many rows, and its agreement is measured on a tenth more.
@@ -66,7 +68,9 @@ def _surrogate(
     n_jobs: int | None,
 ) -> Model:
     runtime, classify = runtime_for(n_jobs), classifies(model, y, "auto")
-    _, encoding, target, data = prepare_within_limit(table, y, sample_weight, classify=classify)
+    _, encoding, target, data, _ = prepare_within_limit(
+        table, y, sample_weight, classify=classify, cv_groups=Grouping()
+    )
     inputs = Inputs.of(encoding, *controls)
     rows = np.arange(table.n_rows) if data.weights is None else np.flatnonzero(data.weights)
     if len(rows) < 2 * FOLDS:
@@ -100,8 +104,8 @@ def _warn_if_memorized(problem: Problem) -> None:
             return
     targets = standardized(data.targets, data.weights) if data.link == "identity" else data.targets
     data = Data(standardized(data.features, data.weights), targets, data.weights, data.link)
-    clusters = copies_of(data)
-    folds = deal(data, clusters, FOLDS, rng)
+    clusters = equal_rows(data)
+    folds = deal(data._replace(clusters=clusters), FOLDS, rng)
     if len(np.unique(folds)) < FOLDS:
         return
     inputs = list(np.arange(data.features.shape[1])[:, None])

@@ -10,11 +10,11 @@ from sklearn.metrics import get_scorer
 
 from .. import _core
 from .._base.types import Floats, Runtime
-from .._data.folds import deal
 from .._data.table import Table
 from .._data.targets import Labels
 from .._model.model import Model
 from .._relevance.problem import Stage
+from .._validation.splits import deal
 from .judge import Judge, Verdict, t_quantile
 from .split import Part
 
@@ -52,7 +52,9 @@ class ScorerJudge(Judge):
         self._scorer, self._model, self._runtime = checked_scorer(scoring), model, runtime
         self.measure = scoring if isinstance(scoring, str) else "score"
         rng = np.random.default_rng(0)
-        groups = deal(part.encoded_for(model), part.clusters, _JACKKNIFE_GROUPS, rng)
+        groups = deal(
+            part.encoded_for(model)._replace(clusters=part.clusters), _JACKKNIFE_GROUPS, rng
+        )
         rests = (np.flatnonzero(groups != group) for group in np.unique(groups))
         self._parts = [part, *(part.take(rows) for rows in rests if len(rows))]
         self._reference = self._scores(reference)

@@ -10,11 +10,13 @@ from sklearn.model_selection import check_cv
 
 from .._base.checks import check_sample_weight
 from .._base.types import Data, Floats, Indices
-from .._data.folds import clusters_of, copies_of, deal, deal_in_order
 from .._data.rows import check_same_rows
 from .._data.table import Table
 from .._model.model import Model
 from .._teachers.ensemble import FOLDS
+from .._validation.grouping import find_grouping
+from .._validation.splits import clusters_of, deal
+from .._validation.times import stretches
 from .options import Rows
 
 LEAST_ROWS = 10
@@ -75,11 +77,9 @@ class Split:
         holds_out = cv is None and rows.validation_data is None
         fitted = rng.permutation(fitted)[: _MOST_FITTED + holds_out * _MOST_JUDGED]
         held = np.sort(rng.permutation(held)[:_MOST_JUDGED])
-        used = np.r_[fitted, held]
-        clusters, copies = np.zeros((2, count), np.intp)
-        copies[used] = clusters[used] = copies_of(data.rows(used))
-        if groups is not None:
-            clusters[used] = clusters_of(data.rows(used), groups[used])
+        grouping = find_grouping(table, model.encoding, data, groups)
+        clusters = clusters_of(data._replace(clusters=grouping.clusters))
+        copies = clusters_of(data._replace(clusters=grouping.copies))
         if holds_out:
             fitted, held = _held_out(data, fitted, clusters, rng)
         else:
@@ -93,10 +93,9 @@ class Split:
         judged = everything.take(held) if len(held) else given_part(rows.validation_data, model)
         # One group cannot be dealt into folds, though its rows can.
         together = (clusters if np.ptp(clusters[fitted]) else copies)[fitted]
-        folds = deal(data.rows(fitted), together, FOLDS, rng)
+        folds = deal(data.rows(fitted)._replace(clusters=together), FOLDS, rng)
         if in_order and groups is None:
-            order = np.argsort(fitted)
-            folds[order] = deal_in_order(together[order], FOLDS)
+            folds = stretches(fitted, FOLDS)
         return cls(everything.take(fitted), folds, judged)
 
 
@@ -104,7 +103,7 @@ def _held_out(
     data: Data, rows: Indices, clusters: Indices, rng: np.random.Generator
 ) -> tuple[Indices, Indices]:
     """One fold of the rows: the first in which the target varies, as performance needs."""
-    folds = deal(data.rows(rows), clusters[rows], FOLDS, rng)
+    folds = deal(data._replace(clusters=clusters).rows(rows), FOLDS, rng)
     for count in range(1, FOLDS):
         for first in range(FOLDS - count + 1):
             is_held = (folds >= first) & (folds < first + count)
@@ -132,7 +131,10 @@ def given_part(validation_data: Any, model: Model) -> Part:
         weights, rows = check_sample_weight(given, table.n_rows), np.arange(table.n_rows)
         part = Part(table, y, weights, rows, rows)
         part = part if weights is None else part.take(np.flatnonzero(weights))
-        clusters = copies_of(part.encoded_for(model))
+        data = part.encoded_for(model)
+        clusters = clusters_of(
+            data._replace(clusters=find_grouping(part.table, model.encoding, data).clusters)
+        )
     except ValueError as error:
         raise ValueError(f"in validation_data: {error}") from None
     return Part(part.table, part.y, part.weights, part.positions, clusters)

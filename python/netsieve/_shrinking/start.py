@@ -15,6 +15,7 @@ from .._relevance.elimination import Elimination
 from .._teachers.black_box import imported, is_fitted
 from .._teachers.distillation import prepare_within_limit
 from .._teachers.ensemble import FEW_ROWS, FOLDS
+from .._validation.grouping import Grouping
 from .cloning import fitted_clone, groups_argument
 from .options import Options, Rows
 from .scoring import checked_scorer
@@ -80,7 +81,7 @@ def _blank(rows: Rows, options: Options) -> tuple[Model, Data]:
     """A model with no weights to speak of, which carries the table's encoding, and the rows."""
     classify = options.classifies(rows.y)
     _check_task(options, classify)
-    _, encoding, target, data = prepare_within_limit(
+    _, encoding, target, data, _ = prepare_within_limit(
         rows.X,
         rows.y,
         rows.sample_weight,
@@ -88,6 +89,7 @@ def _blank(rows: Rows, options: Options) -> tuple[Model, Data]:
         extrapolate=options.extrapolate,
         target_transform=options.target_transform,
         loss=options.loss,
+        cv_groups=Grouping(),
     )
     layer = Layer(np.zeros((encoding.width, target.width)), np.zeros(target.width))
     return Model(encoding, (layer,), target), data

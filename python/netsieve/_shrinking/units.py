@@ -10,7 +10,6 @@ from .. import _core
 from .._base.checks import check_number
 from .._base.runtime import progress, runtime_for
 from .._base.types import Layers, Runtime, as_layers
-from .._data.folds import copies_of, deal
 from .._data.table import Table
 from .._estimators.mlp import check_layer_sizes
 from .._model.model import Model
@@ -20,6 +19,8 @@ from .._relevance.path import ROUNDING
 from .._relevance.problem import Problem, Stage
 from .._teachers.distillation import SAMPLED_ROWS
 from .._teachers.ensemble import FOLDS
+from .._validation.copies import equal_rows
+from .._validation.splits import deal
 from .judge import ErrorJudge
 from .ladder import descend, pruned
 from .split import given_part
@@ -87,7 +88,7 @@ def _within(problem: Problem, max_drop: float) -> Layers:
     quiet = Runtime(problem.runtime.threads)
     fitted, judged = problem.train.sample(_MOST_ROWS), problem.test
     if problem.test is problem.train:
-        is_held = deal(fitted, copies_of(fitted), FOLDS, rng) == 0
+        is_held = deal(fitted._replace(clusters=equal_rows(fitted)), FOLDS, rng) == 0
         held = fitted.rows(np.flatnonzero(is_held))
         # Too few rows to split are judged where they were fitted.
         if is_held.any() and not is_held.all() and np.ptp(held.targets, axis=0).any():
@@ -99,7 +100,7 @@ def _within(problem: Problem, max_drop: float) -> Layers:
     transfer = transfer.rows(np.arange(min(count, len(transfer.targets))))
     outputs = _core.predict(model.layers, judged.features, judged.link, quiet)
     judge = ErrorJudge(
-        judged, copies_of(judged), model.target, "squared_error", outputs, outputs, quiet
+        judged, equal_rows(judged), model.target, "squared_error", outputs, outputs, quiet
     )
     floor = model.performance(problem.test, quiet) - max_drop - ROUNDING
 

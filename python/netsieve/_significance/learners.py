@@ -14,7 +14,6 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 from .. import _core
 from .._base.runtime import draw_seed
 from .._base.types import Data, Floats, Indices, Layers, Runtime, Task
-from .._data.folds import deal
 from .._data.targets import Labels, Target
 from .._estimators.rbf.estimators import RBFClassifier, RBFRegressor
 from .._estimators.training import (
@@ -26,6 +25,7 @@ from .._estimators.training import (
     train_each,
 )
 from .._network import as_model
+from .._validation.splits import deal
 
 # From (rows, features) to (rows, outputs): scaled values, or probabilities.
 Predictor: TypeAlias = Callable[[Floats], Floats]
@@ -49,7 +49,7 @@ class Perceptron:
         """A small scout is trained first. As in the adaptive lasso, each feature is then scaled
         by the scout's weights on it, so the penalty falls on those that it found no use for."""
         rng = np.random.default_rng(seed)
-        is_held = deal(data, clusters, _STOPPING_FOLDS, rng) == 0
+        is_held = deal(data._replace(clusters=clusters), _STOPPING_FOLDS, rng) == 0
         rows, width = data.features.shape
 
         def trained(hidden: tuple[int, ...], scales: Floats, noise: float) -> Trained:

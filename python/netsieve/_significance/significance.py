@@ -72,7 +72,9 @@ def significance(
     runtime, rng, table = runtime_for(n_jobs), generator_for(random_state), Table.of(X)
     learner = learner_for(model, table.n_columns)
     classify = _classifies(y, task, learner.classifies)
-    _, encoding, target, data = prepare_within_limit(table, y, sample_weight, classify=classify)
+    _, encoding, target, data, _ = prepare_within_limit(
+        table, y, sample_weight, classify=classify, cv_groups=cv_groups
+    )
     inputs = Inputs.of(encoding, groups)
     folds = Folds.of(data, table.source, y, cv, cv_groups, max_rows, rng)
 

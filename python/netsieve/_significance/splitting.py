@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.checks import check_count
 from .._base.types import Data, Indices
-from .._data.folds import clusters_of, deal
+from .._validation.splits import clusters_of, deal
 
 LEAST_ROWS = 20
 LEAST_CLUSTERS = 5
@@ -30,11 +30,11 @@ class Folds:
         """At most ``most`` rows are tested."""
         rows = len(data.targets)
         used = np.arange(rows) if data.weights is None else np.flatnonzero(data.weights)
-        clusters = clusters_of(data, groups)
+        clusters = clusters_of(data)
         _check_enough(clusters[used])
         if cv is None or isinstance(cv, Integral):
             count = _FOLDS if cv is None else check_count("cv", cv, 2)
-            seats = deal(data.rows(used), clusters[used], count, rng)
+            seats = deal(data.rows(used), count, rng)
             splits = [(used[seats != k], used[seats == k]) for k in np.unique(seats)]
         else:
             splits = _given_splits(cv, X, y, groups, rows)

@@ -11,13 +11,13 @@ from .._base.runtime import draw_seed
 from .._base.types import Data, Indices, Layers, Runtime, Settings, Task
 from .._data.columns import IgnoredColumn
 from .._data.encoding import Encoding
-from .._data.folds import deal
 from .._data.inputs import MOST_FEATURES, check_width
 from .._data.kinds import MOST_CATEGORIES
 from .._data.table import Table
 from .._estimators.base import Prepared, prepare
 from .._estimators.training import default_settings, train_each
 from .._model.model import Model
+from .._validation.splits import deal
 from .black_box import BlackBox
 from .ensemble import FOLDS, Ensemble, usable_features
 from .made_rows import MadeRows
@@ -97,7 +97,7 @@ def surrogate(
     """A network that stands in for a black box. ``data`` holds the table's rows in a random
     order, ``inputs`` each input's features, and ``needed`` features that must stay."""
     real = data._replace(targets=box.outputs(table))
-    folds = deal(data, np.arange(len(data.targets)), FOLDS, rng)
+    folds = deal(data, FOLDS, rng)
     [start] = Ensemble.fit(real, folds, inputs, rng, runtime, count=1).members
     narrow, features = screened(encoding, real, inputs, np.union1d(start.features, needed))
     made = MadeRows.between(data.features, rng, _SURROGATE_ROWS)

@@ -8,8 +8,8 @@ from ... import _core
 from ..._base.checks import check_choice, check_count
 from ..._base.types import Data, Floats, Indices
 from ..._data.encoding import Encoding
-from ..._data.splits import sample, sample_rows
 from ..._data.table import Table
+from ..._validation.splits import sample, sample_rows
 from .shape import Fitting
 
 # k-means sees at most this many rows for each centre.

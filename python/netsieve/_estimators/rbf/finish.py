@@ -7,9 +7,9 @@ import numpy as np
 from ... import _core
 from ..._base.types import Data, Floats, Layer
 from ..._data.encoding import Encoding
-from ..._data.splits import sample
 from ..._model.posterior import Posterior
 from ..._search.units import Selection, forward
+from ..._validation.splits import sample
 from .anchors import Anchoring, Box, joined
 from .folds import MOST_ROWS, calibrated_logits, choose_center_prior, make_folds
 from .process import fit_guard

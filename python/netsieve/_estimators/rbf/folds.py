@@ -7,8 +7,8 @@ import numpy as np
 
 from ... import _core
 from ..._base.types import Data, Floats, Layer
-from ..._data.splits import sample, sample_rows
 from ..._search.units import forward
+from ..._validation.splits import sample, sample_rows
 from .shape import Fitting, Shape, total_weight
 
 MOST_ROWS = 20_000

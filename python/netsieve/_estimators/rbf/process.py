@@ -6,8 +6,8 @@ import numpy as np
 
 from ... import _core
 from ..._base.types import Data, Floats, Indices
-from ..._data.splits import sample
 from ..._model.posterior import Process
+from ..._validation.splits import sample
 from .shape import Fitting, mean_weight
 
 # A fit costs the cube of this, and a deviation the square.

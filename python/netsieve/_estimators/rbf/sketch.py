@@ -12,7 +12,7 @@ import numpy as np
 
 from ... import _core
 from ..._base.types import Data, Floats, Layer, Runtime
-from ..._data.splits import sample
+from ..._validation.splits import sample
 
 _MIXES = 24
 _MOST_ROWS = 2000

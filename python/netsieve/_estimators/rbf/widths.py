@@ -9,8 +9,8 @@ from ..._base.checks import as_floats, check_choice, check_number
 from ..._base.types import Data, Floats
 from ..._data.columns import NumericColumn
 from ..._data.encoding import Encoding
-from ..._data.splits import sample, sample_rows
 from ..._search.units import forward
+from ..._validation.splits import sample, sample_rows
 from .candidates import extent
 from .shape import Fitting, Shape
 

@@ -12,8 +12,8 @@ import numpy as np
 from ..._base.jobs import run_jobs
 from ..._base.runtime import draw_seed
 from ..._base.types import Data, Floats, Indices, Layers, Runtime, Task
-from ..._data.splits import hold_out
 from ..._estimators.training import Trained, default_settings, initial_layers, train_each
+from ..._validation.splits import hold_out
 from ..problem import Problem, Stage
 from .standard import StandardUnits
 

@@ -1,0 +1,113 @@
+"""Rows in time, whose neighbours resemble them."""
+
+import math
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.types import Data, Floats, Indices
+from .._data.categories import count_cells
+from .._data.cells import is_gap
+from .._data.kinds import holds_dates, identifier_kind
+from .._data.series import DatesError
+from .._data.table import Table
+
+STRETCHES = 10
+_NAME = re.compile(r"(?<![a-z])(time|timestamp|datetime|date|day)(?![a-z])|^t$", re.IGNORECASE)
+_YEAR_FIRST = re.compile(r"\d{4}\D\d\d")
+# The least correlation with the row before that counts, with a time and in the rows' bare order.
+_TIMED, _UNTIMED = 0.05, 0.25
+
+
+def is_time_name(name: str) -> bool:
+    return bool(_NAME.search(name))
+
+
+def ranks_of(times: Any) -> Indices:
+    """Equal times share a rank. A row without one goes with the row before it."""
+    values = np.asarray(getattr(times, "asi8", getattr(times, "values", times))).ravel()
+    is_known = (
+        np.array([not is_gap(v) for v in values]) if values.dtype == object else values == values
+    )
+    ranks = np.zeros(len(values), np.intp)
+    ranks[is_known] = np.unique(values[is_known], return_inverse=True)[1]
+    return np.asarray(ranks[np.maximum.accumulate(is_known * np.arange(len(values)))])
+
+
+def index_times(table: Table) -> Indices | None:
+    """The ranks of a pandas index of dates, periods or elapsed times, or of such a level."""
+    index = table.source.index if hasattr(type(table.source), "iloc") else None
+    for level in range(getattr(index, "nlevels", 0)):
+        if hasattr(values := table.source.index.get_level_values(level), "freqstr"):
+            return ranks_of(values)
+    return None
+
+
+def column_times(table: Table, position: int) -> Indices | None:
+    """The ranks of a column of dates, or of one that is named as a time and only rises."""
+    try:
+        values = table.values(position)
+    except DatesError as error:
+        return None if error.are_durations else ranks_of(table.series(position))
+    except TypeError:  # a column that is no input may hold anything
+        return None
+    if values.dtype == object:
+        if not holds_dates(counts := count_cells(values)):
+            return None
+        # Other spellings do not sort as text, but such a file is nearly always in order.
+        sorts = all(_YEAR_FIRST.match(str(cell)) for cell in counts if cell is not None)
+        return ranks_of(values) if sorts else np.arange(len(values))
+    name, numbers = table.labels[position], values.astype(np.float64)
+    if is_time_name(name) and (
+        not (np.diff(numbers) < 0).any() or identifier_kind(name, numbers) == "dates"
+    ):
+        return ranks_of(numbers)
+    return None
+
+
+def follows_time(data: Data, times: Indices) -> bool:
+    """Whether the target resembles that of the row before in time. Rows of one time are taken in
+    a random order, since they may be sorted by anything."""
+    if len(np.unique(times)) < STRETCHES:
+        return False
+    order = np.lexsort((np.random.default_rng(0).random(len(times)), times))
+    return bool(_persists(data.targets[order], _TIMED).any())
+
+
+def follows_rows(targets: Floats, points: Floats) -> bool:
+    """Whether rows with no time are a series all the same: the target resembles the row before,
+    and some input wanders. Rows that are sorted, or that scan a grid, are none."""
+    if len(targets) < 3 * STRETCHES or not _persists(targets, _UNTIMED).any():
+        return False
+    changes = np.count_nonzero(np.diff(targets, axis=0).any(axis=1))
+    if _is_monotonic(targets[:, 0]) or changes < targets.shape[1] + 1:
+        return False
+    trend = np.linalg.qr(np.vander(np.linspace(-1, 1, len(points)), 4))[0]
+    rest = points - trend @ (trend.T @ points)
+    wanders = _persists(rest, _UNTIMED) & (rest.var(axis=0) > 1e-6)
+    return any(not (_is_monotonic(c) or _is_periodic(c)) for c in points.T[wanders])
+
+
+def stretches(times: Indices, count: int = STRETCHES) -> Indices:
+    """Each row's stretch, in the order of time. They hold about equally many rows."""
+    return np.searchsorted(np.sort(times), times) * count // len(times)
+
+
+def _persists(columns: Floats, least: float) -> NDArray[np.bool_]:
+    """Whether each column's correlation with the row before is beyond both chance and ``least``."""
+    centred = columns - columns.mean(axis=0)
+    products = np.einsum("ij,ij->j", centred[1:], centred[:-1])
+    bound = max(least, min(4 / math.sqrt(len(columns)), 0.6))
+    return np.asarray(products > bound * np.einsum("ij,ij->j", centred, centred))
+
+
+def _is_monotonic(column: Floats) -> bool:
+    steps = np.diff(column)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _is_periodic(column: Floats) -> bool:
+    returns = np.flatnonzero((column[1:] == column[0]) & (column[:-1] != column[0])) + 1
+    return bool(len(returns) and (column[returns[0] :] == column[: -returns[0]]).all())
