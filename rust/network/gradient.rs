@@ -226,7 +226,7 @@ mod tests {
 
     #[test]
     fn gradients_match_finite_differences_of_the_plain_forward_pass() {
-        for (loss, outputs) in [(Loss::Squared, 2), (Loss::Logistic, 1), (Loss::Softmax, 3)] {
+        for (loss, outputs) in [(Loss::Squared, 2), (Loss::Logistic, 3), (Loss::Softmax, 3)] {
             let layout = Layout {
                 sizes: vec![4, 6, 5, outputs],
                 activations: vec![Activation::Tanh, Activation::Silu, Activation::Identity],

@@ -60,7 +60,7 @@ impl<'a> Jacobian<'a> {
             let (own, same) = (p[[output, at]], f64::from(other == output));
             let (size, direction) = match self.data.loss {
                 Loss::Squared => (1.0, same),
-                Loss::Logistic => (own * (1.0 - own), 1.0),
+                Loss::Logistic => (own * (1.0 - own), same),
                 Loss::Softmax => (own, same - p[[other, at]]),
             };
             *slope = direction
@@ -140,7 +140,8 @@ mod tests {
     use crate::network::Activation;
     use crate::numerics::testing::{assert_close, random};
 
-    const CASES: [(Loss, usize); 3] = [(Loss::Squared, 2), (Loss::Logistic, 1), (Loss::Softmax, 3)];
+    const CASES: [(Loss, usize); 4] =
+        [(Loss::Squared, 2), (Loss::Logistic, 1), (Loss::Logistic, 3), (Loss::Softmax, 3)];
 
     fn network(outputs: usize) -> (Layout, Vec<f64>) {
         let activations = vec![Activation::Tanh, Activation::Silu, Activation::Identity];

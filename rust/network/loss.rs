@@ -14,7 +14,7 @@ use crate::numerics::{Real, row, row_mut, vectorized};
 pub enum Loss {
     /// Values, with the error ½‖output − target‖².
     Squared,
-    /// One logit, with the log-loss.
+    /// One logit for each yes-or-no label, with the sum of their log-losses.
     Logistic,
     /// One logit for each class, with the log-loss.
     Softmax,
@@ -27,7 +27,7 @@ impl FromStr for Loss {
     fn from_str(link: &str) -> Result<Self, Error> {
         match link {
             "identity" => Ok(Self::Squared),
-            "logistic" => Ok(Self::Logistic),
+            "logistic" | "multilabel" => Ok(Self::Logistic),
             "softmax" => Ok(Self::Softmax),
             _ => Err(Error::Invalid(format!("unknown output {link:?}"))),
         }
@@ -41,7 +41,11 @@ impl Loss {
             Self::Squared => {}
             Self::Logistic => vectorized(
                 #[inline(always)]
-                |fused| row_mut(outputs, 0).iter_mut().for_each(|h| *h = logistic(*h, fused)),
+                |fused| {
+                    for label in 0..outputs.nrows() {
+                        row_mut(outputs, label).iter_mut().for_each(|h| *h = logistic(*h, fused));
+                    }
+                },
             ),
             Self::Softmax => drop(softmax(outputs)),
         }
@@ -58,7 +62,10 @@ impl Loss {
                 .map(|(largest, sum)| largest + sum.ln())
                 .collect();
         }
-        let normalisers = row(logits, 0).iter().map(|&logit| softplus(logit)).collect();
+        let mut normalisers = vec![0.0; logits.ncols()];
+        for label in 0..logits.nrows() {
+            normalisers.iter_mut().zip(row(logits, label)).for_each(|(n, &h)| *n += softplus(h));
+        }
         self.link(logits);
         normalisers
     }

@@ -27,7 +27,7 @@ impl Scale {
         };
         let totals = match data.loss {
             Loss::Squared => (0..means.len()).map(half_variance).collect(),
-            Loss::Logistic => vec![surprise(means[0]) + surprise(1.0 - means[0])],
+            Loss::Logistic => vec![means.iter().map(|&p| surprise(p) + surprise(1.0 - p)).sum()],
             Loss::Softmax => vec![means.iter().copied().map(surprise).sum()],
         };
         let varying = totals.iter().filter(|&&total| total > 0.0).count() as f64;

@@ -1,19 +1,22 @@
 """Learning a column's categories from its cells."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.types import Floats
+from .._base.types import Floats, Indices
 from .cells import Category, as_category, folded, is_gap_word, listed, tidy
-from .columns import CategoricalColumn, Column, IgnoredColumn
+from .columns import CategoricalColumn
 from .evidence import target_differs
 from .findings import Finding, warn_of
-from .kinds import MOST_CATEGORIES, MOST_CODES
+from .kinds import MOST_CATEGORIES, MOST_CODES, is_free_text
+
+# Where the target bears them out, so many categories are kept, as far as 1 GB holds their features.
+_MOST_USEFUL, _MOST_CELLS = 1000, 2**27
 
 
 def count_cells(values: NDArray[Any]) -> Counter[Category]:
@@ -24,20 +27,42 @@ def count_cells(values: NDArray[Any]) -> Counter[Category]:
 
 
 def fit_categorical(
-    name: str, values: NDArray[Any], counts: Counter[Category], targets: Floats | None
-) -> Column:
-    """The commonest values that occur twice or more. Any other counts as their average."""
+    name: str,
+    values: NDArray[Any],
+    counts: Counter[Category],
+    targets: Floats | None,
+    predicts: Callable[[Indices], bool],
+    *,
+    is_wanted: bool,
+) -> CategoricalColumn | None:
+    """The commonest values that occur twice or more; any other counts as their average. None for
+    free text. ``predicts`` tells whether each row's code, or -1 for none, predicts its target."""
     if len(counts) == len(values):
-        return IgnoredColumn(name)
+        return None
     category_of = _categories_of_cells(name, values, counts, targets)
     sizes: Counter[Category] = Counter()
     for cell, category in category_of.items():
         sizes[category] += counts[cell]
     repeated = [item for item, size in sizes.items() if size > 1]
     ranked = sorted(repeated, key=lambda item: (-sizes[item], _order(item)))
-    kept = sorted(ranked[:MOST_CATEGORIES], key=_order)
-    if not kept:
-        return IgnoredColumn(name)
+
+    def help_(items: list[Category]) -> bool:
+        codes = {item: code for code, item in enumerate(items)}
+        of_cell = {cell: codes.get(item, -1) for cell, item in category_of.items()}
+        return predicts(np.array([of_cell[as_category(cell)] for cell in values.tolist()]))
+
+    most = MOST_CATEGORIES
+    if len(ranked) > most and help_(ranked[most:]):
+        most = max(most, min(_MOST_USEFUL, _MOST_CELLS // len(values)))
+    elif not ranked or (not is_wanted and is_free_text(sizes) and not help_(ranked[:most])):
+        return None
+    if rare := ranked[most:]:
+        text = (
+            f"column {name!r} keeps its {most} commonest categories; {listed(rare, 3)} count as "
+            "their average"
+        )
+        warn_of(Finding("rare", (name,), text))
+    kept = sorted(ranked[:most], key=_order)
     total, codes = sum(sizes[item] for item in kept), {item: at for at, item in enumerate(kept)}
     shares = tuple(sizes[item] / total for item in kept)
     column = CategoricalColumn(name, tuple(kept), shares, exact=False)

@@ -37,6 +37,11 @@ NUMBER_LIKE = re.compile(
     re.IGNORECASE,
 )
 WITH_UNIT = re.compile(r"([A-Z]{3} )?[-+−]?\d[\d.,]*( ?[^\d\s]{1,8}\d?)?")
+# As a stopwatch or pandas writes it. Two fields are hours and minutes.
+DURATION = re.compile(
+    r"(?:(?P<days>-?\d+) days?,? \+?|(?P<minus>-))?"
+    r"(?P<hours>\d+):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
+)
 
 _WHOLE = re.compile(r"([-+]?[0-9]{1,30})(\.0*|,00?)?")
 _DECIMAL = re.compile(rf"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+){_EXPONENT}")
@@ -84,6 +89,15 @@ def as_number(cell: Any) -> float:
         return np.nan if cell is None else float(cell)
     text = folded(cell)
     return np.nan if text in NUMERIC_GAPS else TRUTHS[text] if text in TRUTHS else float(cell)
+
+
+def as_seconds(cell: Any) -> float:
+    """``as_number``, which also reads a duration such as 1:05:00."""
+    if not isinstance(cell, str) or not (match := DURATION.fullmatch(tidy(cell))):
+        return as_number(cell)
+    units = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+    seconds = sum(float(match[unit] or 0) * length for unit, length in units.items())
+    return -seconds if match["minus"] else seconds
 
 
 def is_gap(item: Any) -> bool:

@@ -12,7 +12,7 @@ from .._base.checks import LARGEST_VALUE, is_moderate, what_is_wrong
 from .._base.pickling import part
 from .._base.types import Floats, Indices
 from .cells import Category as Category
-from .cells import as_category, as_number, folded, listed, meaning, plain_interval, tidy
+from .cells import as_category, as_number, as_seconds, folded, listed, meaning, plain_interval, tidy
 from .findings import Finding
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, *(np.dtype(code).type for code in "?bhilqBHILQfd")})
@@ -23,7 +23,7 @@ _PLAIN_NUMBERS = frozenset({float, int, bool, *(np.dtype(code).type for code in 
 class NumericColumn:
     """One feature, ``(x - offset) / scale``. A gap is read as ``fill``, or refused without one.
     x is then clipped to ``bounds``, if there are any. With ``flags_gaps``, a second feature is 1
-    at a gap and 0 elsewhere."""
+    at a gap and 0 elsewhere. Each of ``gap_codes``, such as -999, is a gap too."""
 
     name: str
     offset: float = 0.0
@@ -31,14 +31,23 @@ class NumericColumn:
     fill: float | None = None
     flags_gaps: bool = False
     bounds: tuple[float, float] | None = None
+    gap_codes: tuple[float, ...] = ()
+    is_duration: bool = False  # x counts seconds
 
     @property
     def width(self) -> int:
         return 1 + self.flags_gaps
 
+    def numbers(self, values: NDArray[Any]) -> Floats:
+        """Each cell's x, with NaN at a gap."""
+        numbers = as_numbers(self.name, values, as_seconds if self.is_duration else as_number)
+        if not self.gap_codes:
+            return numbers
+        return np.where(np.isin(numbers, self.gap_codes), np.nan, numbers)
+
     def encode(self, values: NDArray[Any], out: Floats) -> None:
         feature = out[:, 0]
-        feature[:] = as_numbers(self.name, values)
+        feature[:] = self.numbers(values)
         if self.flags_gaps:
             out[:, 1] = np.isnan(feature)
         if not is_moderate(feature):
@@ -55,7 +64,7 @@ class NumericColumn:
         if cell is not None and type(cell) not in _PLAIN_NUMBERS:
             return None
         value = np.nan if cell is None else float(cell)
-        is_gap = value != value
+        is_gap = value != value or value in self.gap_codes
         number = self.fill if is_gap else value
         if number is None or not -LARGEST_VALUE <= number <= LARGEST_VALUE:
             return None
@@ -200,12 +209,12 @@ def standardization(values: Floats, weights: Floats | None) -> tuple[Floats, Flo
     return mean, np.where(deviation > 4e-16 * np.abs(mean), deviation, 1.0)
 
 
-def as_numbers(name: str, values: NDArray[Any]) -> Floats:
+def as_numbers(name: str, values: NDArray[Any], read: Callable[[Any], float] = as_number) -> Floats:
     """NaN at a gap, which text may spell as a word."""
     if values.dtype != object:
         return values.astype(np.float64, copy=False)
     try:
-        return np.fromiter(map(as_number, values.tolist()), np.float64, len(values))
+        return np.fromiter(map(read, values.tolist()), np.float64, len(values))
     except (ValueError, OverflowError) as error:
         raise ValueError(f"column {name!r} must hold numbers: {error}") from None
 

@@ -14,14 +14,17 @@ from .._base.checks import suggestion
 from .._base.pickling import part
 from .._base.types import Floats, Indices
 from .cells import tidy
-from .columns import Column, IgnoredColumn, NumericColumn, as_numbers
+from .columns import Column, IgnoredColumn, NumericColumn
+from .evidence import trends
 from .findings import warn_of
-from .fitting import columns_with_gaps, fit_columns, numeric_blocks
+from .fitting import fit_columns, numeric_blocks
 from .ranges import learn_ranges
 from .scaling import Scaling
 from .table import Table, single_row
 
 _STRIP = 16  # features
+_TREND_ROWS = 2000
+_STRETCH = 2  # how far a trend goes on, in widths of the range
 _UNBOUNDED = (-np.inf, np.inf)
 
 
@@ -52,21 +55,42 @@ class Encoding:
         """With the ranges that a fit on this table would learn, and all else as it is."""
         columns: list[Any] = list(self.columns)
         numeric = {
-            index: as_numbers(column.name, table.values(position))
+            index: column.numbers(table.values(position))
             for index, (column, position) in enumerate(
                 zip(columns, self.locate(table), strict=True)
             )
             if isinstance(column, NumericColumn) and position is not None
         }
-        table = replace(table, names=self.names)  # errors name a column by its place here
-        gaps = columns_with_gaps(table, numeric)
-        for indices, rows, block in numeric_blocks(table, numeric, gaps, weights):
+        gaps = {index for index, values in numeric.items() if np.isnan(values).any()}
+        own = replace(table, names=self.names)  # errors name a column by its place here
+        for indices, rows, block in numeric_blocks(own, numeric, gaps, weights):
             lows, highs = learn_ranges(block, None if targets is None else targets[rows])
             for index, low, high in zip(indices, lows.tolist(), highs.tolist(), strict=True):
                 # A gap must still be read as before.
                 if (fill := columns[index].fill) is not None:
                     low, high = min(low, fill), max(high, fill)
                 columns[index] = replace(columns[index], bounds=(low, high))
+        clipped = replace(self, columns=tuple(columns))
+        return clipped if targets is None else clipped.with_trends(table, weights, targets)
+
+    def with_trends(self, table: Table, weights: Floats | None, targets: Floats) -> "Encoding":
+        """With each range stretched at the ends where the targets' trend goes on, but not past 0."""
+        rows = np.arange(table.n_rows) if weights is None else np.flatnonzero(weights)
+        if len(rows) > _TREND_ROWS:
+            rows = np.random.default_rng(0).choice(rows, _TREND_ROWS, replace=False)
+        features = self.transform(table.take(rows), warn=False)
+        goes_on, columns = trends(features, targets[rows]), list(self.columns)
+        for start in np.flatnonzero(goes_on.any(axis=1)):
+            index = int(np.searchsorted(self.starts, start, side="right")) - 1
+            column = columns[index]
+            if isinstance(column, NumericColumn) and column.bounds and start == self.starts[index]:
+                low, high = column.bounds
+                down, up = (goes_on[start] * _STRETCH * (high - low)).tolist()
+                # In units of the feature, which an imported column may have reversed.
+                down, up = (down, up) if column.scale > 0 else (up, down)
+                least = (features[:, start] * column.scale + column.offset).min()
+                floor = min(low, 0.0) if least > -1e-9 * (high - low) else -np.inf
+                columns[index] = replace(column, bounds=(max(low - down, floor), high + up))
         return replace(self, columns=tuple(columns))
 
     @cached_property
@@ -159,7 +183,7 @@ class Encoding:
         outside = np.zeros((table.n_rows, len(self.columns)), bool)
         for index, (column, position) in enumerate(zip(self.columns, positions, strict=True)):
             if isinstance(column, NumericColumn) and column.bounds and position is not None:
-                numbers = as_numbers(column.name, table.values(position))
+                numbers = column.numbers(table.values(position))
                 outside[:, index] = (numbers < column.bounds[0]) | (numbers > column.bounds[1])
         return outside
 
@@ -175,7 +199,8 @@ class Encoding:
                 column, position = self.columns[index], positions[index]
                 if position is not None and not isinstance(column, IgnoredColumn):
                     out = strip[:, starts[index] - first : starts[index + 1] - first]
-                    if (finding := column.encode(table.values(position), out)) and warn:
+                    values = table.values(position, durations=getattr(column, "is_duration", False))
+                    if (finding := column.encode(values, out)) and warn:
                         warn_of(finding)
             features[:, first:end] = strip
         return features

@@ -1,11 +1,16 @@
-"""Whether odd cells mean something, which only the target can tell."""
+"""Whether odd cells, rare categories and a column's ends mean something, which only the target
+can tell."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.types import Floats
+from .._base.types import Floats, Indices
+
+_MOST_REGRESSORS = 64
+_RIDGE = 1e-3
+_OUTER_SHARE, _FEWEST_OUTER_ROWS = 0.25, 5
 
 
 def target_differs(targets: Floats | None, odd: NDArray[np.bool_]) -> bool:
@@ -21,3 +26,59 @@ def target_differs(targets: Floats | None, odd: NDArray[np.bool_]) -> bool:
     error = targets.std(axis=0) * math.sqrt(count * (1 + count / len(others)))
     chance = 3 * error + np.abs(others - center).max(axis=0)
     return bool((np.abs((targets[odd] - center).sum(axis=0)) > chance).any())
+
+
+def linear_fit(features: Floats, targets: Floats) -> tuple[Indices, Floats, Floats]:
+    """The features that are most correlated with a target, a ridge's (features, outputs) slopes on
+    those, and its residuals. Taking out what is plain lets a weaker effect show."""
+    x, y = features - features.mean(axis=0), targets - targets.mean(axis=0)
+    norms = np.sqrt(np.einsum("ij,ij->j", x, x)).clip(1e-150)
+    products = (x.T @ y) / norms[:, None]
+    strengths = np.abs(products / y.std(axis=0).clip(1e-150)).max(axis=1)
+    chosen = np.argsort(-strengths, kind="stable")[: min(_MOST_REGRESSORS, len(x) // 5)]
+    x = x[:, chosen] / norms[chosen]
+    slopes = np.linalg.solve(x.T @ x + _RIDGE * np.eye(len(chosen)), products[chosen])
+    return chosen, slopes / norms[chosen, None], y - x @ slopes
+
+
+def categories_predict(codes: Indices, residuals: Floats) -> bool:
+    """Whether a row's residual can be predicted from the other rows of its category.
+
+    The sum of ``r_i·r_j / n`` over the pairs of different rows in each category of n rows has the
+    mean 0 if not, and must pass four of its standard errors.
+    """
+    sizes = np.bincount(codes).clip(1)
+    for r in residuals.T:
+        r = r / max(np.abs(r).max(initial=0), 1e-150)
+        sums, squares, fourths = (np.bincount(codes, r**power) for power in (1, 2, 4))
+        variance = (2 * (squares**2 - fourths) / sizes**2).sum()
+        if ((sums**2 - squares) / sizes).sum() > 4 * math.sqrt(max(variance, 0)) > 0:
+            return True
+    return False
+
+
+def trends(features: Floats, targets: Floats) -> NDArray[np.bool_]:
+    """(features, 2): whether the outermost rows at the low and the high end bear out a trend.
+
+    A feature's trend is its slope alone or beside the others, whichever is steeper, since a
+    network may lean on any of several that move together. The residuals' slope among the outermost
+    rows is how much it changes there. With two standard errors taken off, half must be left.
+    """
+    found, count = np.zeros((features.shape[1], 2), bool), int(_OUTER_SHARE * len(features))
+    if count < _FEWEST_OUTER_ROWS:
+        return found
+    chosen, partial, residuals = linear_fit(features, targets)
+    x = features[:, chosen] - features[:, chosen].mean(axis=0)
+    alone = (x.T @ targets) / (x**2).sum(axis=0).clip(1e-150)[:, None]
+    slopes = np.where(np.abs(alone) > np.abs(partial), alone, partial)
+    order = np.argpartition(x, (count, -count), axis=0)
+    for end, rows in enumerate((order[:count], order[-count:])):
+        outer = np.take_along_axis(x, rows, axis=0)
+        varies = np.ptp(outer, axis=0) > 0
+        outer -= outer.mean(axis=0)
+        spread = np.where(varies, (outer**2).sum(axis=0), 1.0)[:, None]
+        r = residuals[rows]  # (rows, features, outputs)
+        change = np.einsum("rf,rfo->fo", outer, r) / spread
+        left = np.abs(slopes) + change * np.sign(slopes) - 2 * r.std(axis=0) / np.sqrt(spread)
+        found[chosen, end] = varies & (left > np.abs(slopes) / 2).any(axis=1)
+    return found

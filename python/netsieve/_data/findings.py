@@ -10,7 +10,7 @@ class Finding(NamedTuple):
     columns: tuple[str, ...]
     text: str  # what was seen, in words that suit the library and the command alike
     remedy: str = ""  # in the library's terms
-    value: float | None = None  # a sentinel
+    value: float | str | None = None  # a gap's code, or the reason why columns are left out
 
     def __str__(self) -> str:
         return f"{self.text}; {self.remedy}" if self.remedy else self.text

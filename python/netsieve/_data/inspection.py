@@ -14,7 +14,7 @@ from . import leaks
 from .categories import count_cells
 from .cells import Category, listed
 from .findings import Finding
-from .kinds import holds_dates, identifier_kind, is_free_text, is_id_name, sentinels
+from .kinds import holds_dates, identifier_kind, is_free_text, is_id_name
 from .rows import check_same_rows
 from .series import DatesError
 from .table import Table
@@ -61,8 +61,8 @@ def inspect_table(X: Any, y: Any, *, classify: bool, split_given: bool = False) 
     for position, name in enumerate(table.labels):
         try:
             values = sample.values(position)
-        except DatesError as error:
-            kinds[name] = None if error.are_durations else "time"
+        except DatesError:
+            kinds[name] = "time"
             continue
         is_declared = sample.is_declared_categorical(position)
         if is_declared or values.dtype == object:
@@ -80,7 +80,6 @@ def inspect_table(X: Any, y: Any, *, classify: bool, split_given: bool = False) 
         is_whole = np.nansum(np.abs(matrix - np.round(matrix)), axis=0) == 0
         for at, (name, values) in enumerate(numbers.items()):
             kinds[name] = _kind_of_numbers(name, values, matrix[:, at], is_whole[at])
-            findings += _sentinels(name, values)
     else:
         matrix = np.empty((size, 0))
 
@@ -124,12 +123,6 @@ def _names_subjects(name: str) -> bool:
     return is_id_name(name) or bool(_SUBJECT_NAME.fullmatch(name.strip()))
 
 
-def _sentinels(name: str, values: NDArray[Any]) -> Iterator[Finding]:
-    for value, count in sentinels(values):
-        text = f"column {name!r} holds {value} in {count:,} row(s), far from its other values"
-        yield Finding("sentinel", (name,), text, "if that marks a gap, replace it by NaN", value)
-
-
 def _of_targets(
     y: Any,
     rows: Indices,
@@ -145,7 +138,8 @@ def _of_targets(
         # A gap can give a class away, so there it is a value of its own.
         fill = 0 if not len(present) else LARGEST_VALUE if classify else np.median(present)
         matrix[gaps[:, column], column] = fill
-    targets = as_labels(y)[:, None] if classify else as_values(y)
+    is_one = classify and np.shape(y)[1:] in ((), (1,))
+    targets = as_labels(y)[:, None] if is_one else as_values(y)
     labels = target_names(y) or ["y"] * targets.shape[1]
     for name, target in zip(labels[:_MOST_TARGETS], targets.T, strict=False):
         if classify:
@@ -154,7 +148,6 @@ def _of_targets(
             for label, cells in categories.items():
                 culprits += [label] * leaks.separating_codes(_numbered(cells), classes)
         else:
-            yield from _sentinels(name, target)
             found = leaks.same_order(matrix, target[rows]) or leaks.parts_of_sum(
                 matrix, target[rows]
             )

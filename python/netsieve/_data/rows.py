@@ -4,14 +4,49 @@ from typing import Any
 
 import numpy as np
 
-from .._base.checks import check_sample_weight
+from .._base.checks import check_flag, check_sample_weight
 from .._base.types import Data, Floats
 from .cells import listed
 from .encoding import Encoding
 from .findings import Finding, warn_of
+from .fitting import warn_of_gap_codes
 from .ranges import far_cells, few
 from .table import Table
-from .targets import Target, Values
+from .targets import Labels, Target, Values, as_values, target_gap_codes, target_names
+
+
+def fit_rows(
+    table: Table,
+    y: Any,
+    sample_weight: Any,
+    *,
+    classify: bool,
+    extrapolate: bool = False,
+    target_transform: str | None = None,
+    robust: bool = False,
+    follows_trends: bool = True,
+) -> tuple[Encoding, Target, Data]:
+    """Learn what the columns and targets mean, and encode the rows. Those with a wild cell or
+    without a target get the weight 0. ``robust`` is for a loss that wild targets do not dominate,
+    and ``follows_trends`` for units that can carry a trend on past the training rows."""
+    extrapolate = check_flag("extrapolate", extrapolate)
+    if classify and (target_transform is not None or robust):
+        raise ValueError("loss and target_transform are for regression, but y holds classes")
+    weights = _weights(table, y, sample_weight, classify)
+    target: Target = (
+        Labels.fit(y, weights)
+        if classify
+        else Values.fit(y, weights, target_transform, robust=robust)
+    )
+    targets = np.ascontiguousarray(target.encode(y))
+    encoding = Encoding.fit(table, weights, targets, extrapolate=extrapolate)
+    if follows_trends and not (classify or extrapolate):
+        encoding = encoding.with_trends(table, weights, targets)
+    features = encoding.transform(table, warn=False)
+    data = Data(features, targets, _without_wild_rows(encoding, table, weights), target.link)
+    if not robust:
+        _warn_of_wild_targets(target, data)
+    return encoding, target, data
 
 
 def encode(
@@ -25,8 +60,7 @@ def encode(
 ) -> Data:
     """``warn`` is for new rows: a rare category among the training rows is no news."""
     table, targets = Table.of(X), target.encode(y)
-    check_same_rows(table, targets)
-    weights = check_sample_weight(sample_weight, table.n_rows)
+    weights = _weights(table, y, sample_weight, isinstance(target, Labels))
     features = encoding.transform(table, warn=warn)
     return Data(features, np.ascontiguousarray(targets), weights, target.link)
 
@@ -38,8 +72,7 @@ def encode_validation(encoding: Encoding, target: Target, validation_data: Any) 
     try:
         X, y, sample_weight = (*validation_data, None)[:3]
         table, targets = Table.of(X), target.encode(y)
-        check_same_rows(table, targets)
-        weights = check_sample_weight(sample_weight, table.n_rows)
+        weights = _weights(table, y, sample_weight, isinstance(target, Labels))
         if weights is not None and not weights.all():
             rows = np.flatnonzero(weights)
             table, targets, weights = table.take(rows), targets[rows], weights[rows]
@@ -50,12 +83,27 @@ def encode_validation(encoding: Encoding, target: Target, validation_data: Any) 
 
 
 def check_same_rows(table: Table, y: Any) -> None:
-    rows = np.asarray(y).shape[:1]
+    rows = (y if hasattr(y, "shape") else np.asarray(y)).shape[:1]
     if rows and rows[0] != table.n_rows:
         raise ValueError(f"{table.argument} has {table.n_rows} rows, but its y has {rows[0]}")
 
 
-def without_wild_rows(encoding: Encoding, table: Table, weights: Floats | None) -> Floats | None:
+def _weights(table: Table, y: Any, sample_weight: Any, classify: bool) -> Floats | None:
+    """The checked weights, with 0 where the target is the code of a gap."""
+    check_same_rows(table, y)
+    weights = check_sample_weight(sample_weight, table.n_rows)
+    if classify:
+        return weights
+    values, names = as_values(y), target_names(y)
+    for at, codes in target_gap_codes(values).items():
+        is_code = np.isin(values[:, at], codes) & (True if weights is None else weights > 0)
+        if count := int(is_code.sum()):
+            warn_of_gap_codes(names[at] if names else "y", codes, count, "those rows are left out")
+            weights = (1.0 if weights is None else weights) * ~is_code
+    return check_sample_weight(weights, table.n_rows)
+
+
+def _without_wild_rows(encoding: Encoding, table: Table, weights: Floats | None) -> Floats | None:
     """The weights, with 0 for the few training rows that hold a wild cell. Even when clipped, such
     a cell contradicts the rest of its row. A code that recurs stays, since new rows will have it.
     """
@@ -80,7 +128,7 @@ def without_wild_rows(encoding: Encoding, table: Table, weights: Floats | None) 
     return (1.0 if weights is None else weights) * ~dropped if dropped.any() else weights
 
 
-def warn_of_wild_targets(target: Target, data: Data) -> None:
+def _warn_of_wild_targets(target: Target, data: Data) -> None:
     """They stay, since a huge target may be just what is to be learned."""
     if not isinstance(target, Values):
         return

@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 from .cells import as_category, is_gap
 
-_DATES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
+_DATES = (datetime.date, datetime.time, np.datetime64)
+_DURATIONS = (datetime.timedelta, np.timedelta64)
 
 
 class DatesError(TypeError):
     """A fit leaves such a column out."""
 
-    are_durations = False
+
+class DurationsError(TypeError):
+    """For a reader that takes numbers in a unit of its own."""
 
 
 def is_declared_categorical(series: Any) -> bool:
@@ -32,6 +35,8 @@ def as_array(series: Any) -> NDArray[Any]:
         masked: Any = series  # importing np.ma to narrow the type would slow the start
         values[np.broadcast_to(masked.mask, values.shape)] = None
         return values if np.ma.is_masked(series) else np.asarray(series)
+    if hasattr(type(series), "toarray"):
+        return _dense(series)
     if hasattr(series, "to_pylist") and is_declared_categorical(series):
         series = series.cast(series.type.value_type)
     if hasattr(type(series), "cast") and str(getattr(series, "dtype", "")).endswith("Int128"):
@@ -43,15 +48,27 @@ def as_array(series: Any) -> NDArray[Any]:
     return values
 
 
-def column_values(series: Any, what: str) -> NDArray[Any]:
-    """Numbers (NaN for a gap), or objects (None for a gap) if the column holds anything else."""
+def _dense(sparse: Any) -> NDArray[Any]:
+    try:
+        values: NDArray[Any] = sparse.toarray(order="C")
+    except MemoryError:
+        raise MemoryError(
+            f"a sparse matrix of shape {sparse.shape} does not fit in memory once it is dense; "
+            "give fewer rows or columns"
+        ) from None
+    return values
+
+
+def column_values(series: Any, what: str, *, durations: bool = False) -> NDArray[Any]:
+    """Numbers (NaN for a gap), or objects (None for a gap) if the column holds anything else.
+    Durations are refused, or else given in seconds."""
     values = as_array(series)
     if values.dtype.kind == "c" or values.ndim != 1:
         raise TypeError(f"{what} must hold one real number or text in each row")
     if values.dtype.kind in "biuf":
         return values
     if values.dtype.kind in "mM" and not is_declared_categorical(series):
-        raise _dates_error(what, values.dtype.type)
+        return _seconds(values, what, values.dtype.type, durations)
     objects = np.array(list(values), object) if values.dtype.kind in "mM" else values.astype(object)
     if hasattr(series, "isna"):
         objects[np.asarray(series.isna())] = None
@@ -59,13 +76,13 @@ def column_values(series: Any, what: str) -> NDArray[Any]:
         objects[list(map(is_gap, objects))] = None
     kinds = set(map(type, objects)) - {type(None)}
     for kind in kinds:
-        is_date = issubclass(kind, _DATES) or kind.__name__ == "Period"
+        is_date = issubclass(kind, _DATES + _DURATIONS) or kind.__name__ == "Period"
         is_number = hasattr(kind, "__float__") and not issubclass(kind, np.ndarray | np.complex128)
         if is_date or not (is_number or issubclass(kind, str | np.bool_)):
             if is_declared_categorical(series):  # such as the intervals of pandas.cut
                 return np.array(list(map(as_category, objects)), object)
             if is_date:
-                raise _dates_error(what, kind)
+                return _seconds(objects, what, kind, durations)
             raise TypeError(
                 f"{what} holds {kind.__name__} values; each argument must be a string or a "
                 "real number, so convert the column or leave it out"
@@ -78,7 +95,17 @@ def column_values(series: Any, what: str) -> NDArray[Any]:
         raise ValueError(f"{what} holds a number too large for a float") from None
 
 
-def _dates_error(what: str, kind: type) -> DatesError:
-    error = DatesError(f"{what} holds dates or durations; turn it into numbers")
-    error.are_durations = issubclass(kind, datetime.timedelta | np.timedelta64)
-    return error
+def _seconds(values: NDArray[Any], what: str, kind: type, durations: bool) -> NDArray[Any]:
+    if not issubclass(kind, _DURATIONS):
+        raise DatesError(f"{what} holds dates or times; turn it into numbers")
+    if not durations:
+        raise DurationsError(
+            f"{what} holds durations, where numbers are expected; turn it into numbers, in the "
+            "unit that the model was fitted with"
+        )
+    if values.dtype == object:
+        if not all(cell is None or isinstance(cell, _DURATIONS) for cell in values):
+            raise TypeError(f"{what} mixes durations with other values")
+        values = values.astype("m8[us]")
+    seconds: NDArray[Any] = values / np.timedelta64(1, "s")
+    return seconds

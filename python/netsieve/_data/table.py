@@ -21,11 +21,14 @@ class Table:
     source: Any
     names: tuple[str, ...] | None  # None unless a frame has labels other than 0, 1, ...
     argument: str = "X"
+    kept: frozenset[str] = frozenset()  # the labels of columns that a fit may not leave out
 
     @classmethod
     def of(cls, X: Any, argument: str = "X") -> "Table":
         if isinstance(X, Table):
             return X
+        if hasattr(type(X), "dims") and getattr(X, "ndim", 0) == 2:  # xarray's labelled matrix
+            X = X.to_pandas() if X.dims[1] in X.coords else X.to_numpy()
         if isinstance(X, Mapping) and not hasattr(X, "shape"):  # a sparse matrix can be a dict
             X = _as_columns(X, argument)
         elif not hasattr(X, "columns"):
@@ -68,6 +71,18 @@ class Table:
         """The columns' names, or x0, x1, ... if they have none."""
         return self.names or default_names(self.n_columns)
 
+    def keeping(self, keys: Any) -> "Table":
+        """With these columns, by name or index, wanted whatever they look like. Any other key,
+        such as a group's name, is for its own reader to check."""
+        given = set(map(str, keys if np.iterable(keys) and not isinstance(keys, str) else [keys]))
+        indices = given - set(self.labels)
+        kept = (
+            label
+            for at, label in enumerate(self.labels)
+            if label in given or not indices.isdisjoint((str(at), str(at - self.n_columns)))
+        )
+        return replace(self, kept=self.kept.union(kept))
+
     def take(self, rows: Indices) -> "Table":
         source = self.source
         if isinstance(source, dict):
@@ -83,10 +98,11 @@ class Table:
     def is_declared_categorical(self, position: int) -> bool:
         return self.is_frame and is_declared_categorical(self.series(position))
 
-    def values(self, position: int) -> NDArray[Any]:
+    def values(self, position: int, *, durations: bool = True) -> NDArray[Any]:
         """One column, as ``column_values`` gives it."""
         label = self.names[position] if self.names else position
-        return column_values(self.series(position), f"column {label!r} of {self.argument}")
+        what = f"column {label!r} of {self.argument}"
+        return column_values(self.series(position), what, durations=durations)
 
     def series(self, position: int) -> Any:
         if isinstance(self.source, dict):
@@ -187,7 +203,7 @@ def _as_matrix(X: Any, argument: str) -> NDArray[Any]:
     except ValueError as error:
         raise ValueError(f"{argument} is not a usable table: {error}") from None
     if array.dtype.kind in "mM":
-        raise TypeError(f"{argument} holds dates or durations; turn them into numbers")
+        raise TypeError(f"{argument} is an array of dates or durations; give a frame, or numbers")
     wanted = np.float64 if array.dtype.kind in "biuf" else object
     matrix: NDArray[Any] = np.require(array, wanted, ["C", "A"])
     return matrix

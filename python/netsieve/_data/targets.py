@@ -13,6 +13,7 @@ from .._base.types import Floats
 from .categories import refuse_numbers_as_text
 from .cells import is_gap
 from .columns import standardization
+from .kinds import ends_in_nines, gap_codes
 from .series import as_array, column_values, is_declared_categorical
 from .table import labels_of, series_of
 
@@ -44,7 +45,7 @@ class Values:
     ) -> "Values":
         """A ``robust`` scale is that of the middle nine tenths, for a loss that outliers do not
         dominate."""
-        values = as_values(y)
+        values = _without_gap_codes(as_values(y))
         if transform is not None:
             values = _transformed(values, check_choice("target_transform", transform, TRANSFORMS))
         if robust:
@@ -58,10 +59,8 @@ class Values:
         return len(self.offset)
 
     def encode(self, y: Any) -> Floats:
-        names = target_names(y)
-        if self.names and names and names != self.names and sorted(names) == sorted(self.names):
-            y = y.select(self.names) if hasattr(type(y), "select") else y[list(self.names)]
-        values = as_values(y)
+        """A gap's code gets an ordinary value; its row must get the weight 0."""
+        values = _without_gap_codes(as_values(_in_order(y, self.names)))
         if values.shape[1] != self.width:
             raise ValueError(
                 f"y has {values.shape[1]} columns, but the model has {self.width} outputs; "
@@ -106,14 +105,21 @@ class Values:
 @part
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """Classification: one logit for the second of two classes, or one for each class."""
+    """Classification: one logit for the second of two classes, or one for each class. With several
+    labels to a row, ``classes`` names them, and each has a logit and a probability of its own."""
 
     classes: NDArray[Any]
-    link: str  # "logistic" or "softmax"
+    link: str  # "logistic", "softmax" or "multilabel"
     names: tuple[str, ...] | None = None
 
     @classmethod
     def fit(cls, y: Any, weights: Floats | None = None) -> "Labels":
+        if _as_array(y).shape[1:] not in ((), (1,)):
+            flags, names = _as_flags(y), target_names(y)
+            if not np.ptp(flags if weights is None else flags[weights > 0], axis=0).any():
+                raise ValueError("y has the same labels in every row; a classifier needs others")
+            is_named = names and len(set(names)) == len(names)
+            return cls(np.array(names if is_named else range(flags.shape[1])), "multilabel", names)
         labels = as_labels(y)
         try:
             classes = np.unique(labels)
@@ -132,7 +138,18 @@ class Labels:
     def width(self) -> int:
         return 1 if self.link == "logistic" else len(self.classes)
 
+    @property
+    def is_multilabel(self) -> bool:
+        return self.link == "multilabel"
+
     def encode(self, y: Any) -> Floats:
+        if self.is_multilabel:
+            flags = _as_flags(_in_order(y, self.names))
+            if flags.shape[1] != self.width:
+                raise ValueError(
+                    f"y has {flags.shape[1]} columns, but the model has {self.width} labels"
+                )
+            return flags
         lookup = {label: code for code, label in enumerate(self.classes.tolist())}
         try:
             codes = np.array([lookup[label] for label in as_labels(y).tolist()])
@@ -147,6 +164,8 @@ class Labels:
         return np.concatenate((1.0 - outputs, outputs), 1) if self.link == "logistic" else outputs
 
     def decode(self, outputs: Floats) -> NDArray[Any]:
+        if self.is_multilabel:
+            return (outputs > 0.5).astype(np.int64)
         labels: NDArray[Any] = self.classes[self.probabilities(outputs).argmax(axis=1)]
         return labels
 
@@ -155,11 +174,12 @@ Target: TypeAlias = Values | Labels
 
 
 def is_classification(y: Any, task: str) -> bool:
-    """With "auto": text, boolean, category and two-valued targets are classes."""
+    """With "auto": text, boolean, category and two-valued targets are classes, and several columns
+    of 0 and 1 are labels."""
     if check_choice("task", task, ("auto", "regression", "classification")) != "auto":
         return task == "classification"
     if _as_array(y).shape[1:] not in ((), (1,)):
-        return False
+        return bool(np.isin(as_values(y), (0, 1)).all())
     labels = as_labels(y)
     if is_declared_categorical(_only_column(y)):
         return True
@@ -188,6 +208,39 @@ def as_values(y: Any) -> Floats:
     if array.dtype == object and any(map(is_gap, array.flat)):
         raise ValueError("y contains missing values; remove those rows")
     return as_floats("y", array).reshape(len(array), -1)
+
+
+def target_gap_codes(values: Floats) -> dict[int, tuple[float, ...]]:
+    """The codes, such as -999, of each column that has any."""
+    suspects = np.flatnonzero(ends_in_nines(values)).tolist()
+    return {at: codes for at in suspects if (codes := gap_codes(values[:, at]))}
+
+
+def _without_gap_codes(values: Floats) -> Floats:
+    for at, codes in target_gap_codes(values).items():
+        is_code, values = np.isin(values[:, at], codes), values.copy()
+        values[is_code, at] = values[~is_code, at][0]
+    return values
+
+
+def _as_flags(y: Any) -> Floats:
+    array = _as_array(y)
+    if not (array.dtype == object and any(map(is_gap, array.flat))):
+        others = array[(array != 0) & (array != 1) & (array == array)]
+        if others.size:
+            raise ValueError(
+                f"y must be one column of classes, or columns of 0 and 1 for several labels, but "
+                f"its shape is {array.shape} and it holds {others[:1].tolist()[0]!r}"
+            )
+    return as_values(y)
+
+
+def _in_order(y: Any, names: tuple[str, ...] | None) -> Any:
+    """A frame's columns in the order in which they were fitted."""
+    given = target_names(y)
+    if names and given and given != names and sorted(given) == sorted(names):
+        return y.select(names) if hasattr(type(y), "select") else y[list(names)]
+    return y
 
 
 def _transformed(values: Floats, transform: str) -> Floats:

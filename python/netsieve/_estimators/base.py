@@ -10,13 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.checks import check_flag, check_sample_weight
 from .._base.types import Data, Floats, Layers
 from .._data.encoding import Encoding
-from .._data.rows import check_same_rows, encode_validation, warn_of_wild_targets, without_wild_rows
+from .._data.rows import encode_validation, fit_rows
 from .._data.table import Table, labels_of
-from .._data.targets import Labels, Target, Values
-from .._model.model import Model
+from .._data.targets import Target
+from .._model.model import Model, model_of
 from .._model.posterior import Posterior
 from .._network import network_of
 from .._network.network import Network
@@ -52,25 +51,20 @@ def prepare(
     target_transform: str | None = None,
     loss: str = "squared_error",
     cv_groups: Any = None,
+    follows_trends: bool = True,
 ) -> Prepared:
     """The few rows that hold a wild cell get the weight 0."""
-    extrapolate, is_squared = check_flag("extrapolate", extrapolate), check_loss(loss) == LOSSES[0]
-    if classify and (target_transform is not None or not is_squared):
-        raise ValueError("loss and target_transform are for regression, but y holds classes")
     table = Table.of(X)
-    check_same_rows(table, y)
-    weights = check_sample_weight(sample_weight, table.n_rows)
-    target: Target = (
-        Labels.fit(y, weights)
-        if classify
-        else Values.fit(y, weights, target_transform, robust=not is_squared)
+    encoding, target, data = fit_rows(
+        table,
+        y,
+        sample_weight,
+        classify=classify,
+        extrapolate=extrapolate,
+        target_transform=target_transform,
+        robust=check_loss(loss) != LOSSES[0],
+        follows_trends=follows_trends,
     )
-    targets = np.ascontiguousarray(target.encode(y))
-    encoding = Encoding.fit(table, weights, targets, extrapolate=extrapolate)
-    features = encoding.transform(table, warn=False)
-    data = Data(features, targets, without_wild_rows(encoding, table, weights), target.link)
-    if is_squared:
-        warn_of_wild_targets(target, data)
     grouping = find_grouping(table, encoding, data, cv_groups)
     return Prepared(table, encoding, target, grouping.distinct(data), grouping)
 
@@ -113,7 +107,10 @@ class NetworkRegressor(RegressorMixin, Estimator):
     n_jobs: int | None
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
-        return prepare(X, y, sample_weight, classify=False, extrapolate=self.extrapolate)
+        # Gaussian and saturating units cannot carry a trend on, so they stay within the range.
+        return prepare(
+            X, y, sample_weight, classify=False, extrapolate=self.extrapolate, follows_trends=False
+        )
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Values of shape (rows,), or (rows, outputs) for several outputs."""
@@ -123,7 +120,7 @@ class NetworkRegressor(RegressorMixin, Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 
@@ -140,8 +137,11 @@ class NetworkClassifier(ClassifierMixin, Estimator):
 
     @property
     def classes_(self) -> NDArray[Any] | None:
-        """The labels, in the order of ``predict_proba``."""
+        """The labels, in the order of ``predict_proba``. With several labels to a row, it holds
+        0 and 1 for each, which is how scikit-learn's scorers know that case."""
         check_is_fitted(self)
+        if (target := model_of(self.network_).target).link == "multilabel":
+            return np.tile([0, 1], (target.width, 1))
         return self.network_.classes
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -156,5 +156,6 @@ class NetworkClassifier(ClassifierMixin, Estimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
         return tags

@@ -20,7 +20,9 @@ def columns_of(
     wanted = (NumericColumn(n) if j in used else IgnoredColumn(n) for j, n in enumerate(names))
     positions = Encoding(tuple(wanted), named).locate(table)
     return [
-        table.values(position) if j in used and position is not None else np.zeros(table.n_rows)
+        table.values(position, durations=False)
+        if j in used and position is not None
+        else np.zeros(table.n_rows)
         for j, position in enumerate(positions)
     ]
 

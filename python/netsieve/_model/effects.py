@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _core
 from .._base.types import Floats, Indices, Runtime
-from .._data.columns import CategoricalColumn, NumericColumn, as_numbers
+from .._data.columns import CategoricalColumn, NumericColumn
 from .._data.table import Table
 from .._data.targets import Labels
 from .._plots.effects import Curve
@@ -56,7 +56,7 @@ def local_effects(
         column, position = encoding.columns[index], positions[index]
         own = slice(*encoding.starts[index : index + 2])
         if isinstance(column, NumericColumn) and position is not None:
-            values = as_numbers(column.name, table.values(position))
+            values = column.numbers(table.values(position))
             curves.append(_numeric_curve(rows, column, own, values, n_bins))
         elif isinstance(column, CategoricalColumn):
             curves.append(_categorical_curve(rows, column, own))

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _core
 from .._base.types import Floats, Layer, Layers, Runtime
-from .._data.columns import NumericColumn, as_numbers
+from .._data.columns import NumericColumn
 from .._data.table import Table
 from .._data.targets import Labels, Target
 from .activations import parse_activation
@@ -40,7 +40,7 @@ def input_gradients(model: Model, X: Any, runtime: Runtime) -> Floats:
         slopes[start : start + height, :, list(numeric)] = _through_target(target, outputs, raw)
     for index, position in enumerate(encoding.locate(table)):
         if position is not None and index in numeric and (bounds := numeric[index].bounds):
-            values = as_numbers(numeric[index].name, table.values(position))
+            values = numeric[index].numbers(table.values(position))
             slopes[(values < bounds[0]) | (values > bounds[1]), :, index] = 0
     return slopes[:, 0] if count == 1 else slopes
 

@@ -63,7 +63,8 @@ def probes(encoding: Encoding, rows: int) -> Floats:
 
 def _unscaled(column: Column) -> Column:
     if isinstance(column, NumericColumn):
-        return NumericColumn(column.name, fill=column.fill, flags_gaps=column.fill is not None)
+        flags_gaps = column.fill is not None
+        return replace(column, offset=0.0, scale=1.0, flags_gaps=flags_gaps, bounds=None)
     if isinstance(column, CategoricalColumn) and column.unseen:
         return replace(column, unseen=(0.0,) * column.width)
     return column

@@ -10,7 +10,8 @@ from .ends import HasEnds, ends_of
 
 
 def is_lazy(X: Any) -> bool:
-    return hasattr(type(X), "__dask_graph__")
+    """xarray has the method even where its values are in memory."""
+    return hasattr(type(X), "__dask_graph__") and X.__dask_graph__() is not None
 
 
 def lazily(network: HasEnds, method: str, X: Any, n_jobs: int | None, **options: Any) -> Any:
@@ -32,7 +33,7 @@ def lazily(network: HasEnds, method: str, X: Any, n_jobs: int | None, **options:
     if not hasattr(X, "columns"):
         if X.ndim != 2:
             raise ValueError(f"X must have rows and columns, but its shape is {X.shape}")
-        X = X.rechunk({1: -1})
+        X = (X.data if hasattr(X, "dims") else X).rechunk({1: -1})
         whole = X.map_blocks(
             step, chunks=(X.chunks[0], (step.width,)), meta=np.empty((0, 0), dtype)
         )

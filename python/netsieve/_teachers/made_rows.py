@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._base.types import Data, Floats, Indices
-from .._data.columns import NumericColumn, as_numbers
+from .._data.columns import NumericColumn
 from .._data.encoding import Encoding
 from .._data.table import Table
 
@@ -65,8 +65,8 @@ class MadeRows:
             return replace(made, source=np.column_stack([*map(_snapped, mixed.T, table.matrix.T)]))
         columns = {}
         for position, column in enumerate(encoding.columns):
-            if isinstance(column, NumericColumn):
-                values = as_numbers(column.name, table.values(position))
+            if isinstance(column, NumericColumn) and not (column.is_duration or column.gap_codes):
+                values = column.numbers(table.values(position))
                 if _is_continuous(values[:, None])[0]:
                     columns[position] = _snapped(self.mix(values[:, None])[:, 0], values)
         return _with_columns(made, columns)

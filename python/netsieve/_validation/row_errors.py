@@ -17,7 +17,7 @@ def row_errors(outputs: Floats, targets: Floats, link: str, loss: str) -> Floats
     """Each row's squared or absolute error for each output, or one column of log-losses."""
     if link == "identity":
         return np.abs(outputs - targets) if loss == "absolute_error" else (outputs - targets) ** 2
-    if link == "logistic":
+    if link != "softmax":
         outputs, targets = np.hstack([1 - outputs, outputs]), np.hstack([1 - targets, targets])
     logarithms = np.log(outputs.clip(_LEAST_PROBABILITY))
     errors: Floats = -(targets * logarithms).sum(axis=1, keepdims=True)

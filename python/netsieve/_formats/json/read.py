@@ -109,7 +109,14 @@ def _column(node: Node) -> Column:
         fill = node["fill"].number() if node["fill"] else None
         flags_gaps = node["flags_gaps"].of_type(bool)
         bounds = _bounds(node.since(2, "bounds"))
-        return NumericColumn(name, node["offset"].number(), scale, fill, flags_gaps, bounds)
+        codes = tuple(node.since(3, "gap_codes", []).vector().tolist())
+        if codes and (fill is None or not flags_gaps):
+            node["gap_codes"].refuse("empty in a column that does not fill and flag its gaps")
+        offset, is_duration = (
+            node["offset"].number(),
+            node.since(3, "is_duration", False).of_type(bool),
+        )
+        return NumericColumn(name, offset, scale, fill, flags_gaps, bounds, codes, is_duration)
     if kind == "ignored":
         return IgnoredColumn(name)
     categories = tuple(node["categories"].distinct_scalars())
@@ -162,11 +169,11 @@ def _target(node: Node) -> Target:
         target = Values(offset, node["scale"].vector(len(offset)), names, transform)
         columns = len(offset)
     else:
-        link = node["link"].choice("logistic", "softmax")
+        link = node["link"].choice("logistic", "softmax", *["multilabel"] * (node.version >= 3))
         classes = _classes(node["classes"], node["dtype"].choice(*_LABEL_TYPES))
         if len(classes) < 2 or (link == "logistic" and len(classes) > 2):
             node["classes"].refuse("two labels, or more for softmax")
-        target, columns = Labels(classes, link, names), 1
+        target, columns = Labels(classes, link, names), len(classes) if link == "multilabel" else 1
     if names is not None and len(names) != columns:
         node["names"].refuse(f"a list of {columns} names")
     return target

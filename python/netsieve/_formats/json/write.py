@@ -50,6 +50,8 @@ def _column(column: Column) -> dict[str, Any]:
             "fill": None if column.fill is None else float(column.fill),
             "flags_gaps": bool(column.flags_gaps),
             "bounds": column.bounds and list(map(float, column.bounds)),
+            "gap_codes": list(map(float, column.gap_codes)),
+            "is_duration": bool(column.is_duration),
         }
     if isinstance(column, CategoricalColumn):
         return {
