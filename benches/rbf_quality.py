@@ -126,7 +126,7 @@ def options(run: argparse.Namespace) -> Rows:
     changes: list[dict[str, Any]] = [{}, {"refine": False}, {"gamma": "shared"}]
     changes += [{"criterion": name} for name in ("loo", "validation", "sse")]
     changes += [{"strategy": name} for name in ("forward", "swap")]
-    changes += [{"candidates": name} for name in ("kmeans", "random")]
+    changes += [{"candidates": name} for name in ("rows", "kmeans", "random")]
     models = [rbf(**change) for change in changes]
     models += [rbf(ns.SAOCIFRegressor, activation=name) for name in ("tanh", "sine")]
     labels = [", ".join(f"`{k}={v!r}`" for k, v in change.items()) for change in changes]
@@ -145,6 +145,7 @@ def delve(run: argparse.Namespace) -> Rows:
     """Swap's training error over SFFS's in the paper's setting, on eight sets of 256 rows; and the
     share of test rows inside the default fit's 95% intervals."""
     paper = {"criterion": "sse", "gamma": 1 / (0.3 * 8), "alpha": 0, "scaling": "range"}
+    paper["candidates"] = "rows"
     for name in DELVE:
         X, y = load(run.data, name)
         errors = {}

@@ -4,9 +4,12 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import netsieve as ns
+from netsieve import _core
+from netsieve._base.types import Runtime
+from netsieve._model.model import model_of
 from search_reference import Refit, gaussians
 
-PAPER = {"criterion": "sse", "alpha": 0, "scaling": "range", "fit_intercept": False}
+PAPER = dict(candidates="rows", criterion="sse", alpha=0, scaling="range", fit_intercept=False)
 
 
 def surface(rows, seed=0, noise=0.1):
@@ -52,7 +55,7 @@ def test_scores_and_deviations_match_direct_formulas_in_raw_units(criterion):
     (X, y), weights = surface(40), np.linspace(0.5, 4, 40)
     gamma = np.array([3e-6, 5e3, 0.1, 0.0])
     options = {"criterion": criterion, "gamma": gamma, "scaling": None, "alpha": 0.05}
-    fit = ns.RBFRegressor(max_neurons=12, **options).fit(X, y, weights)
+    fit = ns.RBFRegressor(max_neurons=12, candidates="rows", **options).fit(X, y, weights)
     size, cost = fit.n_neurons_, Refit(gaussians(X, X, gamma), y[:, None], weights, criterion, 0.05)
     subset = fit.path_.subset(size)
     assert size == fit.path_.best_size
@@ -108,6 +111,7 @@ def test_a_fast_wave_gets_narrow_neurons():
 @pytest.mark.parametrize(
     "options",
     [
+        {"candidates": "rows"},
         {"candidates": "kmeans"},
         {"candidates": "random"},
         {"candidates": surface(100, seed=5)[0]},
@@ -134,6 +138,33 @@ def test_given_candidates_stay_where_they_are():
     np.testing.assert_allclose(fit.centers_, candidates[fit.path_.subset(8)])
 
 
+def test_the_three_nearest_rows_are_those_of_a_full_sort():
+    points, rows = np.split(np.random.default_rng(0).normal(size=(400, 5)), [300])
+    expected = np.argsort(((points[:, None] - rows) ** 2).sum(axis=2))[:, :3]
+    assert _core.nearest_three(points, rows, Runtime(2)) == expected.tolist()
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"gamma": 0.5}, {"max_candidates": 1}, {"candidates": "kmeans", "refine": False}],
+    ids=str,
+)
+def test_a_network_holds_no_training_row_unless_asked(options, copies):
+    X, y = surface(120)
+    X[0] = [2e3, 1.02, -5, 10]  # alone in its corner
+    X, y = X.repeat(copies, axis=0), y.repeat(copies)
+
+    def gap(points):
+        return np.abs((points[:, None] - X) / X.std(axis=0)).max(axis=2).min()
+
+    fit = ns.RBFRegressor(random_state=0, **options).fit(X, y)
+    stored = model_of(fit.network_).posterior.process.rows * X.std(axis=0) + X.mean(axis=0)
+    classifier = ns.RBFClassifier(random_state=0, **options).fit(X, y > 200)
+    assert min(gap(fit.centers_), gap(stored), gap(classifier.centers_)) > 0.01
+    assert gap(ns.RBFRegressor(5, candidates="rows", gamma=0.5).fit(X, y).centers_) < 1e-9
+
+
 def test_kmeans_candidates_are_means_of_clusters():
     X = np.array([[0.0], [1], [2], [100], [101], [105]])
     options = {"candidates": "kmeans", "max_candidates": 2, "gamma": 1.0, "fit_intercept": False}
@@ -141,13 +172,15 @@ def test_kmeans_candidates_are_means_of_clusters():
     np.testing.assert_allclose(np.sort(fit.centers_[:, 0]), [1.25, 102])
 
 
-def test_rows_without_weight_play_no_part():
+@pytest.mark.parametrize("candidates", ["blends", "rows"])
+def test_rows_without_weight_play_no_part(candidates):
     X, y = surface(300)
     weights = (np.arange(300) % 3 > 0).astype(float)
-    spoiled = ns.RBFRegressor(random_state=0).fit(X, np.where(weights, y, 1e6), weights)
-    clean = ns.RBFRegressor(random_state=0).fit(X[weights > 0], y[weights > 0])
+    options = {"candidates": candidates, "random_state": 0}
+    spoiled = ns.RBFRegressor(**options).fit(X, np.where(weights, y, 1e6), weights)
+    clean = ns.RBFRegressor(**options).fit(X[weights > 0], y[weights > 0])
     np.testing.assert_allclose(spoiled.predict(X), clean.predict(X), atol=1.0)
-    assert weights[spoiled.path_.subset(5)].all()
+    assert candidates != "rows" or weights[spoiled.path_.subset(5)].all()
 
 
 def test_streamed_rows_give_what_stored_rows_give():

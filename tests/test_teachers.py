@@ -65,13 +65,13 @@ def test_a_model_that_no_network_can_match_is_said_to_be_out_of_reach():
 
 def test_relevance_and_elimination_say_that_they_answer_through_a_stand_in():
     trees = HistGradientBoostingRegressor(max_iter=40, random_state=0).fit(*TRAIN)
-    with pytest.warns(UserWarning, match=r"through a stand-in network, which explains 9\d"):
+    with pytest.warns(UserWarning, match=r"through a surrogate network, which explains 9\d"):
         relevance = ns.input_relevance(trees, *TRAIN, validation_data=TEST, random_state=0)
     assert set(np.argsort(relevance.scores)[:2]) == {5, 6}
-    with pytest.warns(UserWarning, match="through a stand-in network"):
+    with pytest.warns(UserWarning, match="through a surrogate network"):
         path = ns.backward_elimination(formula, X[:200], formula(X[:200]), random_state=0)
     assert path.subset(2).tolist() == [2, 3]
-    assert all("through a stand-in network" in repr(found) for found in (relevance, path))
+    assert all("through a surrogate network" in repr(found) for found in (relevance, path))
 
 
 @pytest.mark.parametrize(

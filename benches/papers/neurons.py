@@ -84,6 +84,7 @@ def search(X: Any, y: Any, strategy: Any) -> ns.SearchPath:
     model = ns.RBFRegressor(
         NEURONS,
         strategy=strategy,
+        candidates="rows",
         criterion="sse",
         gamma=1 / (0.3 * X.shape[1]),
         alpha=0,

@@ -10,6 +10,7 @@ mod relevance;
 mod repair;
 mod runtime;
 mod search;
+mod stand_ins;
 mod train;
 
 use pyo3::prelude::*;
@@ -23,6 +24,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     search::register(module)?;
     radial::register(module)?;
     repair::register(module)?;
+    stand_ins::register(module)?;
     blocks::register(module)?;
     relevance::register(module)
 }

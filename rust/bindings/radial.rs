@@ -21,6 +21,18 @@ fn kmeans<'py>(
     Ok(runtime.run(py, |job| radial::kmeans(&points, weights, start, job))?.into_pyarray(py))
 }
 
+/// For each point, the three nearest rows.
+#[pyfunction]
+fn nearest_three(
+    py: Python,
+    points: PyReadonlyArray2<f64>,
+    rows: PyReadonlyArray2<f64>,
+    runtime: Runtime,
+) -> PyResult<Vec<[usize; 3]>> {
+    let (points, rows) = (table(&points)?, table(&rows)?.to_owned());
+    runtime.run(py, |job| radial::nearest(&points, &rows, job))
+}
+
 /// Python's `Shape`: inverse widths, centres, ridge.
 #[derive(FromPyObject)]
 struct ShapeIn<'py>(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>, f64);
@@ -137,5 +149,6 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(fit_process, module)?)?;
     module.add_function(wrap_pyfunction!(refine, module)?)?;
     module.add_function(wrap_pyfunction!(fit_logits, module)?)?;
+    module.add_function(wrap_pyfunction!(nearest_three, module)?)?;
     module.add_function(wrap_pyfunction!(kmeans, module)?)
 }

@@ -1,4 +1,4 @@
-//! Lloyd's k-means, as a source of candidate centres.
+//! Lloyd's k-means and nearest neighbours, as sources of candidate centres.
 
 use ndarray::{Array1, Array2, ArrayRef2, Axis};
 
@@ -17,13 +17,13 @@ pub fn kmeans(
 ) -> Result<Array2<f64>> {
     let mut previous = Vec::new();
     for _ in 0..MOST_ROUNDS {
-        let owners = nearest(points, &centers, job)?;
+        let owners = nearest::<1>(points, &centers, job)?;
         if owners == previous {
             break;
         }
         let mut sums = Array2::<f64>::zeros(centers.dim());
         let mut totals = vec![0.0; centers.nrows()];
-        for (i, &owner) in owners.iter().enumerate() {
+        for (i, &[owner]) in owners.iter().enumerate() {
             let weight = weights.map_or(1.0, |all| all[i]);
             sums.row_mut(owner).scaled_add(weight, &points.row(i));
             totals[owner] += weight;
@@ -36,8 +36,13 @@ pub fn kmeans(
     Ok(centers)
 }
 
-/// For each point x, the centre c with the greatest `x·c − ½‖c‖²`.
-fn nearest(points: &ArrayRef2<f64>, centers: &Array2<f64>, job: &Job) -> Result<Vec<usize>> {
+/// For each point x, the `N` centres c with the greatest `x·c − ½‖c‖²`, the nearest first. Ties go
+/// to the lowest index, and the first centre fills the places that too few centres leave.
+pub fn nearest<const N: usize>(
+    points: &ArrayRef2<f64>,
+    centers: &Array2<f64>,
+    job: &Job,
+) -> Result<Vec<[usize; N]>> {
     let offsets: Array1<f64> = centers.map_axis(Axis(1), |center| -0.5 * center.dot(&center));
     let owners = job.map(blocks(0..points.nrows(), BLOCK_ROWS), |rows| {
         let mut block = panel(points.ncols(), rows.len());
@@ -45,13 +50,17 @@ fn nearest(points: &ArrayRef2<f64>, centers: &Array2<f64>, job: &Job) -> Result<
         load_rows(&mut block, points, rows.clone(), None);
         let start = Start::Bias(offsets.as_slice().expect("a new vector"));
         combine(&mut closeness, start, centers, &block);
-        let (mut best, mut owners) = (vec![f64::NEG_INFINITY; rows.len()], vec![0; rows.len()]);
+        let mut best = vec![[f64::NEG_INFINITY; N]; rows.len()];
+        let mut owners = vec![[0; N]; rows.len()];
         for center in 0..centers.nrows() {
-            for ((best, owner), &value) in
+            for ((best, owners), &value) in
                 best.iter_mut().zip(&mut owners).zip(row(&closeness, center))
             {
-                if value > *best {
-                    (*best, *owner) = (value, center);
+                if value > best[N - 1] {
+                    let place = best.partition_point(|closer| *closer >= value);
+                    best[place..].rotate_right(1);
+                    owners[place..].rotate_right(1);
+                    (best[place], owners[place]) = (value, center);
                 }
             }
         }

@@ -8,7 +8,7 @@ mod process;
 mod refine;
 
 pub use evidence::Shape;
-pub use kmeans::kmeans;
+pub use kmeans::{kmeans, nearest};
 pub use logistic::fit_logits;
 pub use process::{Process, ProcessFit, fit_process};
 pub use refine::{Refined, Refinement, refine};

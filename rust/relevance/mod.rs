@@ -10,6 +10,7 @@ mod partial;
 mod retraining;
 mod scores;
 mod screening;
+mod stand_ins;
 mod surgeon;
 mod weights;
 
@@ -22,5 +23,6 @@ pub use partial::PartialRetraining;
 pub use retraining::compare_ensembles;
 pub use scores::Scores;
 pub use screening::screen_subsets;
+pub use stand_ins::{Dependence, rebuilding_ridge, separable};
 pub use surgeon::{Surgeon, cell_damage};
 pub use weights::weight_shares;

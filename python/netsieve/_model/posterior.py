@@ -12,7 +12,8 @@ from .layers import frozen
 
 @part
 class Process(NamedTuple):
-    """A Gaussian process on a few training rows, which tells how little is known away from them.
+    """A Gaussian process on a few points among the training rows, which tells how little is
+    known away from them.
 
     Two points have the correlation ``(1 + r)·exp(-r)``, for ``r = ‖reach·(a - b)‖``. A point's
     *unexplained share* is its posterior variance over its prior variance.

@@ -38,7 +38,7 @@ def problem_for(
     random_state: RandomState,
     n_jobs: int | None,
 ) -> tuple[Problem, bool]:
-    """The problem, and whether its network only stands in for the model."""
+    """The problem, and whether its network is a surrogate: one taught to imitate the model."""
     table, rng = Table.of(X), generator_for(random_state)
     network = imported(model, table)
     is_surrogate = network is None
@@ -74,7 +74,7 @@ def _surrogate(
     inputs = Inputs.of(encoding, *controls)
     rows = np.arange(table.n_rows) if data.weights is None else np.flatnonzero(data.weights)
     if len(rows) < 2 * FOLDS:
-        raise ValueError(f"X has {len(rows)} rows, too few to teach a network to stand in for it")
+        raise ValueError(f"X has {len(rows)} rows, too few to teach a surrogate network")
     rows = rng.permutation(rows)[:_MOST_TAUGHT]
     held, taught = np.split(rows, [max(len(rows) // 10, 2)])
     part, needed = (table.take(taught), data.rows(taught)), inputs.features_of(inputs.mandatory)
@@ -85,7 +85,7 @@ def _surrogate(
     agreement = 1 - ((wanted - got) ** 2).mean() / max(wanted.var(axis=0).mean(), 1e-300)
     warn_user(
         f"the {type(model).__name__} is not a network that can be imported, so the answer comes "
-        f"through a stand-in network, which explains {max(agreement, 0):.1%} of the variance of "
+        f"through a surrogate network, which explains {max(agreement, 0):.1%} of the variance of "
         "its predictions on held-out rows",
     )
     return student.model

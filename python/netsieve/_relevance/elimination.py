@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._base.checks import check_choice, check_count, check_flag, check_number
 from .._base.runtime import progress
 from .._base.types import RandomState
@@ -16,9 +17,9 @@ from .._network import network_of
 from .any_model import problem_for
 from .methods import as_method
 from .path import ROUNDING, EliminationPath, Step
-from .problem import Method, Problem
+from .problem import Method, Problem, Stage
 from .ranking import score_inputs
-from .stand_ins import Dependence, separable
+from .stand_ins import Dependence
 
 # An input returns only for a gain above this, or rounding could make the search cycle.
 _LEAST_GAIN = 1e-7
@@ -175,11 +176,17 @@ class Elimination:
             unused = self.unused(current)
             leaving = (unused or self.ranked(current))[:count]
             if count > 1 and not unused:
-                leaving = separable(self.problem, self.inputs, current.stage, leaving)
+                leaving = self.separable(current.stage, leaving)
             self.removed += leaving
             current = self.reduced(current, set(current.present) - set(leaving))
             count -= len(leaving)
         return self.record(current)
+
+    def separable(self, stage: Stage, leaving: list[int]) -> list[int]:
+        """Those of ``leaving`` that did not owe their score to one that leaves before them."""
+        covariance = self.problem.moments.covariance[stage.features[:, None], stage.features]
+        groups = [stage.positions(self.inputs.features[index]).tolist() for index in leaving]
+        return [leaving[at] for at in _core.separable(covariance, groups, self.problem.runtime)]
 
     def reduced(self, source: Step, present: Iterable[int]) -> Step:
         present = tuple(sorted(present))

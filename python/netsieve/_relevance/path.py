@@ -114,7 +114,7 @@ class EliminationPath(HoldsParts):
         return plot_elimination(performances, self.method.replace("_", " "), ax, chosen)
 
     def __repr__(self) -> str:
-        through = ", through a stand-in network" * self._is_surrogate
+        through = ", through a surrogate network" * self._is_surrogate
         return as_text(f"EliminationPath by {self.method}{through}", self._columns())
 
     @property

@@ -68,7 +68,7 @@ class Relevance(HoldsParts):
 
     def __repr__(self) -> str:
         title = f"Relevance by {self.method}, in {self.unit} (baseline {self.baseline:.4f})"
-        title += ", through a stand-in network" * self._is_surrogate
+        title += ", through a surrogate network" * self._is_surrogate
         return as_text(title, self._columns(np.argsort(-self.scores, kind="stable").tolist()))
 
     def _columns(self, order: Sequence[int]) -> dict[str, list[Any]]:
@@ -94,8 +94,8 @@ def input_relevance(
     Parameters
     ----------
     model : fitted model
-        Anything that ``as_network`` accepts. For any other model, or a function of X, a network
-        is taught to stand in for it, and a warning says how closely it does.
+        Anything that ``as_network`` accepts. For any other model, or a function of X, a surrogate
+        network is taught to imitate it, and a warning says how closely it does.
     X, y : array or DataFrame
         The rows on which weights are refitted.
     method : str or an instance from ``netsieve.methods``

@@ -7,10 +7,10 @@ import numpy as np
 
 from .. import _core
 from .._base.pickling import part, public
-from .._base.types import Data, Floats, Indices
+from .._base.types import Data, Floats, Indices, Runtime
 from .._data.columns import standardization
 from .._data.inputs import Inputs
-from .problem import Problem, Stage
+from .problem import Problem
 
 _MOST_STAND_INS = 5
 _LEAST_GAIN = 0.02
@@ -19,6 +19,7 @@ _MOST_CURVED_FEATURES = 200
 _SAMPLED_ROWS = 2000
 # With more rows than this for each feature, their covariances need no ridge.
 _ROWS_PER_FEATURE = 4
+_RIDGES = [10.0**power for power in range(-8, 3)]
 
 
 @public
@@ -66,44 +67,43 @@ class Dependence:
         if powers > 1:
             sample, rows = data.sample(_SAMPLED_ROWS), min(rows, _SAMPLED_ROWS)
             covariance = _core.cubic_covariance(sample, problem.moments, problem.runtime)
-        scales = _inverse_deviations(covariance)
+        scales = np.where(covariance.diagonal() > 0, covariance.diagonal(), np.inf) ** -0.5
         return cls(inputs, covariance * scales * scales[:, None], powers, rows)
 
     def stand_in(self, missing: int, present: Iterable[int]) -> StandIn:
         """Forward selection among ``present``, by adjusted R²."""
         others = [index for index in present if index != missing]
-        chosen: list[int] = []
-        r2 = 0.0
-        while others and len(chosen) < _MOST_STAND_INS:
-            trials = [self._explained(missing, [*chosen, other], self.powers) for other in others]
-            if max(trials) < r2 + _LEAST_GAIN:
-                break
-            r2 = max(trials)
-            chosen.append(others.pop(trials.index(r2)))
-        return StandIn(tuple(self.inputs.names[index] for index in chosen), min(r2, 1.0))
+        groups = [self._terms([other], self.powers) for other in others]
+        chosen, r2 = self._selected(missing, groups, _MOST_STAND_INS, _LEAST_GAIN)
+        return StandIn(tuple(self.inputs.names[others[index]] for index in chosen), min(r2, 1.0))
 
     def curved_share(self, missing: int, present: Iterable[int]) -> float:
         """Of what straight lines in the other inputs leave unexplained, the share that their
         squares and cubes explain."""
         others = [index for index in present if index != missing]
-        straight, curved = (self._explained(missing, others, powers) for powers in (1, self.powers))
+        straight, curved = (
+            self._selected(missing, [self._terms(others, powers)], 1, -np.inf)[1]
+            for powers in (1, self.powers)
+        )
         return (curved - straight) / max(1 - straight, 1e-6)
 
-    def _explained(self, missing: int, inputs: list[int], powers: int) -> float:
-        wanted, terms = self.inputs.features[missing], self.inputs.features_of(inputs)
-        if self.candidates is None:
+    def _terms(self, inputs: list[int], powers: int) -> list[int]:
+        """The matrix's columns for these inputs."""
+        features = self.inputs.features_of(inputs)
+        if self.candidates is not None:
+            return np.flatnonzero(np.isin(self.candidates, features)).tolist()
+        shifts = len(self.correlation) // self.powers * np.arange(powers)
+        return list((features + shifts[:, None]).flat)
+
+    def _selected(
+        self, missing: int, groups: list[list[int]], most: int, least_gain: float
+    ) -> tuple[list[int], float]:
+        wanted, terms = self.inputs.features[missing], self.candidates
+        if terms is None:
             wanted = wanted[self.correlation[wanted, wanted] > 0]
-            shifts = len(self.correlation) // self.powers * np.arange(powers)
-            terms = columns = (terms + shifts[:, None]).ravel()
-        else:
-            terms, columns, _ = np.intersect1d(self.candidates, terms, True, return_indices=True)
-        if not len(wanted):
-            return 0.0
-        gram = self.correlation[terms[:, None], columns] + 1e-10 * np.eye(len(terms))
-        cross = self.correlation[wanted, columns[:, None]]
-        share = float(np.sum(cross * np.linalg.solve(gram, cross))) / len(wanted)
-        freedom = self.rows - len(terms) - 1
-        return 1 - (1 - share) * (self.rows - 1) / freedom if freedom > 0 else 0.0
+            terms = np.arange(len(self.correlation))
+        known = self.correlation, terms.tolist(), self.rows
+        return _core.stand_ins(known, wanted.tolist(), groups, (most, least_gain), Runtime(1))
 
 
 def shrinkage_for(data: Data) -> float:
@@ -113,42 +113,6 @@ def shrinkage_for(data: Data) -> float:
     rows, width = data.features.shape
     if rows >= _ROWS_PER_FEATURE * width or rows < 5:
         return 0.0
-    means, scales = standardization(data.features, None)
-    held, fitted = np.split((data.features - means) / scales, [rows // 5])
-    spectrum, directions = np.linalg.eigh(fitted.T @ fitted / len(fitted))
-    projected, varies = held @ directions, held.any(axis=0)
-
-    def error(ridge: float) -> float:
-        # With P the ridged matrix's inverse, feature i leaves the residual x·P[:, i] / P[i, i].
-        inverse = 1 / (spectrum.clip(0) + ridge)
-        residuals = (projected * inverse) @ directions.T / (directions**2 @ inverse)
-        return float(np.log((residuals[:, varies] ** 2).mean(axis=0) + 1e-12).sum())
-
-    return min((10.0**power for power in range(-8, 3)), key=error)
-
-
-def separable(problem: Problem, inputs: Inputs, stage: Stage, leaving: list[int]) -> list[int]:
-    """Those of ``leaving`` whose scores still hold once the ones before them are gone.
-
-    A score stands on what the other inputs cannot explain, whose covariance is the inverse of
-    the input's block of the precision matrix. If that grows much, its stand-in has just left.
-    """
-    covariance = problem.moments.covariance[stage.features[:, None], stage.features]
-    scales = _inverse_deviations(covariance)
-    correlation = covariance * scales * scales[:, None]
-    np.fill_diagonal(correlation, 1 + 1e-8)
-    features = np.concatenate([inputs.features[index] for index in leaving])
-    before = _core.inverse_block(correlation, stage.positions(features).tolist(), problem.runtime)
-    after, chosen, start = before.copy(), [], 0
-    for index in leaving:
-        own = slice(start, start := start + len(inputs.features[index]))
-        was, now = (np.linalg.inv(precision[own, own]) for precision in (before, after))
-        if now.trace() <= 4 * was.trace() + 1e-3:
-            chosen.append(index)
-            after[start:, start:] -= after[start:, own] @ now @ after[own, start:]
-    return chosen
-
-
-def _inverse_deviations(covariance: Floats) -> Floats:
-    variances = covariance.diagonal()
-    return np.asarray(np.where(variances > 0, variances, np.inf) ** -0.5)
+    held, fitted = np.split(np.arange(rows), [rows // 5])
+    runtime = Runtime(1)
+    return _RIDGES[_core.rebuilding_ridge(data.rows(fitted), data.features[held], _RIDGES, runtime)]

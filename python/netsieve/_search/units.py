@@ -32,7 +32,7 @@ class Selection(NamedTuple):
 def select_units(
     layer: Layer, data: Data, request: Request, runtime: Runtime, validation: Data | None = None
 ) -> Selection:
-    """If no unit is usable, the first stands in with a weight of zero: a layer needs one."""
+    """If no unit is usable, the first is taken with a weight of zero: a layer needs one."""
     path, subset, weights, bias, factor, noise = _core.select_units(
         layer, data, validation, request, runtime
     )

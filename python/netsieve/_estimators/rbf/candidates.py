@@ -14,6 +14,7 @@ from .shape import Fitting
 
 # k-means sees at most this many rows for each centre.
 _ROWS_PER_MEAN = 20
+_BLENDED_ROWS = 4000
 # Their Gram matrix takes 3.2 GB.
 _MOST_CANDIDATES = 20_000
 
@@ -22,7 +23,7 @@ def check_candidates(source: Any, most: Any) -> None:
     """Refuses bad options before any time goes into the widths."""
     check_count("max_candidates", most, 1, _MOST_CANDIDATES)
     if isinstance(source, str):
-        check_choice("candidates", source, ("rows", "kmeans", "random"))
+        check_choice("candidates", source, ("blends", "rows", "kmeans", "random"))
     elif (rows := Table.of(source, "candidates").n_rows) > _MOST_CANDIDATES:
         raise ValueError(f"candidates has {rows} rows, and the limit is {_MOST_CANDIDATES}")
 
@@ -38,6 +39,8 @@ def candidate_centers(
     if source == "rows":
         rows = sample_rows(data, most, rng)
         return data.features[rows], rows
+    if source == "blends":
+        return blended(sample(data, most, rng).features, data, reach, fitting), None
     if source == "random":
         return rng.uniform(*extent(data), (most, len(reach))), None
     data = sample(data, _ROWS_PER_MEAN * most, rng)
@@ -46,7 +49,26 @@ def candidate_centers(
     count = min(most, len(distinct), max(len(distinct) // 2, fitting.request.size))
     start = distinct[rng.choice(len(distinct), count, replace=False)]
     means = _core.kmeans(points, data.weights, start, fitting.runtime)
-    return means / np.where(reach > 0, reach, 1.0), None
+    # The mean of a cluster of one is a row.
+    nearest = np.array(_core.nearest_three(means, distinct, fitting.runtime))[:, 0]
+    is_row = np.isclose(means, distinct[nearest]).all(axis=1)
+    means /= np.where(reach > 0, reach, 1.0)
+    if is_row.any():
+        means[is_row] = blended(means[is_row], data, reach, fitting)
+    return means, None
+
+
+def blended(points: Floats, data: Data, reach: Floats, fitting: Fitting) -> Floats:
+    """For each point, a mean of the three nearest distinct rows, with random shares of a fifth to
+    a half. These lie where the rows do, and can be saved without saving anybody's row."""
+    rows = np.unique(sample(data, max(_BLENDED_ROWS, len(points)), fitting.rng).features, axis=0)
+    nearest = np.array(_core.nearest_three(points * reach, rows * reach, fitting.runtime))
+    shares = fitting.rng.uniform(1, 2, nearest.shape)
+    shares /= shares.sum(axis=1, keepdims=True)
+    # As steps from the first row, so that a value which all three have stays exact.
+    first, second, third = rows[nearest.T]
+    blends: Floats = first + shares[:, 1:2] * (second - first) + shares[:, 2:] * (third - first)
+    return blends
 
 
 def extent(data: Data) -> tuple[Floats, Floats]:

@@ -27,7 +27,7 @@ _MOST_STORED = 2**24
 _PARAMETERS = """
 
     A neuron gives ``exp(-Σ gamma·(x - center)²)``. By default the fit learns a gamma for each
-    input, searches the training rows for the best centres, and then moves centres and widths by
+    input, searches among the candidates for the best centres, and then moves centres and widths by
     gradient as far as held-out rows bear out. All outputs share the neurons.
 
     Parameters
@@ -44,9 +44,10 @@ _PARAMETERS = """
         "auto" learns one value for each input, and "shared" one for all.
     alpha : float or "auto"
         The ridge on the output weights; see ``select_columns``.
-    candidates : {"rows", "kmeans", "random"} or table
-        The centres to choose from: training rows, k-means centres, uniform points within the
-        inputs' ranges, or the rows of a table with X's columns.
+    candidates : {"blends", "rows", "kmeans", "random"} or table
+        The centres to choose from: weighted means of three neighbouring rows, training rows,
+        k-means centres, uniform points within the inputs' ranges, or the rows of a table with X's
+        columns. With "rows", the network and its exports can hold training rows.
     max_candidates : int
         The most candidates that are drawn; a table is taken whole. The limit is 20,000.
     scaling : {"standard", "range"} or None
@@ -96,7 +97,7 @@ class _RBF:
         criterion: str = "evidence",
         gamma: Any = "auto",
         alpha: float | str = "auto",
-        candidates: Any = "rows",
+        candidates: Any = "blends",
         max_candidates: int = 2000,
         scaling: str | None = "standard",
         fit_intercept: bool = True,

@@ -8,6 +8,7 @@ from ... import _core
 from ..._base.types import Data, Floats, Indices
 from ..._model.posterior import Process
 from ..._validation.splits import sample
+from .candidates import blended
 from .shape import Fitting, mean_weight
 
 # A fit costs the cube of this, and a deviation the square.
@@ -20,7 +21,8 @@ _LEAST_REACH = 0.1
 
 
 class Guard(NamedTuple):
-    """The process, and its factored form that also predicts the targets."""
+    """The process that is saved, on blends of the rows, and the one on the rows themselves, which
+    also predicts the targets and lasts only for the fit."""
 
     process: Process
     factored: _core.FactoredProcess
@@ -42,7 +44,11 @@ def fit_guard(data: Data, reach: Floats, fitting: Fitting) -> Guard:
     process = Process(some.features, weights[counted[chosen]], reach, variance, noise, 0.0)
     factored = process.factored(runtime, some.targets)
     explored = float(factored.predict(data.features, runtime)[:, 0].max())
-    return Guard(process._replace(explored=explored), factored)
+    # Sorted, so that their order tells nothing of the table's.
+    blends = blended(some.features, data, reach, fitting)
+    order = np.lexsort(blends.T)
+    saved = Process(blends[order], process.weights[order], reach, variance, noise, explored)
+    return Guard(saved, factored)
 
 
 def spread_rows(points: Floats, most: int, rng: np.random.Generator) -> Indices:
