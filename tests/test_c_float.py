@@ -105,6 +105,17 @@ def test_headers_let_a_cpp_program_link_several_networks(tmp_path):
     subprocess.run(tmp_path / "a.out", check=True)
 
 
+def test_only_our_own_header_is_overwritten(tmp_path):
+    for name in ("first", "second"):
+        EVERY["linear"].to_c(tmp_path / "ours.c", name=name, header=True)
+    (tmp_path / "pump.h").write_text("int pump(void);")
+    with pytest.raises(ValueError, match="did not write"):
+        EVERY["linear"].to_c(tmp_path / "pump.c", header=True)
+    assert "second_predict" in (tmp_path / "ours.h").read_text()
+    assert (tmp_path / "pump.h").read_text() == "int pump(void);"
+    assert not (tmp_path / "pump.c").exists()
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_the_self_test_notices_a_changed_constant(dtype, tmp_path):
     _, source = exported(EVERY["filled"], dtype, name="net", self_test=True)

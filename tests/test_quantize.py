@@ -12,7 +12,9 @@ import pytest
 
 import netsieve as ns
 from c_support import ACTIVATIONS, CLIPPED, QUANTIZABLE, call, library_of, quantized, run_c
+from netsieve._base.types import Runtime
 from netsieve._formats.c.footprint import flash_bound
+from netsieve._formats.precision import rounded_outputs
 from netsieve._model.activations import check_activation
 from netsieve._model.fixed.activations import FORMS, FixedActivation, tabulated
 from netsieve._model.fixed.rounding import Refit
@@ -246,7 +248,17 @@ def test_an_edited_file_cannot_break_the_bound(place, value, cause, rounded, tmp
 def test_inputs_keep_their_ranges_or_get_wider_ones_than_the_rows():
     network, X = CLIPPED["log"], rows_for(CLIPPED["log"])
     ranges, span = network.quantize(X).input_ranges, np.ptp(X[:, 2])
-    assert ranges == network.input_ranges | {"x2": (X[:, 2].min() - span, X[:, 2].max() + span)}
+    assert ranges.pop("x2") == pytest.approx((X[:, 2].min() - span, X[:, 2].max() + span))
+    assert ranges == network.input_ranges
+
+
+@pytest.mark.parametrize("name", ["table", "table classes", "clipped table", "log1p"])
+def test_encoded_rows_are_judged_as_the_delivered_network_answers(name, rounded):
+    model, X = model_of(NETWORKS[name]), rows_for(NETWORKS[name])
+    fitted, rows = map(model.encoding.transform, (rows_for(NETWORKS[name], 400), X))
+    outputs = rounded_outputs(model, rounded[name].dtype, fitted, rows, Runtime(1))
+    decode = getattr(model.target, "probabilities", model.target.decode)
+    np.testing.assert_allclose(decode(outputs), numbers_of(rounded[name], X), 1e-9, 1e-12)
 
 
 def test_the_result_does_not_depend_on_the_threads():

@@ -1,20 +1,61 @@
-"""What a model loses when it is computed in float32."""
+"""What a model loses in float32 or in integers."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
-from .._base.types import Floats
+from .. import _core
+from .._base.types import Floats, Runtime
+from .._base.warning import warn_user
 from .._data.columns import NumericColumn
-from .._data.targets import TRANSFORMS, Labels
-from .._model.forward import activated, activity, softmax
+from .._data.targets import TRANSFORMS, Labels, Target
+from .._model.fixed.model import FixedModel
+from .._model.fixed.quantize import quantize
+from .._model.forward import activated, activity, linked, softmax
 from .._model.model import Model
-from .._model.readings import features_of, probes
+from .._model.readings import decoded, features_of, probes
 
 _PROBES = 256
 # Squared, an error of this share is still far below any measurable change in performance.
 _TOLERANCE = 1e-3
+# The share of the predictions' variance that integers may cost without a warning.
+_INTEGER_TOLERANCE = 0.01
+
+
+def rounded_outputs(
+    model: Model, dtype: str, fitted: Floats, features: Floats, runtime: Runtime
+) -> Floats:
+    """What ``_core.predict`` gives for the encoded rows ``features``, but as the exported code
+    computes it in ``dtype``. Integers take their scales from the encoded rows ``fitted``."""
+    target, readings = model.target, decoded(model.encoding, features)
+    if dtype == "float64":
+        return _core.predict(model.layers, features, target.link, runtime)
+    if dtype != "float32":
+        outputs = quantize(model, fitted, dtype, runtime).outputs(readings)
+    elif not np.isfinite(outputs := _outputs(model, readings, np.float32)).all():
+        raise ValueError("the network's values do not fit float32; change its units or use float64")
+    if isinstance(target, Labels):
+        return linked(target.link, outputs)
+    return (outputs - target.offset) / target.scale
+
+
+def checked_quantize(model: Model, X: Any, dtype: str, runtime: Runtime) -> FixedModel:
+    """The model on integers, with a warning if its predictions for X move, in y's own units."""
+    features = model.encoding.transform(X)
+    fixed, readings = quantize(model, features, dtype, runtime), decoded(model.encoding, features)
+    exact = predictions(model, readings, np.float64)
+    errors = np.mean((_predicted(model.target, fixed.outputs(readings)) - exact) ** 2, axis=0)
+    variances = exact.var(axis=0)
+    if isinstance(model.target, Labels):
+        errors, variances = errors.sum(keepdims=True), variances.sum(keepdims=True)
+    varies = variances > 1e-24 * (exact**2).mean()
+    if (lost := (errors[varies] / variances[varies]).max(initial=0)) > _INTEGER_TOLERANCE:
+        remedy = '"int16"' if dtype == "int8" else 'to_c(dtype="float64")'
+        warn_user(
+            f"rounding to {dtype} costs {lost:.1%} of the predictions' variance on these rows; "
+            f"try {remedy}"
+        )
+    return fixed
 
 
 def check_float32(model: Model) -> float:
@@ -24,11 +65,10 @@ def check_float32(model: Model) -> float:
         raise ValueError("the network's values do not fit float32; change its units or use float64")
     if error > _TOLERANCE:
         what = "in a probability" if isinstance(model.target, Labels) else "of the outputs' spread"
-        warnings.warn(
+        warn_user(
             f"in float32 this network is off by up to {error:.2g} {what}: its weights cancel, or "
             "an input or output lies far from zero for its range; use float64, or subtract the "
-            "constant before fitting",
-            stacklevel=4,
+            "constant before fitting"
         )
     return error
 
@@ -53,7 +93,10 @@ def float32_error(model: Model) -> float:
 
 def predictions(model: Model, readings: Floats, dtype: Any) -> Floats:
     """(rows, outputs or classes): values or probabilities, with each step rounded to ``dtype``."""
-    outputs, target = _outputs(model, readings, dtype), model.target
+    return _predicted(model.target, _outputs(model, readings, dtype))
+
+
+def _predicted(target: Target, outputs: Floats) -> Floats:
     if isinstance(target, Labels):
         return softmax(outputs)
     with np.errstate(over="ignore"):

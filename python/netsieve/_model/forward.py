@@ -22,6 +22,12 @@ def activated(activation: str, values: Floats) -> Floats:
     return _core.predict(layers, column, "identity", Runtime(1)).reshape(values.shape)
 
 
+def linked(link: str, logits: Floats) -> Floats:
+    """A last layer's values as ``_core.predict`` gives them: a classifier's probabilities."""
+    copy = Layer(np.eye(logits.shape[1]), np.zeros(logits.shape[1]))
+    return _core.predict((copy,), np.ascontiguousarray(logits), link, Runtime(1))
+
+
 def softmax(logits: Floats) -> Floats:
     """(rows, classes). A single logit is that of the second of two classes."""
     if logits.shape[1] == 1:

@@ -17,14 +17,20 @@ _DEVIATIONS = 3
 def readings_of(encoding: Encoding, X: Any) -> Floats:
     """(rows, columns). It refuses the rows that the encoding does."""
     plain = replace(encoding, columns=tuple(map(_unscaled, encoding.columns)))
-    features = plain.transform(X)
-    readings = np.zeros((len(features), len(plain.columns)))
-    for index, column in enumerate(plain.columns):
-        own = features[:, plain.starts[index] : plain.starts[index + 1]]
+    return decoded(plain, plain.transform(X))
+
+
+def decoded(encoding: Encoding, features: Floats) -> Floats:
+    """Readings that give these features."""
+    readings = np.zeros((len(features), len(encoding.columns)))
+    for column, values, start in zip(encoding.columns, readings.T, encoding.starts, strict=False):
+        own = features[:, start : start + column.width]
         if isinstance(column, NumericColumn):
-            readings[:, index] = np.where(own[:, 1:].any(axis=1), np.nan, own[:, 0])
+            numbers = own[:, 0] * column.scale + column.offset
+            values[:] = np.where(own[:, 1:].any(axis=1), np.nan, numbers)
         elif column.width:
-            readings[:, index] = np.where(own.any(axis=1), own.argmax(axis=1), -1)
+            is_known = (own.max(axis=1) == 1) & (np.count_nonzero(own, axis=1) == 1)
+            values[:] = np.where(is_known, own.argmax(axis=1), -1)
     return readings
 
 

@@ -211,9 +211,9 @@ class Network(HoldsModel, HasEnds):
         n_jobs : int, optional
             Threads.
         """
-        from .._model.fixed.quantize import quantize
+        from .._formats.precision import checked_quantize
 
-        return quantized_network_of(quantize(self._model, X, dtype, runtime_for(n_jobs)))
+        return quantized_network_of(checked_quantize(self._model, X, dtype, runtime_for(n_jobs)))
 
     @cached_property
     def _quick(self) -> _core.Predictor | None:

@@ -14,6 +14,7 @@ from .._base.types import Data, Layer
 from .._data.targets import Labels
 from .._model.fixed.model import FixedModel
 from .._model.forward import softmax
+from .._model.readings import readings_of
 from .ends import HasEnds
 from .lazy import is_lazy, lazily
 
@@ -66,7 +67,7 @@ class QuantizedNetwork(HasEnds):
                 model.fixed_outputs(model.fixed_inputs(X)).argmax(axis=1)
             ]
             return labels
-        return model.target.decode(model.outputs(X))
+        return model.target.decode(model.outputs(readings_of(self._model.encoding, X)))
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Any:
         """A classifier's probabilities, of shape (rows, classes)."""
@@ -74,13 +75,16 @@ class QuantizedNetwork(HasEnds):
             raise TypeError("predict_proba needs a classifier, but this network is a regressor")
         if is_lazy(X):
             return lazily(self, "predict_proba", X, n_jobs)
-        return softmax(self._model.outputs(X))
+        return softmax(self._model.outputs(readings_of(self._model.encoding, X)))
 
     def performance(
         self, X: Any, y: Any, *, sample_weight: Any = None, n_jobs: int | None = None
     ) -> float:
         """``1 - E / E_total`` of the integer code, as ``Network.performance`` defines it."""
-        target, outputs = self._model.target, self._model.outputs(X)
+        target, outputs = (
+            self._model.target,
+            self._model.outputs(readings_of(self._model.encoding, X)),
+        )
         targets, weights = target.encode(y), check_sample_weight(sample_weight, len(outputs))
         if len(targets) != len(outputs):
             raise ValueError(f"X has {len(outputs)} rows, but y has {len(targets)}")

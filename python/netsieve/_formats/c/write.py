@@ -63,6 +63,11 @@ def header_path(path: _Path) -> Path:
     # An #include has no escapes, and ?? may start a trigraph.
     if re.search(r"""["'\\?]""", header.name) or not header.name.isprintable():
         raise ValueError(f"C cannot include a file called {header.name!r}; choose a plainer name")
+    if header.is_file() and b"_NETSIEVE_H\n" not in header.read_bytes().replace(b"\r", b""):
+        raise ValueError(
+            f"{str(header)!r} is a header that netsieve did not write; move it, or choose another "
+            "name for the source file"
+        )
     return header
 
 

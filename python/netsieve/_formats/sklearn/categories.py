@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._base.warning import warn_user
 from ..._data.cells import as_category, is_gap
 from ..._data.columns import CategoricalColumn
 from ..signals import SECOND_GAP, Signal
@@ -106,10 +107,9 @@ def _encoded(
 
 
 def _with_none_as_gap(signal: Signal) -> Signal:
-    warnings.warn(
+    warn_user(
         f"the gaps in column {signal.source.name!r} were None, which SimpleImputer does not fill, "
-        "so the model took them for a category; the network reads None and NaN as that category",
-        stacklevel=2,
+        "so the model took them for a category; the network reads None and NaN as that category"
     )
     return Signal(signal.source, {x: v for x, v in signal.special.items() if x is not None})
 

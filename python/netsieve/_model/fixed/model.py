@@ -68,9 +68,9 @@ class FixedModel:
             values = layer(values)
         return np.hstack([0 * values, values]) if self.target.link == "logistic" else values
 
-    def outputs(self, X: Any) -> Floats:
+    def outputs(self, readings: Floats) -> Floats:
         """(rows, the target's width): the last layer's values as real numbers."""
-        fixed = self.fixed_outputs(self.fixed_inputs(X))
+        fixed = self.fixed_outputs(self.inputs.of_readings(readings))
         return self.output_scaling.real(fixed[:, -self.target.width :])
 
     def _check_shapes(self) -> None:

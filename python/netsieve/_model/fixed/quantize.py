@@ -1,11 +1,10 @@
 """From a dense network and typical rows to integers: the choice of each value's scale."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -14,9 +13,9 @@ from ..._base.types import Floats, Layer, Runtime
 from ..._data.columns import CategoricalColumn, Column, NumericColumn
 from ..._data.encoding import Encoding
 from ..._data.targets import Labels, Values
-from ..forward import activated, activity, softmax
+from ..forward import activated, activity
 from ..model import Model
-from ..readings import features_of, readings_of
+from ..readings import decoded, features_of
 from .activations import INT16_MAX, INT32_MAX, FixedActivation, homogeneous, tabulated
 from .inputs import FixedInputs, Scaling
 from .layers import FixedLayer, Interval
@@ -27,17 +26,16 @@ MOST_ROWS = 50_000
 # A unit gets room for all that it can reach, but for at most this many times what it reaches on
 # the rows: bounds grow with each layer far faster than real values do.
 _HEADROOM = 8
-# The share of the predictions' variance that rounding may cost without a warning.
-_TOLERANCE = 0.01
 
 # Given each unit's finest step: its activity's step, its value's step, and the activation.
 _Scales: TypeAlias = Callable[[Floats], tuple[Floats, Floats, FixedActivation]]
 
 
-def quantize(model: Model, X: Any, dtype: str, runtime: Runtime) -> FixedModel:
+def quantize(model: Model, features: Floats, dtype: str, runtime: Runtime) -> FixedModel:
+    """The encoded rows ``features`` set the scales."""
     limit = WEIGHT_LIMITS[check_choice("dtype", dtype, WEIGHT_LIMITS)]
     check_dense(model)
-    readings = readings_of(model.encoding, X)
+    readings = decoded(model.encoding, features)
     if len(readings) < 2:
         raise ValueError("quantize needs typical rows to choose its scales from, and at least two")
     encoding = replace(
@@ -66,7 +64,6 @@ def quantize(model: Model, X: Any, dtype: str, runtime: Runtime) -> FixedModel:
     refit = Refit.of(values, exact - offsets, last.weights * steps[:, None], runtime)
     done, steps = _rounded(refit, partial(_output_scales, is_classifier), interval, limit)
     outputs = Scaling(offsets, -np.log2(steps).astype(np.int64))
-    _warn_of_loss(exact, outputs.real(done(values)), is_classifier, dtype)
     target = model.target
     if isinstance(target, Values):
         target = replace(target, offset=np.zeros(last.units), scale=np.ones(last.units))
@@ -175,20 +172,3 @@ def _rounded(
         if not (risky := layer.may_overflow(inputs)).any():
             return layer, steps
         finest = np.where(risky, 1.25 * finest, finest)
-
-
-def _warn_of_loss(exact: Floats, rounded: Floats, is_classifier: bool, dtype: str) -> None:
-    if is_classifier:
-        exact, rounded = softmax(exact), softmax(rounded)
-    errors, variances = ((rounded - exact) ** 2).mean(axis=0), exact.var(axis=0)
-    if is_classifier:
-        errors, variances = errors.sum(keepdims=True), variances.sum(keepdims=True)
-    varies = variances > 1e-24 * (exact**2).mean()
-    lost = (errors[varies] / variances[varies]).max(initial=0)
-    if lost > _TOLERANCE:
-        remedy = '"int16"' if dtype == "int8" else 'to_c(dtype="float64")'
-        warnings.warn(
-            f"rounding to {dtype} costs {lost:.1%} of the predictions' variance on these rows: the "
-            f"network's weights cancel, or its values lie far from zero; try {remedy}",
-            stacklevel=4,
-        )
