@@ -9,6 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from netsieve._model.fixed.activations import FORMS, FixedActivation, tabulated
+from netsieve._model.fixed.rounding import Refit
 
 import netsieve as ns
 from c_support import ACTIVATIONS, CLIPPED, QUANTIZABLE, call, library_of, quantized, run_c
@@ -16,8 +18,6 @@ from netsieve._base.types import Runtime
 from netsieve._formats.c.footprint import flash_bound
 from netsieve._formats.precision import rounded_outputs
 from netsieve._model.activations import check_activation
-from netsieve._model.fixed.activations import FORMS, FixedActivation, tabulated
-from netsieve._model.fixed.rounding import Refit
 from netsieve._model.forward import activated
 from netsieve._model.model import model_of
 from sample_networks import EVERY, NUMBERS, ONE_VALUE, dense, numbers_of, rows_for

@@ -4,6 +4,7 @@
 
 mod blocks;
 mod convert;
+mod fixed;
 mod network;
 mod radial;
 mod relevance;
@@ -20,6 +21,7 @@ use pyo3::prelude::*;
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     network::register(module)?;
+    fixed::register(module)?;
     train::register(module)?;
     search::register(module)?;
     radial::register(module)?;

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 use numpy::prelude::*;
-use numpy::{Element, PyArray2, PyReadonlyArray2};
+use numpy::{Element, PyArray2, PyArray3, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use super::convert::{DataIn, LayerIn, network_in, table};
@@ -28,6 +28,20 @@ fn predict<'py>(
     let operations = features.nrows().saturating_mul(network.operations());
     let outputs = runtime.run_sized(py, operations, |job| network.predict(&features, loss, job))?;
     Ok(outputs.into_pyarray(py))
+}
+
+#[pyfunction]
+fn slopes<'py>(
+    py: Python<'py>,
+    layers: Vec<LayerIn>,
+    features: PyReadonlyArray2<f64>,
+    directions: PyReadonlyArray2<f64>,
+    runtime: Runtime,
+) -> PyResult<Bound<'py, PyArray3<f64>>> {
+    let (network, features) = (network_in(&layers)?, table(&features)?);
+    let (directions, operations) = (directions.as_array(), features.nrows() * network.operations());
+    let work = |job: &Job| network.slopes(&features, &directions, job);
+    Ok(runtime.run_sized(py, operations * network.outputs(), work)?.into_pyarray(py))
 }
 
 /// A network converted once, with its inputs' scaling: for a few rows, conversion and checks in
@@ -126,6 +140,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<Predictor>()?;
     module.add_function(wrap_pyfunction!(available_threads, module)?)?;
     module.add_function(wrap_pyfunction!(predict, module)?)?;
+    module.add_function(wrap_pyfunction!(slopes, module)?)?;
     module.add_function(wrap_pyfunction!(performance, module)?)?;
     module.add_function(wrap_pyfunction!(instruction_set, module)?)
 }

@@ -8,8 +8,10 @@ mod jacobian;
 mod layout;
 mod loss;
 mod score;
+mod slopes;
 
 use ndarray::{Array1, Array2, Axis};
+use rand::{RngExt, SeedableRng};
 
 pub use activation::Activation;
 pub use dataset::Dataset;
@@ -20,6 +22,7 @@ pub use layout::Layout;
 pub use loss::Loss;
 pub use score::{Comparison, Scale, Score};
 
+use crate::numerics::try_zeros;
 use crate::{Error, Result};
 
 /// One layer: an affine map to the incoming *activity*, then a transfer to the *activation*.
@@ -84,6 +87,25 @@ impl Network {
             if !fits {
                 return Err(Error::Invalid(format!("the shapes of layer {index} do not agree")));
             }
+        }
+        Ok(Self { layers })
+    }
+
+    /// An untrained dense network. `sizes` runs from the inputs to the outputs. Weights and biases
+    /// follow Glorot's rule: uniform on `±√(6 / (inputs + units))`.
+    pub fn random(sizes: &[usize], hidden: Activation, seed: u64) -> Result<Self> {
+        if sizes.len() < 2 || sizes.contains(&0) {
+            let cause = format!("sizes needs two or more positive entries, got {sizes:?}");
+            return Err(Error::Invalid(cause));
+        }
+        let (mut rng, mut layers) = (rand_pcg::Pcg64Mcg::seed_from_u64(seed), Vec::new());
+        for (index, pair) in sizes.windows(2).enumerate() {
+            let mut weights = try_zeros(pair[0], pair[1], "use smaller layers")?;
+            let mut bias = Array1::zeros(pair[1]);
+            let limit = (6.0 / (pair[0] + pair[1]) as f64).sqrt();
+            weights.iter_mut().chain(&mut bias).for_each(|w| *w = rng.random_range(-limit..limit));
+            let activation = if index + 2 < sizes.len() { hidden } else { Activation::Identity };
+            layers.push(Layer::dense(weights, bias, activation));
         }
         Ok(Self { layers })
     }

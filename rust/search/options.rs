@@ -94,6 +94,14 @@ pub struct Options {
     pub ridge: Option<f64>,
 }
 
+impl Default for Options {
+    /// SFFS up to 50 columns, with the size and the ridge that have the most evidence.
+    fn default() -> Self {
+        let (strategy, criterion) = (Strategy::Sffs, Criterion::Evidence);
+        Self { size: 50, free_size: true, strategy, criterion, ridge: None }
+    }
+}
+
 impl Options {
     /// The paper's search: the sum of squared errors, without a ridge.
     pub fn new(strategy: Strategy, size: usize) -> Self {

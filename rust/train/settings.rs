@@ -78,3 +78,23 @@ pub struct Settings {
     /// Seeds the shuffling.
     pub seed: u64,
 }
+
+impl Default for Settings {
+    /// Adam with light penalties, for standardised inputs and targets of some thousand rows.
+    fn default() -> Self {
+        Self {
+            solver: Solver::Adam,
+            loss: RegressionLoss::Squared,
+            decay: 1e-4,
+            input_penalty: 1e-4,
+            batch_size: 32,
+            learning_rate: 0.01,
+            momentum: 0.9,
+            anneal: true,
+            max_iterations: 200,
+            patience: 10,
+            tolerance: 1e-5,
+            seed: 0,
+        }
+    }
+}

@@ -1,15 +1,17 @@
 """How readings become the integers that a first layer takes."""
 
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._base.pickling import part
 from ..._base.types import Floats
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
-from .activations import Integers
-from .layers import Interval
+
+Integers: TypeAlias = NDArray[np.int64]
 
 GAP = -(2**31)
 # Scaled readings are cut here before they are converted, well outside every range.
@@ -19,7 +21,7 @@ _MOST_EXPONENT = 126
 
 @part
 @dataclass(frozen=True, eq=False)
-class Scaling:
+class FixedScaling:
     """The integer q stands for ``q / 2^exponent + offset``. Powers of two cost firmware a shift,
     and leave float32 one rounding each way, which no compiler can reorder."""
 
@@ -56,7 +58,7 @@ class FixedInputs:
     """An encoding whose numeric columns all have bounds, with a scaling for each feature."""
 
     encoding: Encoding
-    scaling: Scaling
+    scaling: FixedScaling
 
     def of_readings(self, readings: Floats) -> Integers:
         """(rows, columns), as the C code takes them."""
@@ -102,16 +104,16 @@ class FixedInputs:
                 parts.append(np.where(known, hits * self.levels(index, 1.0), unseen))
         return np.hstack(parts)
 
-    def interval(self) -> Interval:
-        """Bounds on the features."""
-        ends = [np.zeros((2, 0), np.int64)]
+    def bounds(self) -> list[tuple[int, int]]:
+        """The least and the greatest value of each feature."""
+        bounds: list[Any] = []
         for index, column in enumerate(self.encoding.columns):
             if isinstance(column, NumericColumn):
-                ends.append(np.array(self.number(index)[:2])[:, None])
-            one, unseen = self.levels(index, 1.0), getattr(column, "unseen", None)
-            levels = np.array([0 * one, one, self.levels(index, unseen or 0.0)])
-            ends.append(np.array([levels.min(axis=0), levels.max(axis=0)]))
-        return Interval(*np.hstack(ends))
+                bounds.append(tuple(self.number(index)[:2]))
+            one, unseen = self.levels(index, 1.0), getattr(column, "unseen", None) or 0.0
+            levels = np.array([0 * one, one, self.levels(index, unseen)])
+            bounds += zip(levels.min(axis=0).tolist(), levels.max(axis=0).tolist(), strict=True)
+        return bounds
 
 
 def gap_position(column: CategoricalColumn) -> int:
