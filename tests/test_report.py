@@ -1,15 +1,18 @@
 """The report's figures are right, and none contradicts its advice unexplained."""
 
+import pickle
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.tree import DecisionTreeRegressor
 
 import netsieve as ns
-from netsieve._report import tables, verdict
-from netsieve._report.errors import Predictions, classification_errors, regression_errors
+from netsieve._data.targets import Labels, Values
+from netsieve._report import tables
+from netsieve._report.errors import errors_of
 
 
 def titles(page):
@@ -28,13 +31,15 @@ def test_class_figures_match_scikit_learns(count):
     shares = rng.dirichlet(np.ones(count), 300)
     codes = (shares + rng.random(shares.shape) / 2).argmax(axis=1)
     actual, predicted = classes[codes], classes[shares.argmax(axis=1)]
-    found = classification_errors(Predictions(np.arange(300), actual, predicted, shares), classes)
-    auc = metrics.roc_auc_score(codes, shares[:, 1] if count == 2 else shares, multi_class="ovr")
-    recall = metrics.recall_score(actual, predicted, labels=classes, average=None)
+    target, w = Labels(classes, "logistic" if count == 2 else "softmax"), rng.random(300)
+    found = errors_of(target, actual, shares[:, -target.width :], w, np.arange(300)).figures
+    ranked = shares[:, 1] if count == 2 else shares
+    auc = metrics.roc_auc_score(codes, ranked, multi_class="ovr", sample_weight=w)
+    recall = metrics.recall_score(actual, predicted, labels=classes, average=None, sample_weight=w)
     assert found["auc"] == pytest.approx(auc)
     assert found["recall"] == pytest.approx(recall)
-    assert found["accuracy"] == np.mean(actual == predicted)
-    assert found["base_rate"] == np.bincount(codes).max() / 300
+    assert found["accuracy"] == pytest.approx(np.average(actual == predicted, weights=w))
+    assert found["base_rate"] == pytest.approx(np.bincount(codes, w).max() / w.sum())
     assert (
         found["confusion"] == metrics.confusion_matrix(actual, predicted, labels=classes).tolist()
     )
@@ -44,9 +49,11 @@ def test_the_worst_errors_count_each_target_by_its_spread():
     actual = np.random.default_rng(0).normal(size=(50, 2)) * [1, 1000]
     predicted = actual + np.array([0, 100])
     predicted[7, 0] += 3
-    found = regression_errors(Predictions(np.arange(50) + 2, actual, predicted), ["a", "b"])
-    assert (found["worst_errors"][0]["row"], found["worst_errors"][0]["target"]) == (9, "a")
-    assert found["mean_absolute_error"] == pytest.approx({"a": 0.06, "b": 100})
+    target = Values(np.zeros(2), np.ones(2))
+    found, densities = errors_of(target, actual, predicted, None, np.arange(50) + 2)
+    assert found["worst_errors"][0] == {"row": 9, "target": 0, "error": 3}
+    assert found["mean_absolute_error"] == pytest.approx([0.06, 100])
+    assert [density.counts.sum() for density in densities] == [50, 50]
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -67,16 +74,43 @@ def test_advice_against_the_relevance_always_gives_a_reason(seed):
         assert text != "drop" or score <= min(0.01, scores[:3].min())
 
 
-def test_a_loss_outside_its_interval_is_explained():
-    sizes = [{"size": 1, "performance": 0.8, "cost": None}]
-    facts = {"learned": True, "sizes": sizes, "kept": ["a"], "reasons": {}, "test_rows": 50}
-    facts |= {"loss_interval": [0, 0.01], "max_drop": 0.01, "measure": "R²", "drop_measure": "R²"}
-    inside, outside = (
-        " ".join(verdict.details(facts | {"full_network": {"performance": full}}))
-        for full in (0.805, 0.85)
-    )
-    assert "outside" not in inside
-    assert "0.050 seen here lies outside" in outside
+def test_the_recall_counts_every_validation_row(tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4200, 2))
+    y = X[:, 0] + 0.4 * rng.normal(size=len(X)) > 1.75
+    result = ns.shrink(X[:600], y[:600], validation_data=(X[600:], y[600:]), random_state=0)
+    result.report(tmp_path / "report.html")
+    recall = metrics.recall_score(y[600:], result.predict(X[600:]))
+    assert f"finds {recall:.1%} of the rows" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_teacher_and_its_surrogate_each_have_their_own_score(tmp_path):
+    X, y = ns.datasets.friedman(700, random_state=0)
+    tree, held = DecisionTreeRegressor(random_state=0).fit(X[:400], y[:400]), (X[400:], y[400:])
+    result = ns.shrink(X[:400], y[:400], model=tree, validation_data=held, random_state=0)
+    scores = {
+        "DecisionTreeRegressor": tree.score(*held),
+        "surrogate": result.full_network.performance(*held),
+        "small": metrics.r2_score(held[1], result.predict(held[0])),
+    }
+    lines = repr(result).splitlines()
+    assert lines[1].endswith("R²")
+    printed = {line.split()[0]: float(line.split()[-1]) for line in lines[2:5]}
+    assert printed == pytest.approx(scores, abs=1e-3)
+    result.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    row = re.search(r"performance \(R²\)(.*)", page).group(1)
+    assert re.findall(r"\d\.\d+", row) == [f"{score:.3f}" for score in scores.values()]
+
+
+def test_a_pickle_holds_no_value_of_any_row_and_gives_the_same_report(tmp_path):
+    X, y = ns.datasets.friedman(300, random_state=0)
+    model = ns.ShrinkRegressor(extrapolate=True, random_state=0).fit(X, y)
+    saved = pickle.dumps(model)
+    assert not [value for value in (*X.ravel(), *y) if value.tobytes() in saved]
+    model.result_.report(tmp_path / "before.html")
+    pickle.loads(saved).result_.report(tmp_path / "after.html")
+    assert (tmp_path / "before.html").read_bytes() == (tmp_path / "after.html").read_bytes()
 
 
 def test_a_regressions_page_leads_with_the_verdict_and_ends_with_the_wiring(tmp_path):
@@ -87,8 +121,8 @@ def test_a_regressions_page_leads_with_the_verdict_and_ends_with_the_wiring(tmp_
     top = page[: page.index("<h2>")]
     assert f"Keep {len(result.names)} of the 10 inputs" in top
     assert "between {:z.3f} and {:z.3f}".format(*result.loss_interval) in top
-    row, predicted = re.search(r"<tr><td>(\d+)</td>.*<td>(.*)</td></tr>", page).groups()
-    assert float(predicted) == pytest.approx(result.predict(X[[int(row)]])[0], rel=1e-3)
+    row, error = re.search(r"<tr><td>(\d+)</td>.*<td>(.*)</td></tr>", page).groups()
+    assert float(error) == pytest.approx(result.predict(X)[int(row)] - y[int(row)], abs=y.std() / 4)
 
 
 def test_an_imbalanced_tables_verdict_says_how_much_of_the_rare_class_is_found(tmp_path):

@@ -80,7 +80,7 @@ def test_relevance_on_the_fitted_rows_is_silent_about_a_signal_without_correlati
     table = np.random.default_rng(0).normal(size=(400, 3))
     y = np.sign(table[:, 0]) * np.tanh(table[:, 1])
     relevance = ns.input_relevance(ns.MLPRegressor(random_state=0).fit(table, y), table, y)
-    assert relevance.scores.argmin() == 2
+    assert relevance.argmin() == 2
 
 
 def test_three_inputs_are_found_among_more_columns_than_rows():

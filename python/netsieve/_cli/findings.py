@@ -1,20 +1,18 @@
 """Measurements on the test rows. The JSON, the text and the report all show these facts."""
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
 from .._model.model import model_of
 from .._network import Network
-from .._relevance.ranking import input_relevance
-from .._report.errors import Facts, Predictions
+from .._report.errors import Facts, errors_of
 from .._report.findings import Findings, Tested, network_facts, selection_facts
 from .._shrinking.result import ShrinkResult, findings_of
 from .._shrinking.scoring import score_of
 from .dataset import Dataset
 from .messages import said, warn
 from .request import Request
-from .selection import Constraints, groups_of
+from .selection import Constraints
 from .testing import Score, measure
 
 
@@ -38,39 +36,23 @@ def of_selection(
     result: ShrinkResult, deployed: Any, data: Dataset, request: Request, wanted: Constraints
 ) -> tuple[Findings, Facts]:
     """The result as the test rows see it. ``deployed`` is its network, or that in integers."""
-    (X, y), path, threads = data.test, result.path, request.threads
-    weights, networks = data.test_weights, (result.full_network, deployed)
-    scores = measure(data, networks, threads)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "the network has not beaten")  # the headline says so
-        relevance = input_relevance(
-            result.full_network,
-            *data.training,
-            validation_data=(X, y, weights),
-            groups=groups_of(data, wanted.group),
-            sample_weight=data.weights,
-            random_state=request.seed,
-            n_jobs=threads,
-        )
+    (X, y), networks = data.test, (result.full_network, deployed)
+    scores = measure(data, networks, request.threads)
     own = findings_of(result)
     if not own.learned or scores[0].performance <= 0:
         warn("nothing was learned: the full model has not beaten the mean on new rows")
     found = replace(
         own,
-        full=tested(result.full_network, result.full_network, scores[0], data, threads),
-        small=tested(result.network, deployed, scores[1], data, threads),
-        sample=X,
-        performances={
-            size: path.network(size).performance(X, y, sample_weight=weights, n_jobs=threads)
-            for size in path.sizes.tolist()
+        tested={
+            "full_network": tested(result.full_network, result.full_network, scores[0], data),
+            "network": tested(result.network, deployed, scores[1], data),
         },
-        relevance=relevance,
         learned=result.learned and scores[0].performance > 0,
         reasons={code: text for code, text in own.reasons.items() if code != "seen_rows"},
     )
     if wanted.model:
         warn("if --model was fitted on this file, the test rows are not new to it, and flatter it")
-    facts = about(data, request) | selection_facts(found, data.targets)
+    facts = selection_facts(found, data.targets) | about(data, request)
     facts |= {"test_rows": scores[0].rows, "budget": wanted.budget}
     for key, network, score in zip(("full_network", "network"), networks, scores, strict=True):
         facts[key] |= _over_all_rows(score, data)
@@ -81,7 +63,7 @@ def of_selection(
 
 def of_rbf(network: Network, data: Dataset, request: Request) -> tuple[Tested, Facts]:
     [score] = measure(data, [network], request.threads)
-    found = tested(network, network, score, data, request.threads)
+    found = tested(network, network, score, data)
     return found, about(data, request) | {
         "test_rows": score.rows,
         "inputs": [{"name": name} for name in network.input_names],
@@ -90,15 +72,17 @@ def of_rbf(network: Network, data: Dataset, request: Request) -> tuple[Tested, F
     }
 
 
-def tested(
-    network: Network, deployed: Any, score: Score, data: Dataset, threads: int | None
-) -> Tested:
-    X, y = data.test
-    shares = None if network.classes is None else deployed.predict_proba(X, n_jobs=threads)
-    rows, files = data.sheet.tally.locate(data.sheet.rows[data.split.test])
-    predicted = deployed.predict(X, n_jobs=threads)
-    predictions = Predictions(rows, y.to_numpy(), predicted, shares, files)
-    return Tested(model_of(network), score.performance, predictions)
+def tested(network: Network, deployed: Any, score: Score, data: Dataset) -> Tested:
+    (X, y), model = data.test, model_of(network)
+    if network.classes is None:
+        outputs = model.target.encode(deployed.predict(X))
+    else:
+        outputs = deployed.predict_proba(X)[:, -model.target.width :]
+    errors = errors_of(model.target, y, outputs, data.test_weights, data.split.test)
+    for entry in errors.figures.get("worst_errors", ()):
+        rows, files = data.sheet.tally.locate(data.sheet.rows[[entry["row"]]])
+        entry |= {"row": int(rows[0])} | ({"file": files[0]} if files else {})
+    return Tested(model, score.performance, errors)
 
 
 def _over_all_rows(score: Score, data: Dataset) -> Facts:

@@ -37,6 +37,7 @@ def add_significance(facts: Facts, data: Dataset, request: Request, wanted: Cons
         entry["interval"] = [
             end if np.isfinite(end) else None for end in found.intervals[at].tolist()
         ]
+    facts["confidence"] = 1 - found.alpha
     facts["false_discovery_rate"] = _FALSE_DISCOVERY_RATE
     facts["stand_in_groups"] = [
         {"inputs": list(names), "p_value": float(p_value)}

@@ -1,13 +1,24 @@
 """Predicted values against the actual ones."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._base.types import Floats
+import numpy as np
+from numpy.typing import NDArray
+
+from .._base.pickling import part
 from .canvas import INK, KEPT, Inches, labels_for, tidy
 
 MOST_TARGETS = 3
-_MOST_POINTS = 2000
+
+
+@part
+class Density(NamedTuple):
+    """The rows in each cell of a square grid that runs from ``low`` to ``high``."""
+
+    low: float
+    high: float
+    counts: NDArray[np.int32]  # (predicted, actual)
 
 
 def predictions_size(targets: int) -> Inches:
@@ -15,15 +26,15 @@ def predictions_size(targets: int) -> Inches:
     return side * targets, side
 
 
-def plot_predictions(actual: Floats, predicted: Floats, names: Sequence[str], figure: Any) -> None:
-    """A square for each name, from the columns of two (rows, targets) arrays."""
-    shown = slice(None, None, -(-len(actual) // _MOST_POINTS))
-    panels = figure.subplots(1, len(names), squeeze=False)[0]
-    for column, (ax, name) in enumerate(zip(panels, labels_for(names), strict=True)):
-        x, y = actual[shown, column], predicted[shown, column]
-        ends = [min(x.min(), y.min()), max(x.max(), y.max())]
-        ax.plot(ends, ends, color=INK, lw=0.8)
-        ax.plot(x, y, ".", color=KEPT, markeredgewidth=0, alpha=min(0.8, 15 / len(x) ** 0.5))
+def plot_predictions(densities: Sequence[Density], names: Sequence[str], figure: Any) -> None:
+    """A square for each target, in which a dot's area grows with its cell's count."""
+    panels = figure.subplots(1, len(densities), squeeze=False)[0]
+    for ax, (low, high, counts), name in zip(panels, densities, labels_for(names), strict=False):
+        cells = np.array(np.nonzero(counts))
+        predicted, actual = low + (cells + 0.5) * (high - low) / len(counts)
+        areas = (4 + 36 * counts[counts > 0] / counts.max()) / len(panels)
+        ax.plot([low, high], [low, high], color=INK, lw=0.8)
+        ax.scatter(actual, predicted, areas, KEPT, linewidths=0)
         ax.set_xlabel(f"Actual {name}", parse_math=False)
         ax.set_ylabel("Predicted")
         ax.set_box_aspect(1)

@@ -1,74 +1,89 @@
-"""How a network's predictions went wrong on rows that it was not fitted on."""
+"""A summary of a model's errors on validation rows. It counts every row, and keeps none."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 
+from .._base.pickling import part
 from .._base.types import Floats, Indices
+from .._data.targets import Labels, Target, Values
+from .._plots.predictions import MOST_TARGETS, Density
 
 Facts = dict[str, Any]
 _WORST = 5
+_CELLS = 40  # along each side of the picture of predicted against actual values
 
 
-class Predictions(NamedTuple):
-    rows: Indices  # by which the user finds each row
-    actual: NDArray[Any]
-    predicted: NDArray[Any]
-    probabilities: Floats | None = None  # a classifier's, with a column for each class
-    files: list[str] | None = None  # each row's, if the table is a folder
+@part
+class Errors(NamedTuple):
+    figures: Facts  # a regression's refer to each target by its position
+    densities: tuple[Density, ...] = ()
 
 
-def regression_errors(found: Predictions, targets: list[str]) -> Facts:
+def errors_of(
+    target: Target, y: Any, outputs: Floats, weights: Floats | None, rows: Indices
+) -> Errors:
+    """``outputs`` have been through the link, and ``rows`` are the rows' positions in X. Means and
+    rates are weighted, and counts are not."""
+    wanted, weights = target.encode(y), np.ones(len(rows)) if weights is None else weights
+    if isinstance(target, Labels):
+        return Errors(_of_classes(target, wanted, outputs, weights))
+    return _of_values(target, wanted, outputs, weights, rows)
+
+
+def rounded(values: Floats, spread: float) -> Floats:
+    """To between a tenth and a hundredth of ``spread``: enough to draw, and no row's own value."""
+    return values.round(1 - math.floor(math.log10(spread or 1.0)))
+
+
+def _of_values(
+    target: Values, wanted: Floats, outputs: Floats, weights: Floats, rows: Indices
+) -> Errors:
     """The worst rows are those furthest off in any target, relative to that target's spread."""
-    actual, predicted = as_columns(found)
-    errors = np.abs(predicted - actual)
-    relative = errors / np.maximum(actual.std(axis=0), np.finfo(float).tiny)
+    actual, predicted = (target.decode(part).reshape(part.shape) for part in (wanted, outputs))
+    errors = predicted - actual
+    relative = np.abs(errors) / np.where(np.ptp(actual, axis=0) > 0, actual.std(axis=0), np.inf)
     worst = np.argsort(-relative.max(axis=1), kind="stable")[:_WORST]
-    return {
-        "mean_absolute_error": dict(zip(targets, errors.mean(axis=0).tolist(), strict=True)),
+    figures = {
+        "mean_absolute_error": np.average(np.abs(errors), 0, weights).tolist(),
         "worst_errors": [
-            {
-                "row": int(found.rows[row]),
-                **({"file": found.files[row]} if found.files else {}),
-                "target": targets[column],
-                "actual": float(actual[row, column]),
-                "predicted": float(predicted[row, column]),
-            }
-            for row, column in zip(worst, relative[worst].argmax(axis=1), strict=True)
+            {"row": int(rows[row]), "target": at, "error": float(f"{errors[row, at]:.3g}")}
+            for row, at in zip(worst, relative[worst].argmax(axis=1).tolist(), strict=True)
         ],
     }
+    return Errors(figures, tuple(map(_density, actual.T[:MOST_TARGETS], predicted.T)))
 
 
-def classification_errors(found: Predictions, classes: NDArray[Any]) -> Facts:
+def _density(actual: Floats, predicted: Floats) -> Density:
+    low, high = min(actual.min(), predicted.min()), max(actual.max(), predicted.max())
+    margin = (high - low) / _CELLS or 0.1 * abs(high) or 1.0
+    low, high = rounded(np.array([low - margin, high + margin]), margin).tolist()
+    cells = ((np.array([predicted, actual]) - low) / (high - low) * _CELLS).astype(np.intp)
+    counts = np.zeros((_CELLS, _CELLS), np.int32)
+    np.add.at(counts, tuple(cells.clip(0, _CELLS - 1)), 1)
+    return Density(low, high, counts)
+
+
+def _of_classes(target: Labels, wanted: Floats, outputs: Floats, weights: Floats) -> Facts:
     """``confusion[i][j]`` counts the rows of class i that were called j. The base rate is the
     accuracy of always naming the commonest class. AUC is averaged over the classes present."""
-    codes = {label: code for code, label in enumerate(classes.tolist())}
-    actual, predicted = (
-        np.array([codes[label] for label in np.ravel(labels).tolist()])
-        for labels in (found.actual, found.predicted)
-    )
-    confusion = np.zeros((len(classes), len(classes)), np.int64)
-    np.add.at(confusion, (actual, predicted), 1)
-    counts = confusion.sum(axis=1)
-    present, auc = np.flatnonzero(counts), None
-    if len(present) > 1 and found.probabilities is not None:
-        auc = float(
-            np.mean([roc_auc_score(actual == c, found.probabilities[:, c]) for c in present])
-        )
+    from sklearn.metrics import roc_auc_score
+
+    count, shares = len(target.classes), target.probabilities(outputs)
+    actual = target.probabilities(wanted).argmax(axis=1)
+    called = target.probabilities(target.encode(target.decode(outputs))).argmax(axis=1)
+    confusion = np.bincount(actual * count + called, minlength=count**2).reshape(count, count)
+    totals, hits = (np.bincount(actual, w, count) for w in (weights, weights * (actual == called)))
+    present = np.flatnonzero(totals)
+    ranked = present[1:] if count == 2 or len(present) == 1 else present
+    areas = [roc_auc_score(actual == c, shares[:, c], sample_weight=weights) for c in ranked]
     return {
-        "classes": list(map(str, classes.tolist())),
-        "class_counts": counts.tolist(),
-        "accuracy": float(confusion.trace() / len(actual)),
-        "base_rate": float(counts.max() / len(actual)),
-        "auc": auc,
-        "recall": [float(confusion[c, c] / n) if n else None for c, n in enumerate(counts)],
+        "classes": list(map(str, target.classes.tolist())),
+        "class_counts": confusion.sum(axis=1).tolist(),
+        "accuracy": float(hits.sum() / totals.sum()),
+        "base_rate": float(totals.max() / totals.sum()),
+        "auc": float(np.mean(areas)) if areas else None,
+        "recall": [float(h / n) if n else None for h, n in zip(hits, totals, strict=True)],
         "confusion": confusion.tolist(),
     }
-
-
-def as_columns(found: Predictions) -> tuple[Floats, Floats]:
-    """The actual and the predicted values, each (rows, targets)."""
-    shape = len(found.rows), -1
-    return np.asarray(found.actual, float).reshape(shape), found.predicted.reshape(shape)

@@ -1,105 +1,123 @@
 """What a shrinking found, and the same as the plain facts that the JSON, text and page show."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
-
-import numpy as np
+from statistics import NormalDist
+from typing import NamedTuple
 
 from .._base.types import Floats
-from .._data.inputs import Inputs
-from .._data.targets import Labels
 from .._model.effects import output_labels
 from .._model.model import Model
+from .._plots.effects import Curve
 from .._relevance.path import EliminationPath
-from .._relevance.ranking import Relevance
-from .errors import Facts, Predictions, classification_errors, regression_errors
+from .._significance.result import Significance
+from .errors import Errors, Facts
+from .verdict import RATIOS
+
+_FALSE_DISCOVERY_RATE = 0.1
 
 
 class Tested(NamedTuple):
-    """A network on rows that it was not fitted on."""
+    """A network, or the name of a model that is none, on rows that it was not fitted on."""
 
-    model: Model
+    model: Model | str
     performance: float
-    predictions: Predictions
+    errors: Errors
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Findings:
-    full: Tested
-    small: Tested
-    sample: Any  # a table of the kept columns, over which the effects are drawn
-    inputs: Inputs
+    small: Model
+    full: Model
+    tested: Mapping[str, Tested]  # by their keys among the facts
     path: EliminationPath
-    performances: Mapping[int, float]  # at each of the path's sizes
     kept: list[str]
-    relevance: Relevance
-    frequencies: Floats  # for each input, the share of the folds' networks that keep it
+    relevance: Floats  # for each of the path's inputs
+    stderr: Floats
+    frequencies: Floats | None  # the share of the repeated eliminations that keep each input
+    curves: tuple[Curve, ...]
     learned: bool
     max_drop: float
     loss_interval: tuple[float, float]
-    drop_measure: str  # in which max_drop and loss_interval count
+    measure: str  # in which the performances, max_drop and loss_interval count
+    n_rows: int
+    n_judged: int
+    split: str
     reasons: Mapping[str, str]  # sentences that qualify the verdict, by their codes
 
 
-def network_facts(tested: Tested, targets: list[str] | None = None) -> Facts:
-    model, target = tested.model, tested.model.target
-    facts = {
+def network_facts(tested: Tested, targets: list[str]) -> Facts:
+    model, facts = tested.model, {"performance": tested.performance} | tested.errors.figures
+    if "worst_errors" in facts:
+        facts["mean_absolute_error"] = dict(zip(targets, facts["mean_absolute_error"], strict=True))
+        worst = facts["worst_errors"]
+        facts["worst_errors"] = [entry | {"target": targets[entry["target"]]} for entry in worst]
+    if isinstance(model, str):
+        return {"name": model} | facts
+    return {
         "inputs": len(model.encoding.columns),
         "hidden_layer_sizes": list(model.hidden_layer_sizes),
         "parameters": model.n_parameters,
-        "performance": tested.performance,
-    }
-    if isinstance(target, Labels):
-        return facts | classification_errors(tested.predictions, target.classes)
-    return facts | regression_errors(tested.predictions, targets or list(output_labels(model)))
+    } | facts
 
 
-def selection_facts(found: Findings, targets: list[str] | None = None) -> Facts:
-    path = found.path
-    has_costs = found.inputs.costs is not None
-    return {
+def selection_facts(
+    found: Findings, targets: list[str] | None = None, significance: Significance | None = None
+) -> Facts:
+    path, target = found.path, found.full.target
+    is_regression = target.link == "identity"
+    targets = targets or list(output_labels(found.full) if is_regression else target.names or "y")
+    facts: Facts = {
+        "targets": targets,
+        "task": "regression" if is_regression else "classification",
+        "rows": found.n_rows,
+        "test_rows": found.n_judged,
+        "split": found.split,
+        "measure": found.measure,
+        "drop_measure": found.measure,
         "learned": found.learned,
         "inputs": _ranked(found),
         "sizes": [
             {
                 "size": size,
                 "inputs": path.names(size),
-                "performance": found.performances[size],
-                "cost": path.cost(size) if has_costs else None,
+                "performance": path.performance(size),
+                "cost": None if path._inputs.costs is None else path.cost(size),
             }
             for size in sorted(path.sizes.tolist())
         ],
         "kept": found.kept,
+        "performance": found.tested["network"].performance,
         "max_drop": found.max_drop,
-        "loss_interval": [end if np.isfinite(end) else None for end in found.loss_interval],
-        "drop_measure": found.drop_measure,
+        "loss_interval": list(map(_finite, found.loss_interval)),
         "reasons": dict(found.reasons),
-        "full_network": network_facts(found.full, targets),
-        "network": network_facts(found.small, targets),
     }
+    for key, tested in found.tested.items():
+        scores = {} if found.measure in RATIOS else {"scores": {found.measure: tested.performance}}
+        facts[key] = network_facts(tested, targets) | scores
+    return facts if significance is None else _with_tests(facts, significance)
 
 
 def _ranked(found: Findings) -> list[Facts]:
     """The kept inputs first, and then by how long they survive. Sorting by relevance would put
     both of two duplicates at the end."""
-    path, relevance, inputs = found.path, found.relevance, found.inputs
+    path, inputs, shares = found.path, found.path._inputs, found.frequencies
     survival = Counter(name for size in path.sizes.tolist() for name in path.names(size))
     removal = {path.input_names[index]: step for step, index in enumerate(path.order.tolist())}
-    stand_ins, errors = path.stand_ins(len(found.kept)), relevance.stderr
-    columns = found.full.model.encoding.names
+    stand_ins, columns = path.stand_ins(len(found.kept)), found.full.encoding.names
     entries: list[Facts] = []
-    for index, name in enumerate(relevance.names):
+    for index, name in enumerate(path.input_names):
         stand_in = stand_ins.get(name)
         entries.append(
             {
                 "name": name,
-                "relevance": float(relevance.scores[index]),
-                "stderr": None if errors is None else float(errors[index]),
+                "relevance": float(found.relevance[index]),
+                "stderr": _finite(found.stderr[index]),
                 "kept": stand_in is None,
                 "mandatory": index in inputs.mandatory,
-                "frequency": float(found.frequencies[index]),
+                "frequency": None if shares is None else float(shares[index]),
                 "columns": [columns[column] for column in inputs.columns[index]],
                 "stand_ins": list(stand_in.inputs) if stand_in else [],
                 "stand_in_r2": stand_in and stand_in.r2,
@@ -108,6 +126,30 @@ def _ranked(found: Findings) -> list[Facts]:
 
     def need(entry: Facts) -> tuple[float, ...]:
         name = entry["name"]
-        return entry["kept"], survival[name], removal.get(name, np.inf), entry["relevance"]
+        return entry["kept"], survival[name], removal.get(name, math.inf), entry["relevance"]
 
     return sorted(entries, key=need, reverse=True)
+
+
+def _with_tests(facts: Facts, tests: Significance) -> Facts:
+    """The test's own estimate becomes the relevance, so that an input has one figure, which lies
+    in its interval."""
+    selected = tests.select(_FALSE_DISCOVERY_RATE)
+    width = 2 * NormalDist().inv_cdf(1 - tests.alpha / 2)
+    for entry in facts["inputs"]:
+        at = tests.names.index(entry["name"])
+        low, high = tests.intervals[at]
+        entry["relevance"], entry["stderr"] = float(tests.scores[at]), _finite((high - low) / width)
+        entry["interval"] = [_finite(low), _finite(high)]
+        entry["p_value"] = _finite(tests.p_values[at])
+        entry["significant"] = entry["name"] in selected
+    sets = [{"inputs": list(names), "p_value": _finite(p)} for names, p in tests.stand_ins.items()]
+    return facts | {
+        "confidence": 1 - tests.alpha,
+        "false_discovery_rate": _FALSE_DISCOVERY_RATE,
+        "stand_in_groups": sets,
+    }
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

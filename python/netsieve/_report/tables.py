@@ -16,57 +16,67 @@ def ranking_table(facts: Facts) -> Table:
     sizes = {entry["size"]: entry for entry in facts["sizes"]}
     exceptions, rows = _exchanges(facts), []
     for place, entry in enumerate(facts["inputs"], 1):
-        error = "" if entry["stderr"] is None else f" ± {entry['stderr']:.3f}"
         size, mark = sizes.get(place), "*" * (place in exceptions)
         row = {"#": str(place), "input": entry["name"]}
-        row["relevance"] = f"{entry['relevance']:z.3f}{error}"
+        row["relevance"] = _relevance(entry)
         row["performance"] = f"{mark}{size['performance']:z.3f}" if size else ""
         if facts["sizes"][0]["cost"] is not None:
             row["cost"] = f"{size['cost']:g}" if size else ""
         if "p_value" in entry:
-            row["p-value"] = f"{entry['p_value']:.2g}{'+' if entry['significant'] else ' '}"
-        if facts["learned"]:
+            mark = "+" if entry["significant"] else " "
+            row["p-value"] = _p_value(entry["p_value"]) + mark
+        if facts["learned"] and entry["frequency"] is not None:
             row["kept by"] = f"{entry['frequency']:.0%}"
+        if facts["learned"]:
             row["advice"] = _kept(entry, facts) if entry["kept"] else _dropped(entry, facts)
         rows.append(row)
     return [list(rows[0]), *(list(row.values()) for row in rows)]
 
 
 def ranking_key(facts: Facts) -> list[str]:
+    unit = "R²" if facts["task"] == "regression" else "log-loss ratio"
+    doubt = "± a standard error"
+    if "confidence" in facts:
+        doubt = f"with a {100 * facts['confidence']:g}% confidence interval"
     lines = [
-        "Relevance is what the full network loses without that one input, ± a standard error.",
-        "A row's performance is that of a network retrained on its input and those above it.",
+        f"Relevance is the {unit} that is lost on validation rows without that one input, {doubt}.",
+        f"A row's performance is the {unit} of a network with its input and those above it.",
     ]
-    if facts["learned"]:
-        lines.append("'Kept by' is the share of networks, fitted on other folds, that keep it too.")
+    if facts["learned"] and facts["inputs"][0]["frequency"] is not None:
+        lines.append("'Kept by' is the share of selections, repeated on other rows, that keep it.")
     if "false_discovery_rate" in facts:
         lines += [
             "The p-value tests that an input adds nothing, given all the others. A + marks those "
             f"selected at a false discovery rate of {facts['false_discovery_rate']:g}.",
-            "An input may be kept without a +: it then stands in for others, or the rows are few.",
+            "An input may be kept without a + if it is redundant with others, or rows are few.",
         ]
+        if any(entry["p_value"] is None for entry in facts["inputs"]):
+            lines.append("An input cannot be tested if the others determine it exactly.")
         lines += [
-            f"{_some(alike['inputs'])} stand in for each other, with p = {alike['p_value']:.2g} "
-            "together."
+            f"{_some(alike['inputs'])} are redundant with each other. Their joint p-value: "
+            f"{_p_value(alike['p_value'])}."
             for alike in facts["stand_in_groups"]
         ]
     return lines + [f"* Row {size}: with {change}." for size, change in _exchanges(facts).items()]
 
 
 def networks_table(facts: Facts) -> Table:
-    networks = {"full": facts.get("full_network"), "small": facts["network"]}
-    if networks["full"] is None:
-        networks = {"RBF network": facts["network"]}
-    columns = [dict(_measures(network)) for network in networks.values()]
-    return [["", *networks], *([key, *(c.get(key, "") for c in columns)] for key in columns[-1])]
+    """A column for each model. A teacher that is no network has its own, beside its surrogate."""
+    models = {"RBF network": facts["network"]}
+    if "model" in facts:
+        teacher = {facts["model"]["name"]: facts["model"]}
+        models = teacher | {"surrogate": facts["full_network"], "small": facts["network"]}
+    elif "full_network" in facts:
+        models = {"full": facts["full_network"], "small": facts["network"]}
+    columns = [dict(_measures(model, facts["measure"])) for model in models.values()]
+    return [["", *models], *([key, *(c.get(key, "") for c in columns)] for key in columns[-1])]
 
 
 def errors_table(network: Facts) -> Table:
     """The worst errors, or the confusion matrix with each class's count and recall."""
     if "worst_errors" in network:
-        return [["row", "target", "actual", "predicted"]] + [
-            [_place(e), e["target"], _number(e["actual"]), _number(e["predicted"])]
-            for e in network["worst_errors"]
+        return [["row", "target", "predicted − actual"]] + [
+            [_place(e), e["target"], _number(e["error"])] for e in network["worst_errors"]
         ]
     classes = network["classes"]
     called = classes if len(classes) <= _MOST_CLASSES else []
@@ -75,6 +85,19 @@ def errors_table(network: Facts) -> Table:
         [name, f"{count:,}", _share(recall), *(f"{n:,}" for n in row[: len(called)])]
         for name, count, recall, row in zip(*parts, strict=True)
     ]
+
+
+def _relevance(entry: Facts) -> str:
+    text = f"{entry['relevance']:z.3f}"
+    if entry["stderr"] is None:
+        return text
+    if "interval" in entry:
+        return "{} ({:z.3f} to {:z.3f})".format(text, *entry["interval"])
+    return f"{text} ± {entry['stderr']:.3f}"
+
+
+def _p_value(value: float | None) -> str:
+    return "cannot be tested" if value is None else f"{value:.2g}"
 
 
 def _place(error: Facts) -> str:
@@ -103,7 +126,7 @@ def _kept(entry: Facts, facts: Facts) -> str:
     covered = [o["name"] for o in dropped if _follows(o) and o["stand_ins"][0] == entry["name"]]
     if covered:
         return f"keep; it stands in for {_some(covered)}, which hides its relevance"
-    return "keep; it shows little here, but the rows could not vouch for dropping it"
+    return "keep; its relevance is small, but dropping it might lose more than is allowed"
 
 
 def _dropped(entry: Facts, facts: Facts) -> str:
@@ -130,17 +153,16 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
 
 
-def _measures(network: Facts) -> Iterator[tuple[str, str]]:
-    yield "columns", f"{network['inputs']:,}"
-    yield "hidden units", " + ".join(map(str, network["hidden_layer_sizes"])) or "0"
-    yield "parameters", f"{network['parameters']:,}"
+def _measures(network: Facts, measure: str) -> Iterator[tuple[str, str]]:
+    if "parameters" in network:
+        yield "columns", f"{network['inputs']:,}"
+        yield "hidden units", " + ".join(map(str, network["hidden_layer_sizes"])) or "0"
+        yield "parameters", f"{network['parameters']:,}"
     if "bytes" in network:
         yield f"bytes of flash in {network['dtype']}, at most", f"{network['bytes']:,}"
-    yield "performance", f"{network['performance']:z.3f}"
-    for name, score in network.get("scores", {}).items():
-        yield name, _number(score)
+    yield f"performance ({measure})", f"{network['performance']:z.3f}"
     for name, error in network.get("mean_absolute_error", {}).items():
-        yield f"mean error in {name}", _number(error)
+        yield f"mean absolute error in {name}", _number(error)
     if "accuracy" in network:
         yield "accuracy", _share(network["accuracy"])
         yield "base rate", _share(network["base_rate"])

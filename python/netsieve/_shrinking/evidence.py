@@ -1,122 +1,166 @@
-"""What a result keeps for the command and the report: a verdict, and a bounded sample."""
+"""What a result keeps for the command and the report: summaries of the rows, and no row."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import cycle, islice
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .. import _core
 from .._base.pickling import part
-from .._base.types import Floats, Indices
+from .._base.types import Data, Floats, Indices, Runtime
+from .._data.inputs import Inputs
 from .._data.table import Table
-from .._data.targets import Labels
+from .._data.targets import Target
 from .._model.model import Model
+from .._plots.effects import MOST_PANELS, Curve
 from .._relevance.elimination import Elimination
 from .._relevance.partial import PartialRetraining
 from .._relevance.path import EliminationPath
-from .._relevance.ranking import Relevance, relevance_of
-from .ladder import Ladder
+from .._relevance.problem import Problem
+from .._relevance.ranking import score_inputs
+from .._report.effects import curves_of
+from .._report.errors import Errors, errors_of
 from .notes import Note
 
-_MOST_ROWS = 2000
-# The networks that vote on the inputs are repaired on this many rows, and lose a third at a time.
-_VOTING_ROWS = 720
-_VOTING_STEP = 1 / 3
+_REFITTED_ROWS = 4000  # on which a network is repaired when an input leaves
+# Each vote on the inputs is an elimination on so many rows, a third of the inputs at a time.
+_VOTES, _VOTING_ROWS, _VOTING_STEP = 5, 720, 1 / 3
+
+
+class Judged(NamedTuple):
+    """The rows that judge, with all of X's columns."""
+
+    table: Table
+    y: Any
+    weights: Floats | None
+    rows: Indices  # positions in X, or in the X of validation_data
+
+
+class Scored(NamedTuple):
+    """One model on every judged row."""
+
+    target: Target
+    outputs: Floats
+    performance: float
+
+
+class Fold(NamedTuple):
+    """A full network, and rows as it encodes them."""
+
+    model: Model
+    fitted: Data
+    unseen: Data
 
 
 @part
 @dataclass(frozen=True, eq=False)
 class Evidence:
     notes: tuple[Note, ...]
-    vouched: bool  # whether the loss's interval ends within max_drop
     max_drop: float
-    measure: str  # the unit of performance and of max_drop
-    n_fitted: int
+    measure: str  # the unit of the performances and of max_drop
+    split: str  # "random", "time", "group" or "validation"
+    n_rows: int
     n_judged: int
-    # Some of the judged rows, as positions in X or in the X of validation_data.
-    rows: Indices
-    from_validation: bool
-    actual: NDArray[Any]
-    predicted: NDArray[Any]
-    probabilities: Floats | None
-    full_predicted: NDArray[Any]
-    full_probabilities: Floats | None
-    sample: dict[str, NDArray[Any]]  # the kept columns of those rows
-    relevance: Relevance  # of the full network, on the judged rows
-    frequencies: Floats  # for each input, the share of the folds that keep it at the chosen size
+    teacher: str | None  # its name, if it is no network
+    performances: dict[str, float]  # of "small", "full" and perhaps "teacher"
+    errors: dict[str, Errors]
+    relevance: Floats  # for each input
+    stderr: Floats
+    frequencies: Floats | None  # the share of the votes that keep each input
+    curves: tuple[Curve, ...]
 
     @classmethod
     def of(
         cls,
-        ladder: Ladder,
+        *,
         path: EliminationPath,
         size: int,
         small: Model,
-        notes: list[Note],
-        vouched: bool,
-        from_validation: bool,
+        judged: Judged,
+        scored: Mapping[str, Scored],
+        folds: Sequence[Fold],
+        notes: Sequence[Note],
+        max_drop: float,
+        measure: str,
+        split: str,
+        n_rows: int,
+        runtime: Runtime,
+        teacher: str | None = None,
+        vote: bool = False,
     ) -> "Evidence":
-        split, teacher, problem = ladder.start.split, ladder.start.teacher, ladder.problem
-        count = len(split.judged.positions)
-        rows = np.sort(np.random.default_rng(0).permutation(count)[:_MOST_ROWS])
-        shown, target = split.judged.take(rows), small.target
-        encoding, columns = problem.model.encoding, path.subset(size).tolist()
-        positions = encoding.locate(shown.table)
-        kept = shown.table.select([positions[at] or 0 for at in columns])
-        features = small.encoding.transform(kept, warn=False)
-        outputs = _core.predict(small.layers, features, target.link, problem.runtime)
-        full = teacher.reference.outputs(shown.table)
-        probabilities: list[Floats | None] = [None, None]
-        if isinstance(target, Labels):
-            probabilities = [target.probabilities(outputs), target.probabilities(full)]
-        judged = replace(problem, test=ladder.judged_rows)
+        """Voting repeats the elimination, so it is left to callers that will show it."""
+        inputs, columns = path._inputs, path.subset(size).tolist()
+        relevance, stderr = _cross_fitted_relevance(folds, inputs, runtime)
+        by_column = {c: relevance[at] for at, own in enumerate(inputs.columns) for c in own}
+        drawn = sorted(range(len(columns)), key=lambda at: -by_column[columns[at]])[:MOST_PANELS]
+        positions = folds[0].model.encoding.locate(judged.table)
+        kept = judged.table.select([positions[at] or 0 for at in columns])
         return cls(
             notes=tuple(notes),
-            vouched=vouched,
-            max_drop=ladder.options.max_drop,
-            measure=ladder.promise.judge.measure,
-            n_fitted=len(split.folds),
-            n_judged=count,
-            rows=shown.positions,
-            from_validation=from_validation,
-            actual=teacher.top.target.decode(ladder.judged_rows.targets[rows]),
-            predicted=target.decode(outputs),
-            probabilities=probabilities[0],
-            full_predicted=teacher.top.target.decode(full),
-            full_probabilities=probabilities[1],
-            sample={name: _values(kept, small, at) for at, name in enumerate(small.encoding.names)},
-            relevance=relevance_of(judged, PartialRetraining(), ladder.inputs, path._dependence),
-            frequencies=_frequencies(ladder, path, size),
+            max_drop=max_drop,
+            measure=measure,
+            split=split,
+            n_rows=n_rows,
+            n_judged=len(judged.rows),
+            teacher=teacher,
+            performances={role: float(own.performance) for role, own in scored.items()},
+            errors={
+                role: errors_of(own.target, judged.y, own.outputs, judged.weights, judged.rows)
+                for role, own in scored.items()
+            },
+            relevance=relevance,
+            stderr=stderr,
+            frequencies=_frequencies(folds, path, size, runtime) if vote else None,
+            curves=curves_of(small, kept, judged.weights, drawn),
         )
 
 
-def _values(table: Table, model: Model, position: int) -> NDArray[Any]:
-    """An ignored column may hold anything, such as names, and none of that is kept."""
-    is_used = model.encoding.columns[position].width
-    return table.values(position).copy() if is_used else np.zeros(table.n_rows)
+def _cross_fitted_relevance(
+    folds: Sequence[Fold], inputs: Inputs, runtime: Runtime
+) -> tuple[Floats, Floats]:
+    """Partial retraining's scores and their standard errors. Each network is repaired on its own
+    rows and measured on unseen ones. A score is relative to its fold's variation, so weighting
+    the folds by that pools their rows."""
+    found, shares = [], []
+    for model, fitted, unseen in folds:
+        weights = np.ones(len(unseen.targets)) if unseen.weights is None else unseen.weights
+        repaired = fitted.sample(_REFITTED_ROWS)
+        if np.ptp(unseen.targets[weights > 0], axis=0).any():
+            problem, own = Problem(model, repaired, unseen, runtime, 0), _inputs_of(model, inputs)
+            found.append(
+                score_inputs(problem, PartialRetraining(), problem.original, own, range(len(own)))
+            )
+            centred = unseen.targets - np.average(unseen.targets, 0, weights)
+            shares.append(np.square(centred).sum(axis=1) @ weights)
+    if not found:
+        return np.zeros(len(inputs)), np.full(len(inputs), np.nan)
+    shared = np.array(shares) / sum(shares)
+    variances = [np.zeros(len(inputs)) if f.stderr is None else f.stderr**2 for f in found]
+    return shared @ np.array([f.values for f in found]), np.sqrt(shared**2 @ np.array(variances))
 
 
-def _frequencies(ladder: Ladder, path: EliminationPath, size: int) -> Floats:
-    """Each fold's network is cut to this size by plain partial retraining on its own rows."""
-    inputs, real, folds = ladder.inputs, ladder.real_rows, ladder.start.split.folds
-    if size == len(inputs):
-        return np.ones(size)
-    problem, members = ladder.problem, ladder.start.teacher.members
-    votes, rng = [], np.random.default_rng(problem.seed)
-    for index, fold in enumerate(np.unique(folds)):
-        model = replace(problem.model, layers=members[index]) if members else problem.model
-        rows = real.rows(rng.permutation(np.flatnonzero(folds != fold))[:_VOTING_ROWS])
-        if not np.ptp(rows.targets, axis=0).any():
-            continue
-        is_used = np.asarray(model.layers[0].weights.any(axis=1))
-        used = np.array([is_used[part].any() for part in inputs.features])
+def _frequencies(
+    folds: Sequence[Fold], path: EliminationPath, size: int, runtime: Runtime
+) -> Floats:
+    """The folds' networks in turn are cut to this size, each on a sample of its own rows."""
+    votes, rng, everything = [], np.random.default_rng(0), np.arange(len(path.input_names))
+    for model, fitted, _ in islice(cycle(folds), _VOTES):
+        count, inputs = len(fitted.targets), _inputs_of(model, path._inputs)
+        rows = fitted.rows(rng.permutation(count)[: min(_VOTING_ROWS, count - count // _VOTES)])
+        is_read = np.asarray(model.layers[0].weights.any(axis=1))
+        used = np.array([is_read[features].any() for features in inputs.features])
         used[list(inputs.mandatory)] = True
-        if used.sum() <= size:
+        if used.sum() <= size < len(everything):
             votes.append(used)
-            continue
-        own = replace(problem, model=model, train=rows, test=rows)
-        elimination = Elimination(own, PartialRetraining(), inputs, _VOTING_STEP)
-        kept = elimination.run(path._dependence, size)._step(size).present
-        votes.append(np.isin(np.arange(len(inputs)), kept))
+        elif size < len(everything) and np.ptp(rows.targets, axis=0).any():
+            problem = Problem(model, rows, rows, runtime, 0)
+            elimination = Elimination(problem, PartialRetraining(), inputs, _VOTING_STEP)
+            kept = elimination.run(path._dependence, size)._step(size).present
+            votes.append(np.isin(everything, kept))
     return np.asarray(np.mean(votes or [np.isin(path.input_names, path.names(size))], axis=0))
+
+
+def _inputs_of(model: Model, inputs: Inputs) -> Inputs:
+    """Each fold's network may have screened out other columns."""
+    return replace(inputs, features=tuple(map(model.encoding.features_of, inputs.columns)))

@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .. import _core
+from .._base.files import write_atomically
 from .._base.pickling import HoldsParts, public
 from .._base.printing import as_frame, as_text
 from .._base.types import Floats, Indices
@@ -21,9 +22,10 @@ from .._network.network import Network
 from .._plots.networks import plot_shrink
 from .._relevance.path import EliminationPath
 from .._relevance.stand_ins import StandIn
-from .._report.errors import Predictions
-from .._report.findings import Findings, Tested
+from .._report.findings import Findings, Tested, selection_facts
+from .._report.verdict import CLAIMS
 from .evidence import Evidence
+from .migration import without_rows
 from .notes import Note
 
 
@@ -38,7 +40,7 @@ class ShrinkResult(HoldsModel, HoldsParts):
         The small network. It takes only the kept columns.
     full_network : Network
         The network that the loss is measured against. If ``model`` was no network, the loss is
-        measured against ``model``, and this is the network that was taught to stand in for it.
+        measured against ``model``, and this is its surrogate: a network trained to imitate it.
     inputs : ndarray
         The ascending indices of X's kept columns.
     names : list of str
@@ -67,7 +69,7 @@ class ShrinkResult(HoldsModel, HoldsParts):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A result from before ``learned`` has only its performance to go by."""
-        super().__setstate__({"learned": state["full_performance"] > 0} | state)
+        super().__setstate__(without_rows({"learned": state["full_performance"] > 0} | state))
 
     @property
     def stand_ins(self) -> dict[str, StandIn]:
@@ -104,25 +106,41 @@ class ShrinkResult(HoldsModel, HoldsParts):
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file with the verdict, the errors, the inputs and their effects."""
-        from .._report.library import write_report
+        from .._report.sections import selection_page
 
-        evidence = evidence_of(self)
-        argument = "validation_data" if evidence.from_validation else "X"
-        write_report(path, findings_of(self), evidence.n_fitted, evidence.n_judged, argument)
+        found = findings_of(self)
+        facts = selection_facts(found)
+        argument = "validation_data" if found.split == "validation" else "X"
+        title = f"What {', '.join(facts['targets'])} needs"
+        html = selection_page(title, found, facts, f"Rows are counted from 0, in {argument}.")
+        write_atomically(path, html.encode(errors="replace"))
 
     def __repr__(self) -> str:
-        networks = (self.full_network, self.network)
-        columns: dict[str, list[Any]] = {
-            "": ["full", "small"],
-            "inputs": [len(self.path.input_names), len(self.names)],
-            "hidden units": [network.hidden_layer_sizes for network in networks],
-            "parameters": [network.n_parameters for network in networks],
-            "held-out performance": [self.full_performance, self.performance],
-        }
+        evidence, networks = self._evidence, (self.full_network, self.network)
+        measure = evidence.measure if evidence else "performance"
+        rows: list[list[Any]] = [
+            [name, len(inputs), network.hidden_layer_sizes, network.n_parameters, performance]
+            for name, inputs, network, performance in zip(
+                ("full", "small"),
+                (self.path.input_names, self.names),
+                networks,
+                (self.full_performance, self.performance),
+                strict=True,
+            )
+        ]
+        if evidence and evidence.teacher:
+            rows[0][0], rows[0][-1] = "surrogate", evidence.performances["full"]
+            rows.insert(0, [evidence.teacher, rows[0][1], "", "", self.full_performance])
+        header = ("", "inputs", "hidden units", "parameters", f"validation {measure}")
+        columns = dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
         title = f"keeping {', '.join(self.names)}" if self.learned else "with nothing learned"
         lines = [as_text(f"ShrinkResult, {title}", columns)]
-        if self._evidence:
-            lines.append("Loss on new rows: {:.4f} to {:.4f} (90%)".format(*self.loss_interval))
+        if evidence:
+            low, high = self.loss_interval
+            lines.append(
+                f"Loss on {CLAIMS[evidence.split]}: {low:z.4f} to {high:z.4f} (90% confidence "
+                f"interval, from {evidence.n_judged:,} rows)"
+            )
             lines += [f"Note: {note.text}." for note in self._notes]
         return "\n".join(lines)
 
@@ -152,33 +170,39 @@ class ShrinkResult(HoldsModel, HoldsParts):
         return table.select([positions[index] or 0 for index in self.inputs])
 
 
-def evidence_of(result: ShrinkResult) -> Evidence:
-    if result._evidence is None:
-        raise ValueError(
-            "this result was pickled by an earlier release, which kept no held-out rows; run "
-            "shrink again"
-        )
-    return result._evidence
-
-
 def findings_of(result: ShrinkResult) -> Findings:
     """What the report and the command show."""
-    e, path = evidence_of(result), result.path
-    full = Predictions(e.rows, e.actual, e.full_predicted, e.full_probabilities)
-    small = Predictions(e.rows, e.actual, e.predicted, e.probabilities)
+    if (evidence := result._evidence) is None:
+        raise ValueError(
+            "this result was pickled by the first release, which kept nothing for a report; run "
+            "shrink again"
+        )
+    small, full = model_of(result.network), model_of(result.full_network)
+    models: dict[str, tuple[str, Model | str]] = {
+        "teacher": ("model", evidence.teacher or ""),
+        "full": ("full_network", full),
+        "small": ("network", small),
+    }
     return Findings(
-        full=Tested(model_of(result.full_network), result.full_performance, full),
-        small=Tested(model_of(result.network), result.performance, small),
-        sample=e.sample,
-        inputs=path._inputs,
-        path=path,
-        performances={size: path.performance(size) for size in path.sizes.tolist()},
+        small=small,
+        full=full,
+        tested={
+            key: Tested(model, evidence.performances[role], evidence.errors[role])
+            for role, (key, model) in models.items()
+            if role in evidence.errors
+        },
+        path=result.path,
         kept=result.names,
-        relevance=e.relevance,
-        frequencies=e.frequencies,
+        relevance=evidence.relevance,
+        stderr=evidence.stderr,
+        frequencies=evidence.frequencies,
+        curves=evidence.curves,
         learned=result.learned,
-        max_drop=e.max_drop,
+        max_drop=evidence.max_drop,
         loss_interval=result.loss_interval,
-        drop_measure=e.measure,
-        reasons={n.code: n.text for n in e.notes if n.code not in ("table", "not_learned")},
+        measure=evidence.measure,
+        n_rows=evidence.n_rows,
+        n_judged=evidence.n_judged,
+        split=evidence.split,
+        reasons={n.code: n.text for n in evidence.notes if n.code not in ("table", "not_learned")},
     )

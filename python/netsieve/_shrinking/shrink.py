@@ -2,13 +2,19 @@
 
 from typing import Any
 
+import numpy as np
+
+from .. import _core
 from .._base.runtime import generator_for
 from .._base.types import RandomState
+from .._model.model import Model
 from .._network import network_of
-from .evidence import Evidence
+from .._relevance.path import EliminationPath
+from .._relevance.problem import Stage
+from .evidence import Evidence, Fold, Judged, Scored
 from .judge import Verdict
 from .ladder import Ladder
-from .notes import notes_on_size, notes_on_table, notes_on_teacher, warn_of
+from .notes import Note, notes_on_size, notes_on_table, notes_on_teacher, warn_of
 from .options import Options, Rows, SizeLimit
 from .promise import SHARE, has_learned
 from .result import ShrinkResult
@@ -147,7 +153,6 @@ def shrink_with(
         notes += notes_on_size(ladder, size, small if prune else None, verdict, limit)
     if check_table:
         notes += notes_on_table(rows, options, small.target.link != "identity")
-    vouched = verdict.vouches_for(options.max_drop)
     return ShrinkResult(
         network=network_of(small),
         full_network=network_of(teacher.full),
@@ -158,9 +163,48 @@ def shrink_with(
         full_performance=promise.judge.full_performance,
         learned=learned,
         loss_interval=(float(verdict.low), float(verdict.high)),
-        _evidence=Evidence.of(
-            ladder, path, size, small, notes, vouched, validation_data is not None
-        ),
+        _evidence=_evidence(ladder, path, size, small, verdict, notes, rows, not prune),
+    )
+
+
+def _evidence(
+    ladder: Ladder,
+    path: EliminationPath,
+    size: int,
+    small: Model,
+    verdict: Verdict,
+    notes: list[Note],
+    rows: Rows,
+    vote: bool,
+) -> Evidence:
+    split, teacher, judge = ladder.start.split, ladder.start.teacher, ladder.promise.judge
+    held, top, runtime = split.judged, ladder.problem.model, ladder.problem.runtime
+    positions = top.encoding.locate(held.table)
+    kept = held.table.select([positions[at] or 0 for at in path.subset(size)])
+    features = small.encoding.transform(kept, warn=False)
+    outputs = _core.predict(small.layers, features, small.target.link, runtime)
+    reference = Scored(top.target, teacher.reference.outputs(held.table), judge.full_performance)
+    scored = {"small": Scored(small.target, outputs, verdict.performance), "full": reference}
+    if not teacher.is_network:
+        layers = teacher.full.layers
+        outputs = _core.predict(layers, ladder.judged_rows.features, top.target.link, runtime)
+        own = ladder.promise.verdict(Stage(np.arange(top.encoding.width), layers)).performance
+        scored |= {"teacher": reference, "full": Scored(top.target, outputs, own)}
+    return Evidence.of(
+        path=path,
+        size=size,
+        small=small,
+        judged=Judged(held.table, held.y, held.weights, held.positions),
+        scored=scored,
+        folds=[Fold(top, ladder.real_rows, ladder.judged_rows)],
+        notes=notes,
+        max_drop=ladder.options.max_drop,
+        measure=judge.measure,
+        split="random" if rows.validation_data is None else "validation",
+        n_rows=len(split.folds) + len(held.positions),
+        runtime=runtime,
+        teacher=None if teacher.is_network else type(ladder.options.model).__name__,
+        vote=vote,
     )
 
 
