@@ -420,7 +420,7 @@ def test_a_label_spelled_otherwise_once_is_no_class(read, slip):
     once = table.assign(y=table.y.mask(table.index == first, slip))
     assert_same(read(saved(once))[0], table)
     once.loc[second, "y"] = slip
-    assert f"'high' and {slip!r} are two classes" in read(saved(once))[1]
+    assert_same(read(saved(once), "--labels", "ignore-case")[0], table)
 
 
 @pytest.mark.parametrize("form", ["%Q", "%d%d"])

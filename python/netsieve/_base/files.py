@@ -2,10 +2,39 @@
 
 import os
 import shutil
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+
+class _Terminated(BaseException):
+    pass
+
+
+@contextmanager
+def unwinding_on_sigterm() -> Iterator[None]:
+    """SIGTERM still ends the process, but only after the ``finally`` clauses in this block have
+    run. An application's own handler is left alone."""
+
+    def unwind(*_: object) -> None:
+        raise _Terminated
+
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    except _Terminated:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTERM)
+        raise SystemExit(128 + signal.SIGTERM) from None  # process 1 ignores the signal
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 @contextmanager
@@ -19,21 +48,22 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         return
     destination = Path(os.path.realpath(given))
     draft = destination.with_name(f".netsieve-{os.urandom(8).hex()}.tmp")
-    try:
-        with draft.open("xb") as file:
-            if destination.exists():
-                shutil.copymode(destination, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, destination)
-    except OSError as error:
-        if str(error.filename) != str(draft):
-            raise
-        raise OSError(error.errno, error.strerror, str(given)) from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+    with unwinding_on_sigterm():
+        try:
+            with draft.open("xb") as file:
+                if destination.exists():
+                    shutil.copymode(destination, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, destination)
+        except OSError as error:
+            if str(error.filename) != str(draft):
+                raise
+            raise OSError(error.errno, error.strerror, str(given)) from None
+        finally:
+            if draft.exists():
+                draft.unlink()
 
 
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:

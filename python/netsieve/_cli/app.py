@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import click
 
+from .._base.files import unwinding_on_sigterm
 from .._core import __version__
 from .commands.export import export
 from .commands.predict import predict
@@ -37,7 +38,7 @@ def run(arguments: Sequence[str] | None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings():
+        with unwinding_on_sigterm(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: warn_of(message)
             netsieve.main(arguments, "netsieve", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:

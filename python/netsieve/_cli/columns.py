@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._base.types import Floats
 from .._data import kinds
-from .._data.cells import GAPS, NUMERIC_GAPS, TRUTHS
+from .._data.cells import GAPS, TRUTHS, folded, listed, tidy
 from .reading import Sheet
 from .reading.arrow import Mask
 from .reading.header import parse_place
@@ -21,6 +21,7 @@ class LeftOut(NamedTuple):
     remedy: str = ""
 
 
+_CODES_LIKE_GAPS = {"na", "nat", "null"}
 _ROW_NUMBERS = LeftOut("row numbers or ids", "--keep uses it")
 _IDENTIFIERS = {
     "counter": _ROW_NUMBERS,
@@ -55,7 +56,7 @@ def read_input(sheet: Sheet, name: str, *, categorical: bool, kept: bool) -> Any
     return (not kept and _as_identifier(sheet, name, values)) or pd.Series(values)
 
 
-def read_target(sheet: Sheet, name: str, task: str) -> Any:
+def read_target(sheet: Sheet, name: str, task: str, labels: str | None) -> Any:
     """A Series of numbers or labels, with gaps where a row has no target."""
     numbers = sheet.try_numbers(name)
     is_binary = np.isin(numbers.values[~np.isnan(numbers.values)], (0, 1)).all()
@@ -68,6 +69,8 @@ def read_target(sheet: Sheet, name: str, task: str) -> Any:
     words = {text.lower() for text in counts if text is not None}
     if words <= TRUTHS.keys() and task != "regression":
         return pd.Series(numbers.values).map({0.0: False, 1.0: True})
+    if task != "regression" and numbers.odd.any() and not kinds.holds_numbers(counts):
+        texts = _with_codes_like_gaps(sheet, name, texts, labels == "exact")
     if task == "classification":
         return _codes(sheet, name, texts).astype(object)
     if task == "regression" or not numbers.odd.any() or kinds.holds_numbers(counts):
@@ -83,9 +86,35 @@ def lacks_target(sheet: Sheet, name: str) -> Mask:
     lacking: Mask = np.isnan(numbers.values) & ~numbers.odd
     if lacking.any():
         cells, codes = sheet.take(lacking).distinct(name)
-        may_be_label = [(cell or "").strip().lower() in NUMERIC_GAPS - GAPS for cell in cells]
-        lacking[lacking] = ~np.array(may_be_label)[codes]
+        has_numbers = not (numbers.odd.any() or lacking.all())
+        gaps = GAPS if has_numbers else GAPS - _CODES_LIKE_GAPS
+        lacking[lacking] = np.array([folded(cell or "") in gaps for cell in cells])[codes]
     return lacking
+
+
+def _with_codes_like_gaps(sheet: Sheet, name: str, texts: Any, is_exact: bool) -> Any:
+    """NA beside EU and AS may be North America, and Na beside Mg sodium. Among words it is R's
+    gap."""
+    cells, positions = sheet.distinct(name)
+    others = set(texts.tolist()) - {None}
+    for at, cell in enumerate(tidy(cell or "") for cell in cells):
+        if cell.lower() not in _CODES_LIKE_GAPS:
+            continue
+        alike = [label for label in others if _is_code_like(label, cell)]
+        if is_exact:
+            texts[positions == at] = cell
+        elif len(alike) > len(others) / 2:
+            raise ValueError(
+                f"{name!r} holds {cell!r} beside {listed(sorted(alike), 3)}; pass --missing {cell} "
+                "if it marks a gap, or --labels exact if it is a class"
+            )
+    return texts
+
+
+def _is_code_like(label: str, code: str) -> bool:
+    if label.lower() in ("yes", "no") or not re.fullmatch(r"[A-Za-z]{2,5}", label):
+        return False
+    return label.isupper() if code.isupper() else len(label) == len(code)
 
 
 def _useless_text(counts: Counter[str | None], *, is_wanted: bool) -> LeftOut | None:

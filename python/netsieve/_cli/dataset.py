@@ -122,7 +122,8 @@ def _load(source: Source, request: Request, dialect: Dialect) -> Dataset:
             left_out[name] = "used to split the rows"
 
     named = {*targets, *kept, *declared, time, group}
-    columns = [name for name in header.names if name in named or name not in header.no_inputs]
+    unread = {*header.no_inputs, *left_out} - named
+    columns = [name for name in header.names if name not in unread]
     sheet, y, task, multiples, n_rows = labelled_rows(source, targets, columns, request)
     X = _inputs(sheet, targets, left_out, kept, declared)
     _check_last_row(sheet, X, y)

@@ -30,6 +30,7 @@ class Dialect:
     missing: tuple[str, ...] = ()
     quotes: bool | None = None
     sheet: str | None = None
+    is_mark_given: bool = False  # for this file, and not just remembered by a model
 
     @cached_property
     def gaps(self) -> frozenset[str]:
@@ -44,7 +45,8 @@ def dialect_of(given: dict[str, Any]) -> Dialect:
     if thousands is not None and thousands == decimal:
         raise click.UsageError("--decimal and --thousands must differ")
     implied = {",": ".", ".": ",", None: None}[thousands]
-    return gather(Dialect, given | {"decimal": decimal or implied})
+    mark = decimal or implied
+    return gather(Dialect, given | {"decimal": mark, "is_mark_given": bool(mark)})
 
 
 def remembering(network: Any, dialect: Dialect) -> Any:
@@ -56,7 +58,7 @@ def remembering(network: Any, dialect: Dialect) -> Any:
     reading = {
         key: list(value) if key == "missing" else value
         for key, value in asdict(dialect).items()
-        if value != usual[key]
+        if key in _IS_VALID and value != usual[key]
     }
     return network_of(replace(model_of(network), reading=reading))
 

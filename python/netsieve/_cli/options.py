@@ -52,6 +52,11 @@ fitting = together(
         default="auto",
         help="auto classifies text and two-valued targets.",
     ),
+    click.option(
+        "--labels",
+        type=click.Choice(["exact", "ignore-case"]),
+        help="Whether Yes and yes are two classes, or one. With exact, NA is one too.",
+    ),
     columns("--ignore", "Leave this column out."),
     columns("--keep", "Never drop this column."),
     columns("--categorical", "Read this column as categories."),

@@ -16,14 +16,13 @@ def check_outputs(outputs: Mapping[str, str | None], *inputs: str) -> None:
         if given is None:
             continue
         path = Path(os.path.realpath(given))
-        is_table = path.suffix.lower() in (".csv", ".tsv", ".parquet", ".pq")
         if given == "-":
             raise ValueError(f"{option} needs the name of a file, not -")
         if path.is_dir() or given.endswith(("/", os.sep)):
             raise ValueError(f"{option} is {given!r}, a folder; add the file's name")
         if path.is_file() and any(_is_same(path, other) for other in inputs):
             raise ValueError(f"{option} would overwrite the input {given!r}; choose another name")
-        if is_table and any(Path(os.path.realpath(other)) in path.parents for other in inputs):
+        if any(_is_among(path, Path(other)) for other in inputs if os.path.isdir(other)):
             raise ValueError(f"{option} would put {given!r} among the input's files; move it out")
         if (other := earlier.setdefault(str(path), option)) != option:
             raise ValueError(f"{other} and {option} are the same file")
@@ -33,6 +32,17 @@ def check_outputs(outputs: Mapping[str, str | None], *inputs: str) -> None:
             raise ValueError(f"{option} is {given!r}, but its folder does not exist")
         if not all(os.access(place, os.W_OK) for place in (path.parent, path) if place.exists()):
             raise ValueError(f"{option} is {given!r}, which you may not write to")
+
+
+def _is_among(path: Path, folder: Path) -> bool:
+    """Whether the file is one of the folder's table, or would be read with it from now on."""
+    from .reading.folder import is_table_name, table_files
+
+    own = table_files(folder)[0]
+    parents = {file.parent.resolve() for file in own} | {folder.resolve()}
+    if path.is_file() and any(map(path.samefile, own)):
+        return True
+    return is_table_name(path) and not parents.isdisjoint(path.parents)
 
 
 def _is_same(path: Path, other: str) -> bool:

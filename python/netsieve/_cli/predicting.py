@@ -1,5 +1,6 @@
 """A file's columns, read for a saved network."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -18,6 +19,7 @@ from .dialect import dialects_for
 from .messages import note
 from .reading import Header, Reservoir, Sheet, Source, plain_errors
 from .reading.header import parse_place
+from .reading.sheet import AmbiguousError
 
 Inputs: TypeAlias = dict[str, NDArray[Any]]  # by the network's own names, in its order
 
@@ -55,6 +57,8 @@ def input_batches(
             first = next(batches, None)
             if first is None:
                 raise ValueError("the file has no rows of data")
+        except AmbiguousError:
+            raise
         except ValueError as error:
             errors.append(f"{error}{f' (read with {flags}, as in fitting)' * bool(flags)}")
             source.tally.clear()
@@ -97,6 +101,12 @@ def _locate(network: HasEnds, header: Header) -> list[str | None]:
     """The file's name for each of the network's columns; None for one that it ignores."""
     encoding, names = ends_of(network).encoding, header.names
     found = [header.match(tidy(column.name)) for column in encoding.columns]
+    # A column that is one input's by its very name does not pass for another's too.
+    counts = Counter(found)
+    found = [
+        name if counts[name] == 1 or name == tidy(column.name) else None
+        for column, name in zip(encoding.columns, found, strict=True)
+    ]
     lacking = [
         c.name for c, name in zip(encoding.columns, found, strict=True) if c.width and not name
     ]

@@ -8,6 +8,7 @@ class Request:
     file: str
     target: tuple[str, ...]
     task: str
+    labels: str | None
     ignore: tuple[str, ...]
     categorical: tuple[str, ...]
     keep: tuple[str, ...]

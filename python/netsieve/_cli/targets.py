@@ -11,7 +11,7 @@ from .._base.types import Floats
 from .._data.cells import folded, listed
 from .._data.targets import is_classification
 from .columns import lacks_target, read_target
-from .messages import note, warn
+from .messages import note
 from .reading import Reservoir, Sheet, Source
 from .request import Request
 
@@ -41,17 +41,17 @@ def labelled_rows(
     reservoir = Reservoir(size, request.seed, classes)
     for sheet in source.sheets(columns):
         lacking = np.any([lacks_target(sheet, name) for name in names], axis=0)
-        source.tally.note(_NO_TARGET, rows=sheet.rows[lacking])
+        source.tally.warn(_NO_TARGET, rows=sheet.rows[lacking])
         reservoir.add(sheet.take(~lacking))
     _check_count(reservoir.seen)
     sheet, weights = reservoir.draw(keeps_rare=True)
-    y = _read(sheet, names, task)
+    y = _read(sheet, names, task, request.labels)
     if weights is not None and not is_classification(y.dropna().infer_objects(), task):
         sheet, weights = reservoir.draw()
-        y = _read(sheet, names, task)
+        y = _read(sheet, names, task, request.labels)
 
     lacking = y.isna().any(axis=1).to_numpy()
-    source.tally.note(_NO_TARGET, rows=sheet.rows[lacking])
+    source.tally.warn(_NO_TARGET, rows=sheet.rows[lacking])
     source.tally.say()
     if reservoir.seen > size:
         note(
@@ -63,7 +63,9 @@ def labelled_rows(
     y = y[~lacking].reset_index(drop=True).infer_objects()
     _check_count(len(y))
     for name in names:
-        y[name] = _checked(y[name], may_be_classes=task == "auto" and len(names) == 1)
+        y[name] = _checked(
+            y[name], request.labels, may_be_classes=task == "auto" and len(names) == 1
+        )
     y = y if len(names) > 1 else y[names[0]]
     return Labelled(
         sheet.take(~lacking),
@@ -79,14 +81,14 @@ def _check_count(rows: int) -> None:
         raise ValueError(f"only {rows} row(s) have a target, and {LEAST_ROWS} are needed")
 
 
-def _read(sheet: Sheet, names: list[str], task: str) -> Any:
-    y = pd.DataFrame({name: read_target(sheet, name, task) for name in names})
+def _read(sheet: Sheet, names: list[str], task: str, labels: str | None) -> Any:
+    y = pd.DataFrame({name: read_target(sheet, name, task, labels) for name in names})
     if len(names) > 1 and (task == "classification" or (y.dtypes != np.float64).any()):
         raise ValueError("several targets must all be numbers to regress; classify one at a time")
     return y
 
 
-def _checked(y: Any, *, may_be_classes: bool) -> Any:
+def _checked(y: Any, spelling: str | None, *, may_be_classes: bool) -> Any:
     distinct = y.nunique()
     if distinct == 1:
         raise ValueError(f"the target {y.name!r} is the same in every row")
@@ -96,7 +98,7 @@ def _checked(y: Any, *, may_be_classes: bool) -> Any:
                 f"the target {y.name!r} has {distinct:,} different labels in {len(y):,} rows, "
                 "which is too many for classes"
             )
-        y = _without_slips(y)
+        y = _one_spelling_each(y, spelling)
         labels = sorted(map(str, y.unique()))
         note(f"{y.name!r} has {len(labels):,} classes: {listed(labels, 12)}")
     elif may_be_classes and distinct <= 10 and (y % 1 == 0).all():
@@ -109,20 +111,19 @@ def _checked(y: Any, *, may_be_classes: bool) -> Any:
     return y
 
 
-def _without_slips(y: Any) -> Any:
-    """Labels that differ only in case or a full stop may be two classes, as AA and Aa are. But one
-    that occurs once is a slip of the other."""
-    counts, families, slips = y.value_counts(), defaultdict(list), {}
-    for label in counts.index:
+def _one_spelling_each(y: Any, labels: str | None) -> Any:
+    """Labels that differ only in case or a full stop may be two classes, as AA and Aa are, so the
+    user must say. But one that occurs once is a slip of the other."""
+    counts, families, merged = y.value_counts(), defaultdict(list), {}
+    for label in counts.index if labels != "exact" else ():
         families[folded(unicodedata.normalize("NFKC", str(label))).rstrip(".")].append(label)
     for usual, *others in families.values():
         for label in others:
-            if counts[label] == 1 < counts[usual]:
-                slips[label] = usual
-                note(f"read the one {label!r} in {y.name!r} as {usual!r}")
-            else:
-                warn(
-                    f"{usual!r} and {label!r} are two classes of {y.name!r}; if they are the same, "
-                    "write them alike"
+            if not (labels or counts[label] == 1 < counts[usual]):
+                raise ValueError(
+                    f"{y.name!r} holds both {usual!r} and {label!r}; pass --labels ignore-case if "
+                    "they are one class, or --labels exact if they are two"
                 )
-    return y.replace(slips) if slips else y
+            merged[label] = usual
+            note(f"read {label!r} in {y.name!r} as {usual!r}")
+    return y.replace(merged) if merged else y

@@ -1,20 +1,22 @@
 """Predictions as columns, and batches of those as CSV or Parquet."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Iterator
+from itertools import chain, starmap
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .messages import warn
 from .predicting import Inputs
-from .reading.arrow import Array, as_arrow, as_text, is_text, matches, strings, take
+from .reading.arrow import Array, as_arrow, as_text, is_numeric, matches, strings, take
 
 Columns: TypeAlias = list[tuple[str, Array]]
 
-_FORMULA = r"^[\s\v\p{Z}]*[-=+@]"
-_SIGNED_NUMBER = r"^\s*[-+][0-9]*\.?[0-9]+([eE][-+]?[0-9]+)?\s*$"
+# Signs alone, such as + or +/-, are text to a spreadsheet, and -5% is a number.
+_FORMULA = r'(?s)^[\s\v\p{Z}]*[-=+@].*[\pL\pN"]'
+_SIGNED_NUMBER = r"^\s*[-+][$€£¥₹]?[0-9.,]+([eE][-+]?[0-9]+)? ?[%€]?\s*$"
 
 
 def predicted(
@@ -47,7 +49,7 @@ def _labels(labels: list[Any]) -> Array:
     return as_arrow(values) if is_plain else strings(list(map(str, labels)))
 
 
-def write_parquet(file: BinaryIO, batches: Iterator[Columns]) -> None:
+def write_parquet(file: Any, batches: Iterator[Columns]) -> None:
     import pyarrow.parquet as pq
 
     tables = (
@@ -62,28 +64,32 @@ def write_parquet(file: BinaryIO, batches: Iterator[Columns]) -> None:
             writer.write_table(table.cast(first.schema))
 
 
-def write_csv(file: BinaryIO, batches: Iterator[Columns]) -> None:
+def write_csv(file: Any, batches: Iterator[Columns]) -> None:
     first = next(batches)
-    _write_lines(file, (strings([name]) for name, _ in first))
+    _write_lines(file, [(name, strings([name])) for name, _ in first])
     for batch in chain([first], batches):
-        _write_lines(file, (values for _, values in batch))
+        _write_lines(file, batch)
 
 
-def _write_lines(file: BinaryIO, columns: Iterable[Array]) -> None:
+def _write_lines(file: BinaryIO, columns: Columns) -> None:
     comma, line_end = strings([",", "\n"])
-    lines = pc.binary_join_element_wise(*map(_as_cells, columns), comma)
+    lines = pc.binary_join_element_wise(*starmap(_as_cells, columns), comma)
     one_list = pa.ListArray.from_arrays(as_arrow(np.array([0, len(lines)], np.int32)), lines)
     file.write(pc.binary_join(one_list, line_end)[0].as_buffer())
     file.write(b"\n")
 
 
-def _as_cells(values: Array) -> Array:
-    """An apostrophe keeps a spreadsheet from running text as a formula."""
-    if not is_text(values):
-        return as_text(values)
+def _as_cells(name: str, values: Array) -> Array:
     cells = as_text(values)
-    if (is_formula := matches(cells, _FORMULA)).any():
-        cells = _enclosed(cells, is_formula & ~matches(cells, _SIGNED_NUMBER), "'", "")
+    if is_numeric(values):
+        return cells
+    is_formula = matches(cells, _FORMULA)
+    if is_formula.any() and (is_formula := is_formula & ~matches(cells, _SIGNED_NUMBER)).any():
+        cells = _enclosed(cells, is_formula, "'", "")
+        warn(
+            f"text in {name!r} that a spreadsheet would run as a formula was given a leading "
+            "apostrophe; Parquet output keeps it as it is"
+        )
     if (needs_quotes := matches(cells, r'[",\r\n]')).any():
         cells = _enclosed(pc.replace_substring(cells, '"', '""'), needs_quotes, '"', '"')
     return cells

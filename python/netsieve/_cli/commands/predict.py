@@ -1,5 +1,6 @@
 """``netsieve predict``."""
 
+import gzip
 import sys
 import warnings
 from collections.abc import Iterator
@@ -58,13 +59,19 @@ def predict(
                 *((f"{'predicted ' * (name in copied)}{name}", values) for name, values in made),
             ]
 
-    write = write_parquet if Path(out or "").suffix.lower() in (".parquet", ".pq") else write_csv
+    suffix = Path(out or "").suffix.lower()
+    write = write_parquet if suffix in (".parquet", ".pq") else write_csv
     with plain_errors(), warnings.catch_warnings():
         warnings.simplefilter("ignore", TableWarning)  # ours name the rows
         source = Source(file, threads)
         try:
             with nullcontext(sys.stdout.buffer) if out is None else atomic_file(out) as output:
-                write(output, batches(source))
+                with (
+                    gzip.GzipFile("", "wb", 6, output, 0)
+                    if suffix == ".gz"
+                    else nullcontext(output) as packed
+                ):
+                    write(packed, batches(source))
                 output.flush()
         finally:
             source.tally.say()  # also if the reader of a pipe has had enough

@@ -20,6 +20,10 @@ def as_numpy(array: Array, dtype: DTypeLike, null: float = 0) -> NDArray[Any]:
     """A read-only view, if no cast is needed and nothing is null."""
     if not len(array):
         return np.empty(0, dtype)
+    if pa.types.is_decimal(array.type):  # by way of text, which rounds to the nearest
+        array = array.cast(pa.string())
+    elif pa.types.is_duration(array.type):  # its count, in its own unit
+        array = array.cast(pa.int64())
     array = array.cast(pa.from_numpy_dtype(dtype), safe=False)
     values = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
     return np.where(as_mask(array.is_valid()), values, null) if array.null_count else values
@@ -59,12 +63,21 @@ def is_text(array: Array) -> bool:
 
 
 def is_numeric(array: Array) -> bool:
-    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean
-    return any(is_kind(array.type) for is_kind in kinds)
+    kinds = "integer", "floating", "boolean", "decimal", "duration", "null"
+    return any(getattr(pa.types, f"is_{kind}")(array.type) for kind in kinds)
+
+
+def as_seconds(durations: Array) -> NDArray[np.float64]:
+    per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[durations.type.unit]
+    return as_numpy(durations, np.float64, np.nan) / per_second
 
 
 def as_text(array: Array) -> Array:
     """Each value as Python prints it, and null as an empty text."""
+    if pa.types.is_duration(array.type):
+        array = pc.if_else(array.is_valid(), as_arrow(as_seconds(array)), pa.nulls(len(array)))
+    if not (is_text(array) or is_numeric(array) or pa.types.is_temporal(array.type)):
+        return strings(list(map(_printed, array.to_pylist())))
     texts = array.cast(pa.string())
     if pa.types.is_boolean(array.type):
         texts = pc.ascii_capitalize(texts)
@@ -78,8 +91,18 @@ def as_text(array: Array) -> Array:
     return pc.coalesce(texts, strings([""])[0]) if texts.null_count else texts
 
 
+def _printed(value: object) -> str:
+    """Bytes that are no text are given in hexadecimal."""
+    if isinstance(value, bytes):
+        text = value.decode(errors="surrogateescape")
+        return text if text.isprintable() else f"0x{value.hex()}"
+    return "" if value is None else str(value)
+
+
 def distinct(cells: Array) -> tuple[list[str], NDArray[np.int32]]:
     """The different texts, and each cell's position among them."""
+    is_plain = is_text(cells) or pa.types.is_integer(cells.type) or cells.type == pa.float64()
+    cells = cells if is_plain else as_text(cells)
     encoded = cells.dictionary_encode(null_encoding="encode")
     return as_text(encoded.dictionary).to_pylist(), as_numpy(encoded.indices, np.int32)
 
@@ -87,8 +110,11 @@ def distinct(cells: Array) -> tuple[list[str], NDArray[np.int32]]:
 def joined(parts: Sequence[Array]) -> Array:
     """End to end. Two files may hold one column in different types."""
     if len({part.type for part in parts}) > 1:
-        if all(is_numeric(part) or part.null_count == len(part) for part in parts):
-            parts = [part.cast(pa.float64(), safe=False) for part in parts]
+        filled = [part for part in parts if part.null_count < len(part)]
+        if all(pa.types.is_duration(part.type) for part in filled):
+            parts = [part.cast(pa.duration("ns")) for part in parts]
+        elif all(map(is_numeric, filled)):
+            parts = [as_arrow(as_numpy(part, np.float64, np.nan)) for part in parts]
         else:
             parts = list(map(as_text, parts))
     return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)

@@ -15,6 +15,7 @@ from .tally import Tally
 
 MOST_COLUMNS = 10_000
 _PLACE = re.compile(r"column ([1-9][0-9]{0,4}) of ([1-9][0-9]{0,4})")
+_JOINT = re.compile(r"(?<=[^\W\d_])[ _.-]+(?=[^\W_])|(?<=\d)[ _.-]+(?=[^\W\d_])")
 
 
 class NoRowsError(ValueError):
@@ -30,8 +31,9 @@ class Header:
     no_inputs: dict[str, str] = field(default_factory=dict)  # the same, each with its reason
 
     def match(self, name: str) -> str | None:
-        """The column with this name, if need be in another case or spacing."""
-        alike = self._alike.get(folded(name), [])
+        """The column with this name, or else the only one that can be meant."""
+        alike = self._alike.get(loosely(name), [])
+        alike = [other for other in alike if folded(other) == folded(name)] or alike
         return name if name in alike else alike[0] if len(alike) == 1 else None
 
     def find(self, key: str, option: str) -> str:
@@ -51,7 +53,7 @@ class Header:
 
     def hint(self, name: str) -> str:
         """The end of an error about a column that is not there."""
-        if alike := self._alike.get(folded(name)):
+        if alike := self._alike.get(loosely(name)):
             return f"; write it as one of {listed(alike)}"
         if len(self.names) == 1 and self.delimiter:
             return f"; the only one is {listed(self.names)[:60]}, so try --delimiter"
@@ -63,7 +65,7 @@ class Header:
     def _alike(self) -> dict[str, list[str]]:
         alike = defaultdict(list)
         for name in self.names:
-            alike[folded(name)].append(name)
+            alike[loosely(name)].append(name)
         return alike
 
 
@@ -74,6 +76,11 @@ class OpenFile(NamedTuple):
     header: Header
     # Can be called once. A batch holds at least the columns that were asked for.
     batches: Callable[[Collection[str]], Iterator[Batch]]
+
+
+def loosely(name: str) -> str:
+    """The same for median_age, Median Age, median.age and medianAge, but not for x1.1 and x11."""
+    return _JOINT.sub("", folded(name))
 
 
 def check_width(width: int) -> None:

@@ -3,26 +3,27 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain
+from itertools import accumulate, chain
 
 import numpy as np
 import pyarrow.compute as pc
 
 from ..._base.types import Indices
-from ..._data.cells import DATE, NUMBER_LIKE, NUMERIC_GAPS, folded, listed
+from ..._data.cells import DATE, NUMBER_LIKE, NUMERIC_GAPS, listed
 from ..dialect import Dialect
-from .arrow import Mask, as_mask
+from .arrow import Array, Mask, as_mask, joined, strings, take
 from .grid import Grid, Row, at_least
-from .header import Batch, Header, NoRowsError, OpenFile, unique_names
+from .header import Batch, Header, NoRowsError, OpenFile, loosely, unique_names
 from .tally import ROWS_IN_A_FILE, Tally
+from .totals import is_statistic, is_summary, subtotals
 
 _SAMPLED_ROWS = 200
 _LAST_ROWS = 6
 _MANY_ROWS = 50
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt):?", re.IGNORECASE)
-_STATISTIC = re.compile(r"(mean|average|median|min|max|count|std? ?(dev)?):?", re.IGNORECASE)
+_NO_UNIT = re.compile(r"[-–—]+")
 _NO_NAME = re.compile(r"column ?\d+( of \d+)?|")
 _REMARKS = "skipped {rows}: comments, footnotes or totals"
+_TOTALS = "skipped {rows}: totals of other rows"
 
 
 def find_table(
@@ -33,31 +34,42 @@ def find_table(
     tally: Tally,
 ) -> OpenFile:
     """A row that holds one of the ``expected`` names is the header."""
-    runs = at_least(_SAMPLED_ROWS + _LAST_ROWS, _without_empty_rows(grids, tally))
+    empty = _EmptyRows(tally)
+    runs = at_least(_SAMPLED_ROWS + _LAST_ROWS, map(empty.removed, grids))
     grid, is_last = next(runs, (None, True))
     if grid is None:
         raise NoRowsError("the file has no rows of data")
     sample = grid[:_SAMPLED_ROWS].tidied()
     numeric = _numeric_columns(sample)
-    start, has_header = _start(sample, grid.fields[:_SAMPLED_ROWS], numeric, dialect, expected)
+    wanted = {loosely(name) for name in expected if not _NO_NAME.fullmatch(name)}
+    start, has_header = _start(sample, grid.fields[:_SAMPLED_ROWS], numeric, dialect, wanted)
+    written, end = sample[start], start + has_header
+    if has_header:
+        start, end, written = _headings(sample, start, numeric, wanted)
     tally.note("skipped {rows} above the table", rows=grid.rows[:start])
-    top, grid = grid[start : start + 1], grid[start + has_header :]
-    if has_header and len(grid) > 1 and _holds_units(grid[:1].tidied()[0], numeric):
-        tally.note("skipped {rows} below the header: it holds no numbers", rows=grid.rows[:1])
-        grid = grid[1:]
+    if has_header and _holds_units(sample[end:], numeric):
+        tally.note("skipped {rows} below the header: it holds no numbers", rows=grid.rows[[end]])
+        end += 1
+    top, heading, grid = grid[start : start + 1], grid[start:end], grid[end:]
+    reach = max(j + 1 for j, cell in enumerate(written) if cell or not j)
     if not grid:
         raise NoRowsError("the file has a header, but no rows of data")
 
     def body(grid: Grid, is_last: bool) -> Grid:
-        grid = _without_comments(grid, top.reach[0], tally)
-        grid = _without_copies(grid, top, tally) if has_header else grid
-        return _without_footer(grid, top.reach[0], tally) if is_last else grid
+        grid = _without_comments(grid, reach, tally)
+        for index in range(len(heading)):
+            grid = _without_copies(grid, heading[index : index + 1], tally)
+        is_total = subtotals(grid, numeric, dialect)
+        tally.note(_TOTALS, rows=grid.rows[is_total])
+        return (
+            _without_footer(grid[~is_total], reach, dialect, tally) if is_last else grid[~is_total]
+        )
 
     grid = body(grid, is_last)
     if not grid and is_last:
         raise NoRowsError("the file has no rows of data")
     # A separator at the end of every row makes no column.
-    width = int(max(top.reach[0], min(top.fields[0], grid.reach.max(initial=0))))
+    width = int(max(reach, min(top.fields[0], grid.reach.max(initial=0))))
     if not has_header and dialect.header is None:
         tally.note(
             "{rows} looks like data, so columns go by their numbers, 1 to {}; if it holds their "
@@ -65,13 +77,16 @@ def find_table(
             width,
             rows=top.rows,
         )
-    names = unique_names(sample[start][:width] if has_header else [""] * width, tally)
+    names = unique_names(written[:width] if has_header else [""] * width, tally)
     bodies = chain([grid], (body(*run) for run in runs))
 
     def batches(_wanted: Collection[str]) -> Iterator[Batch]:
+        after = heading.rows.max(initial=top.rows[0])
         for rows in filter(None, bodies):
             _check_fields(rows, top, width)
-            yield dict(zip(names, rows.columns, strict=False)), rows.rows
+            columns, numbers = empty.restored(rows, after, width)
+            yield dict(zip(names, columns, strict=False)), numbers
+        empty.say()
 
     return OpenFile(Header(names, has_header, delimiter), batches)
 
@@ -95,7 +110,7 @@ def _start(
     fields: Indices,
     numeric: list[int],
     dialect: Dialect,
-    expected: Collection[str],
+    wanted: set[str],
 ) -> tuple[int, bool]:
     """The table's first row in the sample, and whether it is a header."""
     filled = [sum(map(bool, row)) for row in sample]
@@ -113,9 +128,8 @@ def _start(
         is_sparse = 2 * filled[index] <= max(filled) and has_words(sample[index])
         return is_sparse or 2 * int(fields[index]) <= usual
 
-    wanted = {folded(name) for name in expected if not _NO_NAME.fullmatch(name)}
     # Names such as 850, the wavelengths of a spectrum, only count if several are there.
-    matches = [wanted & set(map(str.casefold, row)) for row in sample]
+    matches = [wanted & set(map(loosely, row)) for row in sample]
     naming = [i for i, found in enumerate(matches) if len(found) > 1 or any(map(_is_word, found))]
     if naming and dialect.header is not False:
         return max(naming, key=header_likeness), True
@@ -138,21 +152,79 @@ def _start(
     return start, has_words(top)
 
 
-def _holds_units(row: Row, numeric: list[int]) -> bool:
-    words = sum(_is_word(row[j]) for j in numeric)
-    return len(numeric) > 1 and words > 0 and not any(_is_value(row[j]) for j in numeric)
+def _headings(
+    sample: list[Row], at: int, numeric: list[int], wanted: set[str]
+) -> tuple[int, int, Row]:
+    """The header's first row, the row after it, and the names. It has two rows if the one found
+    has blanks or repeats that its neighbour settles: groups above, and their members below."""
+    own = sample[at]
+    counts = Counter(own)
+    for start in (at, at - 1) if numeric else ():
+        if not 0 <= start < len(sample) - 2:
+            continue
+        upper, lower = sample[start : start + 2]
+        other = lower if start == at else upper
+        # The first column may be an index, which has no name.
+        pairs = zip(own[1:], other[1:], strict=True)
+        settles = any(b not in (a, "") and (not a or counts[a] > 1) for a, b in pairs)
+        are_names = sum(map(bool, upper)) > 1 and not any(map(_is_value, lower))
+        if settles and are_names:
+            groups = accumulate(upper, lambda group, cell: cell or group)
+            repeats = Counter(lower)
+            names = [
+                a
+                if not b or (a != b and upper.count(a) == 1 and loosely(a) in wanted)
+                else f"{group} {b}".strip()
+                if repeats[b] > 1
+                else b
+                for group, a, b in zip(groups, upper, lower, strict=True)
+            ]
+            return start, start + 2, names
+    return at, at + 1, own
 
 
-def _without_empty_rows(grids: Iterable[Grid], tally: Tally) -> Iterator[Grid]:
-    """Blank lines at a file's start and end are no news."""
-    has_begun = False
-    for grid in grids:
-        filled = grid.reach > 0
-        after = np.logical_or.accumulate(filled) | has_begun
-        before = np.logical_or.accumulate(filled[::-1])[::-1] | (grid.fields > 1)
-        tally.note("skipped {count} empty row(s)", rows=grid.rows[~filled & after & before])
-        has_begun |= bool(filled.any())
-        yield grid[filled]
+def _holds_units(rows: list[Row], numeric: list[int]) -> bool:
+    """Whether the first row does. A dash says "no unit", unless the rows below have it as a gap."""
+    if len(rows) < 2:
+        return False
+    cells = [rows[0][j] for j in numeric]
+    if any(map(_is_value, cells)):
+        return False
+    below = [set(column) for column in zip(*rows[1:], strict=True)]
+    recurs = any(cell in column for cell, column in zip(rows[0], below, strict=True) if cell)
+    if any(map(_is_word, cells)):
+        return len(numeric) > 1 or not recurs
+    return not recurs and all(map(_NO_UNIT.fullmatch, filter(None, rows[0])))
+
+
+class _EmptyRows:
+    """They are in the way of finding the table. But among its rows, one that has all its fields
+    is a row of gaps, and the answers below it would shift if it got none."""
+
+    def __init__(self, tally: Tally) -> None:
+        self.tally, self.rows, self.fields = tally, np.empty(0, np.intp), np.empty(0, np.intp)
+
+    def removed(self, grid: Grid) -> Grid:
+        is_empty = grid.reach == 0
+        self.rows = np.r_[self.rows, grid.rows[is_empty]]
+        self.fields = np.r_[self.fields, grid.fields[is_empty]]
+        return grid[~is_empty]
+
+    def restored(self, grid: Grid, after: int, width: int) -> tuple[list[Array], Indices]:
+        """The grid's columns and rows, with the rows of gaps up to its end."""
+        is_inside = (self.rows > after) & (self.rows < grid.rows[-1])
+        gaps = self.rows[is_inside & (self.fields >= width)]
+        is_later = self.rows > grid.rows[-1]
+        self.rows, self.fields = self.rows[is_later], self.fields[is_later]
+        if not len(gaps):
+            return grid.columns, grid.rows
+        rows = np.r_[grid.rows, gaps]
+        order, blanks = np.argsort(rows), strings([""] * len(gaps))
+        return [take(joined([cells, blanks]), order) for cells in grid.columns], rows[order]
+
+    def say(self) -> None:
+        """Blank lines are no news."""
+        self.tally.note("skipped {count} empty row(s) at the end", rows=self.rows[self.fields > 1])
 
 
 def _without_comments(grid: Grid, width: int, tally: Tally) -> Grid:
@@ -175,20 +247,27 @@ def _without_copies(grid: Grid, header: Grid, tally: Tally) -> Grid:
     return grid[~is_copy]
 
 
-def _without_footer(grid: Grid, width: int, tally: Tally) -> Grid:
+def _without_footer(grid: Grid, width: int, dialect: Dialect, tally: Tally) -> Grid:
     """Drop the footnotes and totals at the end."""
     tail, end = min(max(len(grid) - _LAST_ROWS, 1), len(grid)), len(grid)
     above = grid[max(tail - _SAMPLED_ROWS, 0) : tail].tidied()
     numeric = _numeric_columns(above)
-    for row in reversed(grid[tail:].tidied()):
-        j, label = next(((j, cell) for j, cell in enumerate(row) if cell), (0, ""))
+    last = grid[tail:].tidied()
+    labels = [next(((j, c) for j, c in enumerate(row) if c), (0, "")) for row in last]
+    # Statistics come in a block, and each is of the rows above that block.
+    block = tail + next((i for i, (_, cell) in enumerate(labels) if is_statistic(cell)), 0)
+    for row, (j, label) in zip(reversed(last), reversed(labels), strict=True):
         is_alone = width > 2 and sum(map(bool, row)) == 1
         is_short = grid.fields[end - 1] < width
         is_footnote = is_alone and _is_word(label) and (j in numeric or is_short)
-        # Under a column of text, "average" may be one more category.
-        is_new = j in numeric or all(other[j] != label for other in above)
-        is_statistic = _STATISTIC.fullmatch(label) and (j in numeric or len(above) >= _MANY_ROWS)
-        if not (is_footnote or (is_new and (is_statistic or _TOTAL.fullmatch(label)))):
+        # Among numbers, such a word can only be a label. In text, it may be one more category.
+        is_label = j in numeric and is_statistic(label)
+        is_new = all(other[j] != label for other in above)
+        if not (
+            is_footnote
+            or is_label
+            or (is_new and is_summary(label, grid[:end], block, numeric, dialect))
+        ):
             break
         end -= 1
     tally.note(_REMARKS, rows=grid.rows[end:])

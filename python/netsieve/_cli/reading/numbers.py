@@ -12,15 +12,14 @@ from ..._base.checks import LARGEST_VALUE, is_moderate
 from ..._base.types import Floats
 from ..._data.cells import NUMERIC_GAPS, TRUTHS, tidy
 from ..dialect import Dialect
-from .arrow import Array, Mask, as_numpy, distinct, is_numeric, is_text, matches, take
+from .arrow import Array, Mask, as_numpy, as_text, distinct, is_numeric, is_text, matches, take
 
 _SIGNS = "$€£¥₹%"
 _PLAIN = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?")
 _SPACE = r"[\s\v\p{Z}]"
 _PADDING = rf"[-+−()\s\v\p{{Z}}{_SIGNS}]*"
-# 1.234 is either a little over one, or over a thousand.
-POINT_OR_THOUSANDS = rf"^{_PADDING}[1-9][0-9]{{0,2}}\.[0-9]{{3}}{_PADDING}$"
-WITH_POINT = rf"^{_PADDING}[0-9]*\.[0-9]+([eE].*)?{_PADDING}$"
+# 1.234 is either a little over one, or over a thousand, and so is 1,234.
+EITHER_WAY = rf"^{_PADDING}[1-9][0-9]{{0,2}}[.,][0-9]{{3}}{_PADDING}$"
 
 
 class Numbers(NamedTuple):
@@ -41,13 +40,13 @@ def read_numbers(cells: Array, dialect: Dialect) -> Numbers:
 
 
 def _read(cells: Array, dialect: Dialect, sign: str) -> Numbers:
+    if not (is_text(cells) or is_numeric(cells)):
+        cells = as_text(cells)
     if is_text(cells):
         bare = pc.replace_substring(cells, sign, "") if sign else cells
         values = _parse(bare, dialect.decimal or ".", dialect.thousands)
-    elif is_numeric(cells):
-        values = as_numpy(cells, np.float64, np.nan)
     else:
-        values = np.full(len(cells), np.nan)
+        values = as_numpy(cells, np.float64, np.nan)
     if not dialect.missing and not sign and len(values) and is_moderate(values):
         return Numbers(values, np.zeros(len(values), bool))
     odd = np.abs(values) > LARGEST_VALUE
@@ -101,6 +100,14 @@ def _pattern(decimal: str, thousands: str | None) -> str:
     whole = f"([0-9]+|[1-9][0-9]{{0,2}}(({_SPACE}|['’{thousands or ''}])[0-9]{{3}})+)"
     digits = f"({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)"
     return rf"^{_SPACE}*([-+−]?{digits}([eE][-+−]?[0-9]+)?|\({digits}\)|{digits}-){_SPACE}*$"
+
+
+def shows_mark(cells: Array, decimal: str) -> bool:
+    """Whether some number can be read only with this decimal mark."""
+    other = "," if decimal == "." else "."
+    digits = rf"[0-9{other}]*[{decimal}][0-9]+([eE].*)?|[0-9]{{1,3}}([{other}][0-9]{{3}}){{2,}}"
+    marked = matches(cells, rf"^{_PADDING}({digits}){_PADDING}$")
+    return bool((marked & ~matches(cells, EITHER_WAY)).any())
 
 
 def remedy(cells: Array, sign: str) -> str:

@@ -6,28 +6,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..._data.cells import tidy
+from .arrow import Array
 from .header import Batch, Header, NoRowsError, OpenFile, check_width, unique_names
 from .tally import Tally
-from .text import literal_path
 
 BATCH_CELLS = 2**21
 _BATCH_BYTES = 2**26  # of the file, unpacked; this binds where cells are long
 # What pandas and Dask call an index that has no name.
 _BARE_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
-_KEPT_TYPES = re.compile(r"U?(TINY|SMALL|BIG)INT|U?INTEGER|BOOLEAN|DOUBLE|DATE|TIMESTAMP[\w ]*")
 
 
-def read_parquet(
-    path: Path, database: duckdb.DuckDBPyConnection, tally: Tally, first_row: int
-) -> OpenFile:
-    # The names come from the file's footer: DuckDB renames T where there is also a t.
-    with _refusing(path), path.open("rb") as file:
+def read_parquet(path: Path, threads: int, tally: Tally, first_row: int) -> OpenFile:
+    with _refusing(), path.open("rb") as file:
         footer = pq.ParquetFile(file)
         schema = footer.schema_arrow
         groups = map(footer.metadata.row_group, range(footer.num_row_groups))
@@ -51,27 +46,28 @@ def read_parquet(
     )
 
     def batches(wanted: Collection[str]) -> Iterator[Batch]:
-        chosen = {name: j for name, j in zip(names, places, strict=True) if name in wanted}
-        chosen, row = chosen or {names[0]: places[0]}, first_row
-        with _refusing(path):
-            table = database.read_parquet(literal_path(path), hive_partitioning=False)
-            kinds = list(map(str, table.types))
-            if len(kinds) != len(schema):
-                raise ValueError("its footer does not match its columns")
-            selected = table.project(", ".join(_selected(j, kinds[j]) for j in chosen.values()))
-            height = min(BATCH_CELLS // max(len(chosen), 16), _BATCH_BYTES // max(row_bytes, 1))
-            for batch in selected.to_arrow_reader(max(height, 1)):
-                yield dict(zip(chosen, batch.columns, strict=True)), row + np.arange(len(batch))
+        stored = {fields[name].name for name in wanted if name in fields} or {fields[names[0]].name}
+        # Arrow gives every column of a name, so repeated names come in their order.
+        chosen, row = [name for name in names if fields[name].name in stored], first_row
+        height = min(BATCH_CELLS // max(len(chosen), 16), _BATCH_BYTES // max(row_bytes, 1))
+        order = {name: at for at, name in enumerate(stored)}
+        chosen.sort(key=lambda name: order[fields[name].name])
+        # With a buffer, a large row group is not read whole.
+        with _refusing(), pa.OSFile(str(path)) as file:
+            reader = pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
+            for batch in reader.iter_batches(max(height, 1), None, list(order), threads > 1):
+                columns = dict(zip(chosen, map(_plain, batch.columns), strict=True))
+                yield columns, row + np.arange(len(batch))
                 row += len(batch)
 
     return OpenFile(header, batches)
 
 
-def _selected(place: int, kind: str) -> str:
-    if _KEPT_TYPES.fullmatch(kind):
-        return f"#{place + 1} AS c{place}"
-    is_number = re.fullmatch(r'FLOAT|U?HUGEINT|DECIMAL\([\d, ]*\)|"?NULL"?', kind)
-    return f"#{place + 1}::{'DOUBLE' if is_number else 'VARCHAR'} AS c{place}"
+def _plain(cells: Array) -> Array:
+    """The same values, with one layout for text."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    return cells.cast(pa.string()) if cells.type in (pa.large_string(), pa.string_view()) else cells
 
 
 def _pandas_roles(schema: Any) -> tuple[list[Any], list[Any]]:
@@ -87,11 +83,10 @@ def _pandas_roles(schema: Any) -> tuple[list[Any], list[Any]]:
 
 
 @contextmanager
-def _refusing(path: Path) -> Iterator[None]:
+def _refusing() -> Iterator[None]:
     try:
         yield
-    except (MemoryError, duckdb.OutOfMemoryException):
+    except MemoryError:
         raise
-    except (duckdb.Error, pa.ArrowException, OSError, ValueError) as error:
-        reason = str(error).replace(str(path.absolute()), "it").partition("\n")[0]
-        raise ValueError(f"the Parquet file cannot be read: {reason}") from None
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise ValueError(f"the Parquet file cannot be read: {error}") from None

@@ -12,7 +12,7 @@ from ..._data.cells import GAPS, tidy
 from ..dialect import Dialect
 from .arrow import Array, as_text, distinct, is_text, joined, matches, take
 from .header import Header
-from .numbers import POINT_OR_THOUSANDS, WITH_POINT, Numbers, read_numbers, remedy
+from .numbers import EITHER_WAY, Numbers, read_numbers, remedy, shows_mark
 from .tally import Tally
 
 
@@ -21,7 +21,11 @@ class Spelling:
     """What earlier batches have shown, and later ones must keep to."""
 
     signs: dict[str, str] = field(default_factory=dict)  # on each column's numbers
-    has_decimal_points: bool = False
+    has_shown_mark: bool = False  # the decimal one
+
+
+class AmbiguousError(ValueError):
+    """Reading the file another way would only be another guess."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +90,7 @@ class Sheet:
                 f"{tidy(cells[0].as_py())[:40]!r}; {remedy(cells, numbers.sign)}{other_remedy}"
             )
         if is_text(self.columns[name]) and not (gaps := np.isnan(numbers.values)).all():
-            self._check_points(name)
+            self._check_marks(name)
             self._check_sign(name, numbers.sign, int(gaps.argmin()))
         return numbers.values
 
@@ -100,19 +104,23 @@ class Sheet:
             how = "as fractions, so 5% is 0.05" if sign == "%" else "without their sign"
             self.tally.note("read the {} values in {!r} {}", sign, name, how)
 
-    def _check_points(self, name: str) -> None:
-        """Semicolons suggest a decimal comma, so something in the file must show what a point
-        means."""
-        if self.header.delimiter != ";" or self.dialect.decimal or self.spelling.has_decimal_points:
+    def _check_marks(self, name: str) -> None:
+        """Semicolons suggest a decimal comma, and other separators a point. Any other mark must be
+        one that the user has given for this very file, or that something in the file shows."""
+        mark, delimiter = self.dialect.decimal or ".", self.header.delimiter
+        if self.dialect.is_mark_given or not delimiter or len(self.header.names) == 1:
             return
-        if not (doubtful := matches(self.columns[name], POINT_OR_THOUSANDS)).any():
+        if self.spelling.has_shown_mark or (mark == ",") == (delimiter == ";"):
             return
-        for cells in filter(is_text, self.columns.values()):
-            if (matches(cells, WITH_POINT) & ~matches(cells, POINT_OR_THOUSANDS)).any():
-                self.spelling.has_decimal_points = True
-                return
+        if not (doubtful := matches(self.columns[name], EITHER_WAY)).any():
+            return
+        texts = list(filter(is_text, self.columns.values()))
+        if any(shows_mark(cells, mark) for cells in texts):
+            self.spelling.has_shown_mark = True
+            return
+        shows_other = any(shows_mark(cells, "," if mark == "." else ".") for cells in texts)
         example = tidy(self.columns[name][int(doubtful.argmax())].as_py())
-        raise ValueError(
-            f"column {name!r} holds {example!r}, where the point may part decimals or thousands; "
-            "pass --decimal '.' or else --decimal ',' --thousands '.'"
+        raise (ValueError if shows_other else AmbiguousError)(
+            f"column {name!r} holds {example!r}, where the mark may part decimals or thousands; "
+            "pass --decimal '.' --thousands ',' or else --decimal ',' --thousands '.'"
         )

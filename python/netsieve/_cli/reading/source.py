@@ -1,10 +1,11 @@
 """A file, a folder of files or standard input, as one stream of sheets."""
 
+import re
 import shutil
 import sys
 from collections.abc import Collection, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -16,9 +17,8 @@ import pyarrow as pa
 
 from ..._data.cells import listed
 from ..dialect import Dialect
-from ..messages import note
 from .arrow import strings
-from .folder import partition, table_files
+from .folder import is_table_name, partition, table_files
 from .grid import Grid
 from .header import Batch, Header, NoRowsError, OpenFile
 from .layout import find_table
@@ -34,7 +34,7 @@ _SETTINGS: dict[str, str | bool | int] = {
     "temp_directory": "",
 }
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PACKED = {b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd", b"BZh91AY": "bzip2"}
+_ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 class Source:
@@ -48,30 +48,35 @@ class Source:
         self._threads, self._open_file = threads, keep(ExitStack())
         self._folder = Path(file) if file != "-" and Path(file).is_dir() else None
         if self._folder:
-            self._paths, others = table_files(self._folder)
+            self._paths, self._others = table_files(self._folder)
             self.tally = Tally([str(path.relative_to(self._folder)) for path in self._paths])
-            if others:
-                note(f"passed over {listed(path.name for path in others)} in the folder")
         else:
-            self._paths, self.tally = [self._rereadable(file)], Tally([])
+            self._paths, self._others, self.tally = [self._rereadable(file)], [], Tally([])
 
     def open(self, dialect: Dialect, expected: Collection[str]) -> Header:
         """Say how to read the files. ``expected`` holds names that the header should have."""
         self._dialect, self._expected, self._spelling = dialect, expected, Spelling()
+        others = {path: self._names_in(path) for path in self._others}
         files = self._files()
         first = next(files)
         self._unread: Iterator[tuple[int, OpenFile]] | None = chain([first], files)
         self.header = first[1].header
+        for path, names in others.items():
+            if sum(self.header.match(name) is not None for name in names) > len(names) / 2:
+                raise ValueError(
+                    f"{path.name!r} has the columns of {self._paths[first[0]].name!r} in another "
+                    "format, and may hold more rows or the same; keep the table in one format"
+                )
+        if others:
+            self.tally.warn("passed over {} in the folder", listed(path.name for path in others))
         return self.header
 
-    def sheets(self, wanted: Collection[str] | None = None) -> Iterator[Sheet]:
-        """Every row, with at least the ``wanted`` columns, or with all."""
+    def sheets(self, wanted: Collection[str]) -> Iterator[Sheet]:
+        """Every row, with at least the ``wanted`` columns."""
         files, self._unread = self._unread or self._files(), None
         for index, file in files:
             with self._blaming(index):
-                names = self._own_names(
-                    file.header, self.header.names if wanted is None else wanted
-                )
+                names = self._own_names(file.header, wanted)
                 for columns, rows in file.batches(names.values()):
                     if file.header.names != self.header.names:
                         columns = {name: columns[own] for name, own in names.items()}
@@ -92,7 +97,7 @@ class Source:
         for index, path in enumerate(self._paths):
             try:
                 with self._blaming(index):
-                    file = self._open(path, index * ROWS_IN_A_FILE)
+                    file = self._open(path, self.tally, index * ROWS_IN_A_FILE)
             except NoRowsError:
                 if (empty := empty + 1) == len(self._paths):
                     raise
@@ -101,25 +106,27 @@ class Source:
                 file = _with_constants(file, partition(path.relative_to(self._folder)))
             yield index, file
 
-    def _open(self, path: Path, first_row: int) -> OpenFile:
+    def _names_in(self, path: Path) -> list[str]:
+        with suppress(ValueError):
+            if is_table_name(path):
+                return self._open(path, Tally([]), 0).header.names
+        return []
+
+    def _open(self, path: Path, tally: Tally, first_row: int) -> OpenFile:
         self._open_file.close()
         with path.open("rb") as file:
             start = file.read(8)
-        dialect, expected, tally = self._dialect, self._expected, self.tally
-        for signature, program in _PACKED.items():
-            if start.startswith(signature):
-                raise ValueError(f"the file is compressed with {program}; unpack it")
-        if start.startswith(b"PAR1") and not _is_printable(
-            start
-        ):  # a CSV's first column may be PAR1
+        dialect, expected = self._dialect, self._expected
+        if start.startswith(_ZSTD):
+            raise ValueError("the file is compressed with zstd; unpack it")
+        if re.match(rb"PAR1[\s -\xff]*[^\s -\xff]", start):  # a CSV's first column may be PAR1
             from .parquet import read_parquet
 
-            return read_parquet(path, self._database, tally, first_row)
+            return read_parquet(path, self._threads, tally, first_row)
         if start.startswith(_WORKBOOKS):
             from .workbook import read_workbook
 
-            grid = read_workbook(path, dialect, expected, tally, first_row)
-            return find_table([grid], None, dialect, expected, tally)
+            return read_workbook(path, dialect, expected, tally, first_row)
         block = self._scratch / "block"
         delimiter, grids = read_text(path, dialect, self._database, block, first_row)
         if self._threads > 1:
@@ -135,7 +142,7 @@ class Source:
             names[name] = own
         for name in header.names:
             if self.header.match(name) is None:
-                self.tally.note("left out {!r}: the folder's first file lacks it", name)
+                self.tally.warn("left out {!r}: the folder's first file lacks it", name)
         return names
 
     @contextmanager
@@ -156,10 +163,6 @@ def _ahead(grids: Iterator[Grid]) -> Generator[Grid, None, None]:
         while (grid := coming.result()) is not None:
             coming = pool.submit(next, grids, None)
             yield grid
-
-
-def _is_printable(start: bytes) -> bool:
-    return all(byte >= 32 or byte in b"\t\r\n" for byte in start)
 
 
 def _with_constants(file: OpenFile, constants: dict[str, str]) -> OpenFile:
@@ -183,6 +186,6 @@ def plain_errors() -> Iterator[None]:
     except (duckdb.Error, pa.ArrowException) as error:
         raise ValueError(str(error)) from None
     except RuntimeError as error:
-        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports Ctrl-C
-            raise KeyboardInterrupt from None
+        if not isinstance(error.__cause__, Exception | None):  # as DuckDB reports a signal
+            raise error.__cause__ from None
         raise

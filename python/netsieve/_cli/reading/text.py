@@ -1,15 +1,17 @@
 """CSV and TSV. Python turns the bytes into blocks of lines, and DuckDB splits those into cells."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import duckdb
 import numpy as np
@@ -24,6 +26,7 @@ BLOCK_CHARACTERS = 2**23
 # The first wins a tie: text and numbers often hold commas, but seldom the others.
 _DELIMITERS = "\t;|,"
 _SAMPLED_LINES = 300
+_UNPACKERS: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9]1AY": bz2, rb"\xfd7zXZ": lzma}
 # DuckDB may drop, without a word, all that follows a quote which is never closed. So a block ends
 # in a row that no file can hold, which either arrives as it is or closes that quote.
 _END = '\0\0"'
@@ -60,21 +63,22 @@ def read_text(
 def _blocks(path: Path, dialect: Dialect) -> Iterator[str]:
     """Whole lines, with one kind of line end."""
     remedy = "name the right one with --encoding, such as cp1252 (Excel's CSV) or utf-16"
+    with path.open("rb") as raw:
+        start = raw.read(8)
+    unpacker = next((u for signature, u in _UNPACKERS.items() if re.match(signature, start)), io)
     try:
-        with path.open("rb") as raw:
-            binary = gzip.open(raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw  # noqa: SIM115
-            with io.TextIOWrapper(binary, dialect.encoding) as file:
-                line = file.readline().removeprefix("\ufeff")
-                if line.count("\0") > len(line) / 3:
-                    raise UnicodeError
-                line = next(islice(chain([line], file), dialect.skip, None), "")
-                while block := line + file.read(BLOCK_CHARACTERS) + file.readline():
-                    line = ""
-                    yield _cleaned(block + _rest_of_cell(block, file), dialect)
+        with unpacker.open(path, "rt", encoding=dialect.encoding) as file:
+            line = file.readline().removeprefix("\ufeff")
+            if line.count("\0") > len(line) / 3:
+                raise UnicodeError
+            line = next(islice(chain([line], file), dialect.skip, None), "")
+            while block := line + file.read(BLOCK_CHARACTERS) + file.readline():
+                line = ""
+                yield _cleaned(block + _rest_of_cell(block, file), dialect)
     except UnicodeError:
         raise ValueError(f"the file's encoding is not {dialect.encoding}; {remedy}") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise ValueError(f"the gzip file is damaged: {error}") from None
+    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+        raise ValueError(f"the file is damaged ({unpacker.__name__}: {error})") from None
 
 
 def _rest_of_cell(block: str, file: Iterator[str]) -> str:
@@ -153,7 +157,7 @@ class _Splitter:
         with self.scratch.open("wb") as file:
             size = file.write(block.encode(errors="replace")) + file.write(f"{_END}\n".encode())
         query = _READ.format(
-            path=_literal(literal_path(self.scratch)),
+            path=_literal(_literal_path(self.scratch)),
             columns={f"c{j}": "VARCHAR" for j in range(self.width)},
             delimiter=_literal(self.delimiter),
             quote=_literal("" if self.quotes is False else '"'),
@@ -201,6 +205,6 @@ def _literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def literal_path(path: Path) -> str:
+def _literal_path(path: Path) -> str:
     """DuckDB must not take it for a pattern or an address."""
     return re.sub(r"[*?[]", r"[\g<0>]", str(path.absolute()))
