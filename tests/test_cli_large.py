@@ -8,11 +8,11 @@ import click
 import numpy as np
 import pandas as pd
 import pytest
+from netsieve._cli.testing import measure
 
 import netsieve as ns
 from cli_support import loaded, run, sample, write
 from netsieve._cli.reading import Source, parquet, text
-from netsieve._cli.testing import measure
 
 ROWS = 6000
 TABLE = sample(ROWS)

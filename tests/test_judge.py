@@ -1,28 +1,21 @@
 import numpy as np
 import pytest
+from netsieve._shrinking.judge import ErrorJudge, t_quantile
 from scipy import stats
 from sklearn.metrics import d2_absolute_error_score, d2_log_loss_score, r2_score
 
-from netsieve._base.types import Data, Layer, Runtime
+from netsieve._base.types import Data
 from netsieve._data.targets import plain_target
-from netsieve._relevance.problem import Stage
-from netsieve._shrinking.judge import ErrorJudge, t_quantile
 from netsieve._teachers.made_rows import MadeRows
 from netsieve._validation.row_errors import mean_and_variance
 
 
-def linear(slopes):
-    return Stage(np.arange(len(slopes)), (Layer(np.array(slopes, float)[:, None], np.zeros(1)),))
-
-
 def judged(X, y, reference, candidate, *, loss="squared_error", weights=None, clusters=None):
     classes = [0, 1] if y.dtype == bool else None
-    target, outputs = plain_target(1, classes), X @ np.array(reference, float)[:, None]
+    target, outputs = plain_target(1, classes), X @ np.array([reference, candidate], float).T
     outputs = 1 / (1 + np.exp(-outputs)) if classes else outputs
-    data = Data(X, y[:, None].astype(float), weights, target.link)
-    clusters = np.arange(len(X)) if clusters is None else clusters
-    judge = ErrorJudge(data, clusters, target, loss, outputs, outputs, Runtime(1))
-    return judge.verdict(linear(candidate))
+    data = Data(X, y[:, None].astype(float), weights, target.link, clusters)
+    return ErrorJudge(data, target, loss, outputs[:, :1], outputs[:, :1]).verdict(outputs[:, 1:])
 
 
 def test_the_judges_performance_is_scikit_learns():
@@ -36,7 +29,9 @@ def test_the_judges_performance_is_scikit_learns():
     ]:
         verdict = judged(X, labels, [2, 1], [2, 0], loss=loss, weights=weights)
         assert verdict.performance == pytest.approx(score(labels, predicted, sample_weight=weights))
-        assert verdict.low <= verdict.observed <= verdict.high
+        full = X @ [2, 1] if labels.dtype != bool else 1 / (1 + np.exp(-X @ [2, 1]))
+        lost = score(labels, full, sample_weight=weights) - verdict.performance
+        assert verdict.observed == pytest.approx(lost)
 
 
 @pytest.mark.parametrize("rows", [60, 1000])

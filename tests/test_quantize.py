@@ -9,16 +9,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from netsieve._model.fixed.activations import FORMS, FixedActivation, tabulated
-from netsieve._model.fixed.rounding import Refit
 
 import netsieve as ns
 from c_support import ACTIVATIONS, CLIPPED, QUANTIZABLE, call, library_of, quantized, run_c
 from netsieve._base.types import Runtime
 from netsieve._formats.c.footprint import flash_bound
 from netsieve._formats.precision import rounded_outputs
-from netsieve._model.activations import check_activation
-from netsieve._model.forward import activated
 from netsieve._model.model import model_of
 from sample_networks import EVERY, NUMBERS, ONE_VALUE, dense, numbers_of, rows_for
 
@@ -90,52 +86,9 @@ def test_the_float_function_gives_what_predict_does(name, rounded, library):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_the_bounds_hold_at_every_layer(name, rounded):
-    model = rounded[name]._model
-    values = model.inputs.features(extreme_inputs(rounded[name], 500).astype(np.int64))
-    for layer, (low, high) in zip(model.layers, model.intervals(), strict=True):
-        assert ((low <= values) & (values <= high)).all()
-        assert (np.abs(values) @ np.abs(layer.weights) + np.abs(layer.bias) < 2**31).all()
-        values = layer(values)
-    bound = flash_bound(model_of(NETWORKS[name]), model.dtype)
+def test_the_flash_bound_from_the_shape_alone_holds(name, rounded):
+    bound = flash_bound(model_of(NETWORKS[name]), rounded[name].dtype)
     assert rounded[name].footprint().flash_bytes <= bound
-
-
-@pytest.mark.parametrize("name", [name for name, (_, spacing, _) in FORMS.items() if spacing])
-def test_each_spline_follows_its_function(name):
-    name = check_activation(name)
-    function, z_step, step = tabulated(name, 1e-9, 0.0, 32767)
-    z = np.arange(round(-20 / z_step), min(function.limit, round(20 / z_step)), 7)
-    exact = activated(name, z * z_step) - 0.5 * (name == "logistic")
-    assert np.abs(function(z) * step - exact).max() < 2.5e-4
-
-
-@pytest.mark.parametrize("form", ["odd", "ramp", "tail", "periodic"])
-def test_a_spline_stays_within_its_bounds_whatever_its_table(form):
-    random = np.random.default_rng(0)
-    for bits in (0, 1, 5, 12):
-        table = tuple(random.choice([-32766, -1, 0, 5, 32766], 6).tolist())
-        function, z = FixedActivation(form, 999, table, bits), np.arange(-20_000, 20_000)
-        low, high = function.bounds(z, z)
-        assert ((low <= function(z)) & (function(z) <= high)).all()
-
-
-def test_least_squares_repairs_the_rounding_of_correlated_inputs(monkeypatch):
-    random = np.random.default_rng(0)
-    X = random.normal(size=(900, 3)) @ random.normal(size=(3, 20))
-    X += 0.01 * random.normal(size=X.shape)
-    weights = [random.normal(size=shape) / 8 for shape in ((20, 16), (16, 1))]
-    network = ns.Network(weights, [np.zeros(16), np.zeros(1)])
-    repaired = relative_error(network, network.quantize(X[:600], "int8"), X[600:])
-    refit = Refit.of
-
-    def unrepaired(values, activities, prior, runtime):
-        fitted = refit(values, activities, prior, runtime)
-        bias = (activities - values @ prior).mean(axis=0)
-        return fitted._replace(weights=prior, bias=bias, repairs=np.eye(len(prior)))
-
-    monkeypatch.setattr(Refit, "of", unrepaired)
-    assert repaired < relative_error(network, network.quantize(X[:600], "int8"), X[600:]) / 3
 
 
 @pytest.mark.filterwarnings("ignore:rounding to")
@@ -222,7 +175,11 @@ def test_saved_and_pickled_networks_give_the_same_code(rounded, tmp_path):
         (("layers", 1, "weights", 0, 0), 0.5, "integers"),
         (("layers", 1, "weights"), [], "shape"),
         (("layers", 0, "shifts", 0), 32, "overflow"),
-        (("layers", 0, "activation"), vars(FixedActivation("relu")) | {"bits": 99}, "bits"),
+        (
+            ("layers", 0, "activation"),
+            {"form": "relu", "limit": 9, "table": [], "bits": 99},
+            "bits",
+        ),
         (("layers", 0, "activation", "table"), [1], "table"),
         (("layers", 2, "activation", "form"), "relu", "linear"),
         (("layers",), [], "last layer"),

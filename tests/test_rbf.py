@@ -9,7 +9,13 @@ from netsieve._base.types import Runtime
 from netsieve._model.model import model_of
 from search_reference import Refit, gaussians
 
-PAPER = dict(candidates="rows", criterion="sse", alpha=0, scaling="range", fit_intercept=False)
+PAPER = {
+    "candidates": "rows",
+    "criterion": "sse",
+    "alpha": 0,
+    "scaling": "range",
+    "fit_intercept": False,
+}
 
 
 def surface(rows, seed=0, noise=0.1):

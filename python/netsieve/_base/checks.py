@@ -11,6 +11,8 @@ import numpy as np
 
 from .types import Floats
 
+# Costs such as 0.1 + 0.2 must fit a budget of 0.3, and a duplicate's removal a max_drop of 0.
+ROUNDING = 1e-9
 # Squares of values this large, summed over any table, still fit in a float64.
 LARGEST_VALUE = 1e140
 _LARGEST_COUNT = 2**31 - 1

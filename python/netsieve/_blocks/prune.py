@@ -2,7 +2,6 @@
 
 import math
 import sys
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -12,6 +11,7 @@ import numpy as np
 from .._base.checks import check_number
 from .._base.runtime import generator_for, progress, runtime_for
 from .._base.types import RandomState, Runtime
+from .._base.warning import warn_user, warns_once
 from .._formats.onnx.files import is_onnx
 from .backend import Backend
 from .batches import Calibration
@@ -27,6 +27,7 @@ from .widths import competing_widths, equal_widths, least_share
 _Widths: TypeAlias = Mapping[Block, int]
 
 
+@warns_once
 def prune_model(
     model: Any,
     batches: Any,
@@ -227,21 +228,19 @@ def _warn_of_few_rows(measurements: Sequence[Measurement], widths: _Widths) -> N
     for each in measurements:
         full, width = each.block.width, widths[each.block]
         if width < full and each.rows < max(full, 2 * width):
-            warnings.warn(
+            warn_user(
                 f"only {each.rows:,} calibration rows for the {full:,} units of "
                 f"{each.block.name!r}, so its repair may not hold on new data; pass batches with "
                 f"{5 * full:,} rows or more",
-                stacklevel=3,
             )
             return
 
 
 def _held_out_error(backend: Backend, small: Any, held_out: Sequence[Any]) -> float | None:
     if not held_out:
-        warnings.warn(
+        warn_user(
             "the result was not checked, since no example could be held out; pass two batches "
             "or more",
-            stacklevel=3,
         )
         return None
     runs = (outputs_of(backend, variant, held_out) for variant in (small, backend.full))

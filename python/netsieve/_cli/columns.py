@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from .._base.types import Floats
 from .._data import kinds
@@ -26,9 +27,7 @@ _ROW_NUMBERS = LeftOut("row numbers or ids", "--keep uses it")
 _IDENTIFIERS = {
     "counter": _ROW_NUMBERS,
     "ids": _ROW_NUMBERS,
-    "repeated_ids": LeftOut(
-        "ids that repeat", "--split-by tests on unseen ids, and --categorical uses it"
-    ),
+    "repeated_ids": LeftOut("ids that repeat", "--categorical uses it"),
     "dates": LeftOut("dates written as numbers", "--keep uses it"),
 }
 
@@ -40,10 +39,12 @@ def read_input(sheet: Sheet, name: str, *, categorical: bool, kept: bool) -> Any
     numbers = sheet.try_numbers(name)
     is_coded = categorical or name in sheet.header.categorical
     counts = Counter(sheet.texts(name).tolist() if is_coded or numbers.odd.any() else [])
+    if not categorical and _holds_durations(sheet, name, counts):
+        return pd.Series(pd.to_timedelta(sheet.seconds(name), unit="s"))
     if not categorical and kinds.holds_dates(counts):
         return LeftOut("dates or times", "to use them, add columns such as the month or hour")
     if is_coded or (numbers.odd.any() and not kinds.holds_numbers(counts)):
-        return _useless_text(counts, is_wanted=categorical or kept) or (
+        return _useless_text(counts) or (
             _codes(sheet, name, sheet.written(name))
             if is_coded
             else pd.Series(sheet.written(name), dtype=object)
@@ -117,15 +118,20 @@ def _is_code_like(label: str, code: str) -> bool:
     return label.isupper() if code.isupper() else len(label) == len(code)
 
 
-def _useless_text(counts: Counter[str | None], *, is_wanted: bool) -> LeftOut | None:
+def _holds_durations(sheet: Sheet, name: str, counts: Counter[str | None]) -> bool:
+    """Times of day that only rise are the clock of a log."""
+    if pa.types.is_duration(sheet.columns[name].type):
+        return True
+    return kinds.holds_durations(counts) and not (np.diff(sheet.seconds(name)) >= 0).all()
+
+
+def _useless_text(counts: Counter[str | None]) -> LeftOut | None:
     if counts.keys() == {None}:
         return LeftOut("no values")
     if len(counts) == 1:
         return LeftOut("the same value in every row")
     repeats = any(count > 1 for text, count in counts.items() if text is not None)
-    if not repeats or (kinds.is_free_text(counts) and not is_wanted):
-        return LeftOut("free text or ids", "--categorical uses the commonest values" * repeats)
-    return None
+    return None if repeats else LeftOut("free text or ids")
 
 
 def _codes(sheet: Sheet, name: str, cells: Any) -> Any:
@@ -150,4 +156,5 @@ def _as_identifier(sheet: Sheet, name: str, values: Floats) -> LeftOut | None:
     # So does an hour of the day, until it falls back.
     steps, in_one_file = np.diff(values), np.diff(sheet.rows // ROWS_IN_A_FILE) == 0
     keeps_step = np.mean(steps == np.diff(sheet.rows)) > 0.9
-    return _ROW_NUMBERS if keeps_step and (steps[in_one_file] > 0).all() else None
+    is_counted = 0 <= values[0] <= sheet.rows[0] % ROWS_IN_A_FILE  # from 0 or 1, unlike a sweep
+    return _ROW_NUMBERS if keeps_step and is_counted and (steps[in_one_file] > 0).all() else None

@@ -1,7 +1,7 @@
-"""From a file and the user's options to inputs, targets and splits."""
+"""From a file and the user's options to inputs and targets."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,16 +11,19 @@ import pandas as pd
 from .._base.runtime import runtime_for
 from .._base.types import Floats
 from .._data.cells import listed
+from .._data.findings import TableWarning
+from .._data.inspection import find_leaks
+from .._data.kinds import MOST_CODES
+from .._data.rows import fit_rows
+from .._data.table import Table
 from .._network.ends import HasEnds
 from .columns import LeftOut, read_input
 from .dialect import Dialect
-from .doubts import warn_of_doubts
-from .messages import note
+from .keys import Keys
+from .messages import note, warn_of
 from .predicting import model_inputs
 from .reading import Sheet, Source, plain_errors
 from .request import Request
-from .splits import Split, split_rows
-from .streaming import Stream
 from .targets import labelled_rows
 
 
@@ -29,52 +32,39 @@ class Dataset:
     """The rows in memory: all that have a target, or a sample of them."""
 
     X: Any
+    read: Any  # the file's own inputs, which X holds too unless there is a ``model``
     y: Any  # a Series, or a frame for several targets
     targets: list[str]
     task: str
-    split: Split
+    durations: list[str]  # the inputs that count seconds
+    keys: Keys
+    cv_groups: Any
     left_out: dict[str, str]  # the reason for each column that is no input
     sheet: Sheet
-    stream: Stream
+    source: Source
     n_rows: int  # in the whole file
     # How many of the file's rows each stands for, if rare classes have more than their share.
     multiples: Floats | None
     model: HasEnds | None = None  # whose columns X holds, if not the file's own
 
     @property
-    def training(self) -> tuple[Any, Any]:
-        return self.X.iloc[self.split.training], self.y.iloc[self.split.training]
-
-    @property
-    def test(self) -> tuple[Any, Any]:
-        return self.X.iloc[self.split.test], self.y.iloc[self.split.test]
-
-    @property
-    def cv_groups(self) -> Any:
-        """The training rows' groups, if the split goes by groups."""
-        split = self.split
-        return (
-            split.ranks[split.training]
-            if split.ranks is not None and split.kind == "group"
-            else None
-        )
+    def table(self) -> Table:
+        """X for the library, which is to leave out no more columns."""
+        X = self.X.copy(deep=False)
+        for name in () if self.model else self.durations:
+            X[name] = pd.to_timedelta(X[name], unit="s")
+        return Table.of(X).keeping(list(X))
 
     @property
     def weights(self) -> Floats | None:
-        """The training rows' ``sample_weight``."""
-        return self._weights_of(self.split.training)
+        return None if self.multiples is None else self.multiples / self.multiples.mean()
 
-    @property
-    def test_weights(self) -> Floats | None:
-        return self._weights_of(self.split.test)
-
-    def test_batches(self) -> Iterator[tuple[Any, Any]]:
-        """X, as a frame or a dict of columns, and y of every test row in the file."""
-        if self.n_rows == len(self.X):
-            yield self.test
-        else:
-            with plain_errors():
-                yield from self.stream.unseen_rows(self.model)
+    def place(self, position: int) -> dict[str, Any]:
+        """A judged row's number, and its file if there are several."""
+        count = len(self.X)
+        number = self.sheet.rows[position] if position < count else position - count
+        rows, files = self.sheet.tally.locate(np.array([number]))
+        return {"row": int(rows[0])} | ({"file": files[0]} if files else {})
 
     def inputs(self, keys: tuple[str, ...], option: str) -> list[str]:
         """The inputs that an option names."""
@@ -92,9 +82,6 @@ class Dataset:
         self.sheet.tally.say()
         X = pd.DataFrame({k: pd.Series(v, dtype=v.dtype) for k, v in inputs.items()})
         return replace(self, X=X, model=network)
-
-    def _weights_of(self, rows: Any) -> Floats | None:
-        return None if self.multiples is None else self.multiples[rows] / self.multiples.mean()
 
 
 @plain_errors()
@@ -126,14 +113,48 @@ def _load(source: Source, request: Request, dialect: Dialect) -> Dataset:
     columns = [name for name in header.names if name not in unread]
     sheet, y, task, multiples, n_rows = labelled_rows(source, targets, columns, request)
     X = _inputs(sheet, targets, left_out, kept, declared)
+    durations = [name for name in X if X[name].dtype.kind == "m"]
+    X = X.assign(**{name: X[name].dt.total_seconds() for name in durations})
     _check_last_row(sheet, X, y)
-    split = split_rows(sheet, X, y, request, time, group, task)
-    classify, is_random = task == "classification", split.kind == "random"
-    stream = Stream(source, X, y, split, classify)
-    dataset = Dataset(X, y, targets, task, split, left_out, sheet, stream, n_rows, multiples)
+    classify = task == "classification"
+    for reason, useless in _useless_text(X, y, [*kept, *declared], classify).items():
+        note(f"left out {listed(useless)}: {reason} (--keep uses it)")
+        left_out |= dict.fromkeys(useless, reason)
+        X = X.drop(columns=list(useless))
+    _describe(sheet, X)
+    keys = Keys(time, group, request.time_ordered, request.date_format)
+    cv_groups = keys.cv_groups(sheet, {*X, *targets})
+    dataset = Dataset(
+        X,
+        X,
+        y,
+        targets,
+        task,
+        durations,
+        keys,
+        cv_groups,
+        left_out,
+        sheet,
+        source,
+        n_rows,
+        multiples,
+    )
     dataset.inputs(request.keep, "--keep")
-    warn_of_doubts(sheet, X, y, [*kept, *declared], classify=classify, is_random=is_random)
+    for leak in find_leaks(X, y, classify=classify, among=set(X)):
+        warn_of(leak)
     return dataset
+
+
+def _useless_text(X: Any, y: Any, wanted: list[str], classify: bool) -> dict[str, tuple[str, ...]]:
+    """The columns of many values that a fit would leave out, by the reason."""
+    if not any(X[name].dtype != np.float64 and X[name].nunique() > MOST_CODES for name in X):
+        return {}
+    numeric = [name for name in X if X[name].dtype == np.float64]
+    table = Table.of(X.assign(**{"": 0.5} if not numeric else {})).keeping([*wanted, *numeric])
+    with warnings.catch_warnings(record=True, action="always", category=TableWarning) as caught:
+        fit_rows(table, y, None, classify=classify, follows_trends=False)
+    found = (own.message.finding for own in caught if isinstance(own.message, TableWarning))
+    return {str(own.value): own.columns for own in found if own.kind == "left_out"}
 
 
 def _inputs(
@@ -151,9 +172,12 @@ def _inputs(
                 columns[name] = column
     for (reason, remedy), names in unusable.items():
         note(f"left out {listed(names)}: {reason}{f' ({remedy})' * bool(remedy)}")
-    if not columns:
+    return pd.DataFrame(columns, index=range(len(sheet)))
+
+
+def _describe(sheet: Sheet, X: Any) -> None:
+    if not X.shape[1]:
         raise ValueError("no column is left to be an input")
-    X = pd.DataFrame(columns)
     if texts := [name for name in X if X[name].dtype != np.float64]:
         note(f"read as categories: {listed(texts, 20)}")
     gaps = X.isna().sum()
@@ -164,7 +188,6 @@ def _inputs(
             f"{gaps.sum():,} gap(s) in {listed(gaps.index[gaps > 0])}; those rows are used, and "
             "the network is told where a value is missing"
         )
-    return X
 
 
 def _check_last_row(sheet: Sheet, X: Any, y: Any) -> None:

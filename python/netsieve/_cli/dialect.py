@@ -51,8 +51,10 @@ def dialect_of(given: dict[str, Any]) -> Dialect:
 
 def remembering(network: Any, dialect: Dialect) -> Any:
     """The network, with the options that its file was read by."""
-    from .._model.model import model_of
+    from .._model.model import Model
     from .._network import network_of
+    from .._network.ends import ends_of
+    from .._network.quantized import quantized_network_of
 
     usual = asdict(Dialect())
     reading = {
@@ -60,7 +62,8 @@ def remembering(network: Any, dialect: Dialect) -> Any:
         for key, value in asdict(dialect).items()
         if key in _IS_VALID and value != usual[key]
     }
-    return network_of(replace(model_of(network), reading=reading))
+    model = replace(ends_of(network), reading=reading)
+    return network_of(model) if isinstance(model, Model) else quantized_network_of(model)
 
 
 def dialects_for(given: dict[str, Any], reading: dict[str, Any]) -> Iterator[tuple[Dialect, str]]:

@@ -1,19 +1,12 @@
 """Notes and warnings. They go to stderr at once, and later into the report and the JSON."""
 
-import shlex
-
 import click
 
 from .._data.findings import Finding, TableWarning
 
 # For the library's findings, whose own remedies name its arguments.
 _REMEDIES = {
-    "time": "to test on the latest rows, pass --time-column {column}",
-    "subjects": "to test on unseen ones, pass --split-by {column}",
-    "sentinel": "if that marks a gap, pass --missing {value}",
     "leak": "use --ignore for any column that is not known before the target is",
-    "counter": "--ignore leaves it out",
-    "ids": "--ignore leaves it out",
     "wild_inputs": "correct them, or pass --missing for a value that marks a gap",
     "wild_target": "correct them, or pass --missing for a value that marks a gap",
 }
@@ -32,10 +25,7 @@ def warn_of(found: Finding | Warning | str) -> None:
     if isinstance(found, TableWarning):
         found = found.finding
     if isinstance(found, Finding) and found.kind in _REMEDIES:
-        column = shlex.quote(found.columns[0]) if found.columns else ""
-        found = found._replace(
-            remedy=_REMEDIES[found.kind].format(column=column, value=found.value)
-        )
+        found = found._replace(remedy=_REMEDIES[found.kind])
     warn(str(found))
 
 

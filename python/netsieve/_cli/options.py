@@ -92,6 +92,7 @@ choosing = together(
         type=click.Path(exists=True, dir_okay=False),
         help="Start from this saved network or ONNX model.",
     ),
+    click.option("--unseen", is_flag=True, help="--model was fitted on no row of this file."),
     click.option(
         "--scoring", metavar="NAME", help="A scikit-learn scorer, for --max-drop's units."
     ),

@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from .._base.runtime import runtime_for
@@ -142,7 +143,10 @@ def _by_place(
 
 
 def _numbers(column: NumericColumn, sheet: Sheet, name: str) -> Floats:
-    values, warn = sheet.numbers(name), sheet.tally.warn
+    values, warn = (sheet.seconds if column.is_duration else sheet.numbers)(name), sheet.tally.warn
+    values = column.numbers(values)
+    if not column.is_duration and pa.types.is_duration(kind := sheet.columns[name].type):
+        warn("{!r} holds durations, which are read as numbers of {}", name, kind.unit)
     if not column.flags_gaps and (gaps := np.isnan(values)).any():
         if column.fill is None:
             place = sheet.tally.place(sheet.rows[gaps])

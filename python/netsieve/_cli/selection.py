@@ -1,4 +1,4 @@
-"""``shrink`` on a file's training rows, as the options ask."""
+"""``shrink`` on a file's rows, as the options ask."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +11,11 @@ from .._network import as_network
 from .._shrinking.options import SizeLimit
 from .._shrinking.result import ShrinkResult
 from .._shrinking.shrink import shrink_with
+from .._significance.result import Significance
+from .._significance.significance import significance
 from .dataset import Dataset
 from .request import Request
+from .streaming import Stream
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +27,7 @@ class Constraints:
     budget: float | None
     max_drop: float
     model: str | None
+    unseen: bool
     scoring: str | None
     loss: str
     target_transform: str | None
@@ -67,7 +71,8 @@ def select(
 ) -> ShrinkResult:
     groups = groups_of(data, wanted.group)
     return shrink_with(
-        *data.training,
+        data.table,
+        data.y,
         model=teacher,
         task=data.task,
         max_drop=wanted.max_drop,
@@ -77,7 +82,10 @@ def select(
         loss=wanted.loss,
         target_transform=wanted.target_transform,
         extrapolate=wanted.extrapolate,
-        cv=data.split.cv,
+        dtype=wanted.dtype,
+        test_size=request.test_size,
+        is_unseen=wanted.unseen,
+        widen=Stream(data, request.seed).widened,
         cv_groups=data.cv_groups,
         groups=groups,
         keep=data.inputs(request.keep, "--keep"),
@@ -89,6 +97,19 @@ def select(
         verbose=verbose,
         prune=prune,
         check_table=False,
+    )
+
+
+def tests_of(data: Dataset, request: Request, wanted: Constraints) -> Significance:
+    return significance(
+        data.table,
+        data.y,
+        task=data.task,
+        groups=groups_of(data, wanted.group),
+        cv_groups=data.cv_groups,
+        sample_weight=data.weights,
+        random_state=request.seed,
+        n_jobs=request.threads,
     )
 
 

@@ -83,8 +83,14 @@ def _check_count(rows: int) -> None:
 
 def _read(sheet: Sheet, names: list[str], task: str, labels: str | None) -> Any:
     y = pd.DataFrame({name: read_target(sheet, name, task, labels) for name in names})
-    if len(names) > 1 and (task == "classification" or (y.dtypes != np.float64).any()):
-        raise ValueError("several targets must all be numbers to regress; classify one at a time")
+    if len(names) == 1:
+        return y
+    if all(y[name].dropna().isin([0, 1]).all() for name in names):
+        return y.astype(np.float64)
+    if task == "classification" or (y.dtypes != np.float64).any():
+        raise ValueError(
+            "several targets must all be numbers, or all 0 or 1; classify others one at a time"
+        )
     return y
 
 

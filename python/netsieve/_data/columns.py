@@ -143,6 +143,17 @@ class CategoricalColumn:
         features[code] = 1.0
         return features
 
+    def loosest_rule(self, item: Category) -> Callable[[str], Category] | None:
+        """The loosest comparison by which all that is like this spelling is its category."""
+        found = None
+        for rule, positions in self._rules:
+            if positions.get(rule(item) if isinstance(item, str) else item, -1) < 0:
+                if isinstance(item, str) or rule is meaning:
+                    break
+            else:
+                found = rule
+        return found
+
     def _code(self, item: Category) -> int:
         code = self.spellings.get(item)
         return self._alike(item) if code is None else code

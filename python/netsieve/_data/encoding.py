@@ -19,7 +19,7 @@ from .evidence import trends
 from .findings import warn_of
 from .fitting import fit_columns, numeric_blocks
 from .ranges import learn_ranges
-from .scaling import Scaling
+from .scaling import PlainNumbers
 from .table import Table, single_row
 
 _STRIP = 16  # features
@@ -74,7 +74,7 @@ class Encoding:
         return clipped if targets is None else clipped.with_trends(table, weights, targets)
 
     def with_trends(self, table: Table, weights: Floats | None, targets: Floats) -> "Encoding":
-        """With each range stretched at the ends where the targets' trend goes on, but not past 0."""
+        """With each range stretched where the targets' trend goes on, but not past 0."""
         rows = np.arange(table.n_rows) if weights is None else np.flatnonzero(weights)
         if len(rows) > _TREND_ROWS:
             rows = np.random.default_rng(0).choice(rows, _TREND_ROWS, replace=False)
@@ -113,13 +113,13 @@ class Encoding:
         return {column.name: column.bounds for column in numeric if column.bounds} or None
 
     @cached_property
-    def scaling(self) -> Scaling | None:
+    def scaling(self) -> PlainNumbers | None:
         """If every column is a number that gives one feature."""
         plain = [c for c in self.columns if isinstance(c, NumericColumn) and not c.flags_gaps]
         if len(plain) < len(self.columns):
             return None
         fields = [(c.offset, c.scale, *(c.bounds or _UNBOUNDED)) for c in plain]
-        return Scaling(*np.array(fields, np.float64).reshape(-1, 4).T.copy())
+        return PlainNumbers(*np.array(fields, np.float64).reshape(-1, 4).T.copy())
 
     @cached_property
     def affine(self) -> tuple[Floats, Floats] | None:

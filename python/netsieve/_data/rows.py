@@ -32,13 +32,13 @@ def fit_rows(
     extrapolate = check_flag("extrapolate", extrapolate)
     if classify and (target_transform is not None or robust):
         raise ValueError("loss and target_transform are for regression, but y holds classes")
-    weights = _weights(table, y, sample_weight, classify)
+    weights = weights_of(table, y, sample_weight, classify)
     target: Target = (
         Labels.fit(y, weights)
         if classify
         else Values.fit(y, weights, target_transform, robust=robust)
     )
-    targets = np.ascontiguousarray(target.encode(y))
+    targets = _targets(target, y)
     encoding = Encoding.fit(table, weights, targets, extrapolate=extrapolate)
     if follows_trends and not (classify or extrapolate):
         encoding = encoding.with_trends(table, weights, targets)
@@ -59,10 +59,10 @@ def encode(
     warn: bool = False,
 ) -> Data:
     """``warn`` is for new rows: a rare category among the training rows is no news."""
-    table, targets = Table.of(X), target.encode(y)
-    weights = _weights(table, y, sample_weight, isinstance(target, Labels))
+    table, targets = Table.of(X), _targets(target, y)
+    weights = weights_of(table, y, sample_weight, isinstance(target, Labels))
     features = encoding.transform(table, warn=warn)
-    return Data(features, np.ascontiguousarray(targets), weights, target.link)
+    return Data(features, targets, weights, target.link)
 
 
 def encode_validation(encoding: Encoding, target: Target, validation_data: Any) -> Data:
@@ -71,8 +71,8 @@ def encode_validation(encoding: Encoding, target: Target, validation_data: Any) 
         raise TypeError("validation_data must be (X, y) or (X, y, sample_weight)")
     try:
         X, y, sample_weight = (*validation_data, None)[:3]
-        table, targets = Table.of(X), target.encode(y)
-        weights = _weights(table, y, sample_weight, isinstance(target, Labels))
+        table, targets = Table.of(X), _targets(target, y)
+        weights = weights_of(table, y, sample_weight, isinstance(target, Labels))
         if weights is not None and not weights.all():
             rows = np.flatnonzero(weights)
             table, targets, weights = table.take(rows), targets[rows], weights[rows]
@@ -88,7 +88,14 @@ def check_same_rows(table: Table, y: Any) -> None:
         raise ValueError(f"{table.argument} has {table.n_rows} rows, but its y has {rows[0]}")
 
 
-def _weights(table: Table, y: Any, sample_weight: Any, classify: bool) -> Floats | None:
+def _targets(target: Target, y: Any) -> Floats:
+    encoded = (
+        target.encode(y) if isinstance(target, Labels) else target.encode(y, has_gap_codes=True)
+    )
+    return np.ascontiguousarray(encoded)
+
+
+def weights_of(table: Table, y: Any, sample_weight: Any, classify: bool) -> Floats | None:
     """The checked weights, with 0 where the target is the code of a gap."""
     check_same_rows(table, y)
     weights = check_sample_weight(sample_weight, table.n_rows)
@@ -99,7 +106,7 @@ def _weights(table: Table, y: Any, sample_weight: Any, classify: bool) -> Floats
         is_code = np.isin(values[:, at], codes) & (True if weights is None else weights > 0)
         if count := int(is_code.sum()):
             warn_of_gap_codes(names[at] if names else "y", codes, count, "those rows are left out")
-            weights = (1.0 if weights is None else weights) * ~is_code
+            weights = np.where(is_code, 0.0, 1.0 if weights is None else weights)
     return check_sample_weight(weights, table.n_rows)
 
 

@@ -10,7 +10,7 @@ from .._base.types import Floats
 _CACHED_VALUES = 2**14
 
 
-class Scaling(NamedTuple):
+class PlainNumbers(NamedTuple):
     """Each column's feature is ``(clip(x, low, high) - offset) / scale``."""
 
     offsets: Floats

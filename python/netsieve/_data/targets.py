@@ -58,9 +58,10 @@ class Values:
     def width(self) -> int:
         return len(self.offset)
 
-    def encode(self, y: Any) -> Floats:
+    def encode(self, y: Any, *, has_gap_codes: bool = False) -> Floats:
         """A gap's code gets an ordinary value; its row must get the weight 0."""
-        values = _without_gap_codes(as_values(_in_order(y, self.names)))
+        values = as_values(_in_order(y, self.names))
+        values = _without_gap_codes(values) if has_gap_codes else values
         if values.shape[1] != self.width:
             raise ValueError(
                 f"y has {values.shape[1]} columns, but the model has {self.width} outputs; "

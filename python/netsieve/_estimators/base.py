@@ -1,8 +1,8 @@
 """What every estimator with a ``network_`` shares."""
 
 import inspect
-import warnings
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.types import Data, Floats, Layers
+from .._base.types import Data, Floats, Indices, Layers
+from .._base.warning import NetsieveWarning, warn_user, warns_once
 from .._data.encoding import Encoding
 from .._data.rows import encode_validation, fit_rows
 from .._data.table import Table, labels_of
@@ -20,6 +21,7 @@ from .._model.posterior import Posterior
 from .._network import network_of
 from .._network.network import Network
 from .._validation.grouping import Grouping, find_grouping
+from .fitted_rows import FittedRows
 from .training import LOSSES, check_loss
 
 
@@ -39,6 +41,11 @@ class Prepared(NamedTuple):
 
     def network(self, layers: Layers, posterior: Posterior | None = None) -> Network:
         return network_of(Model(self.encoding, layers, self.target, posterior))
+
+
+class Outcome(NamedTuple):
+    attributes: dict[str, Any]
+    held: Indices | None = None  # rows that the network was not fitted to
 
 
 def prepare(
@@ -69,12 +76,19 @@ def prepare(
     return Prepared(table, encoding, target, grouping.distinct(data), grouping)
 
 
+class ColumnVectorWarning(NetsieveWarning, DataConversionWarning):
+    """scikit-learn's checks look for its own class's name."""
+
+    def __repr__(self) -> str:
+        return f"DataConversionWarning({self.args[0]!r})"
+
+
 def check_labels(y: Any) -> None:
     """What scikit-learn expects a classifier to say of its y."""
     labels = np.asarray(y)
     if labels.shape[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected"
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        warn_user(ColumnVectorWarning(message))
     if labels.dtype.kind == "f":
         values = np.unique(labels[np.isfinite(labels)])
         if len(values) > 2 and (values != np.round(values)).any():
@@ -99,17 +113,55 @@ class Estimator(BaseEstimator):
         super().__setstate__(defaults | state)
 
 
+class FitsOneNetwork:
+    """The ``fit`` of the estimators that train or grow a network."""
+
+    _prepare: Callable[..., Prepared]
+    _rows_: tuple[Any, ...] | None = None  # the fields of ``FittedRows``
+
+    @warns_once
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        validation_data: Any = None,
+        cv_groups: Any = None,
+    ) -> Self:
+        """Fit to an array or a DataFrame.
+
+        ``validation_data``, an (X, y) or (X, y, sample_weight), takes the place of the rows that
+        the fit would hold out. ``cv_groups`` gives each row's subject, site or batch, which no
+        split then parts. Without it, copies, clusters and neighbours in time are looked for.
+        """
+        prepared = self._prepare(X, y, sample_weight, cv_groups)
+        attributes, held = self._fit(prepared, validation_data)
+        rows = FittedRows.of(model_of(attributes["network_"]), prepared.data, held)
+        set_fitted(self, prepared.table, **attributes, _rows_=rows and tuple(rows))
+        return self
+
+    def _fit(self, prepared: Prepared, validation_data: Any) -> Outcome:
+        raise NotImplementedError
+
+
 class NetworkRegressor(RegressorMixin, Estimator):
-    """A regressor whose ``fit`` calls ``_prepare``, and ``set_fitted`` with a ``network_``."""
+    """A regressor whose ``fit`` leaves a ``network_``."""
 
     network_: Network
     extrapolate: bool
     n_jobs: int | None
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, cv_groups: Any = None) -> Prepared:
         # Gaussian and saturating units cannot carry a trend on, so they stay within the range.
         return prepare(
-            X, y, sample_weight, classify=False, extrapolate=self.extrapolate, follows_trends=False
+            X,
+            y,
+            sample_weight,
+            classify=False,
+            extrapolate=self.extrapolate,
+            cv_groups=cv_groups,
+            follows_trends=False,
         )
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -131,9 +183,11 @@ class NetworkClassifier(ClassifierMixin, Estimator):
     extrapolate: bool
     n_jobs: int | None
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, cv_groups: Any = None) -> Prepared:
         check_labels(y)
-        return prepare(X, y, sample_weight, classify=True, extrapolate=self.extrapolate)
+        return prepare(
+            X, y, sample_weight, classify=True, extrapolate=self.extrapolate, cv_groups=cv_groups
+        )
 
     @property
     def classes_(self) -> NDArray[Any] | None:

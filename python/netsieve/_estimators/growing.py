@@ -1,23 +1,32 @@
 """What the estimators that choose their units by the search share."""
 
-import warnings
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .. import _core
 from .._base.checks import check_count, check_number
-from .._base.types import Data, Indices
+from .._base.types import Data, Indices, Layer, Runtime
+from .._base.warning import NetsieveWarning, warn_user
 from .._data.targets import Values
 from .._search.path import RawPath, SearchPath, as_path
 from .._search.request import Request, is_auto
-from .._validation.splits import hold_out, sample
+from .._search.units import forward, select_units
+from .._validation.row_errors import mean_and_variance
+from .._validation.splits import FOLDS, clusters_of, deal, hold_out, sample
 from .base import Prepared
 
 MOST_NEURONS = 8192
 # With less than this share of the first neuron's error left, more neurons have little to gain.
 _EXACT = 1e-4
+_MOST_FOLDED_ROWS, _SIZES = 4000, 10
+
+
+class CutShortWarning(NetsieveWarning, ConvergenceWarning):
+    """A limit has ended a fit that was still improving."""
 
 
 def request_of(estimator: Any, rng: np.random.Generator) -> Request:
@@ -31,15 +40,15 @@ def request_of(estimator: Any, rng: np.random.Generator) -> Request:
     return Request.of(size, *options, rng)._replace(free_size=free)
 
 
-def uncentered(prepared: Prepared, y: Any) -> Prepared:
+def uncentered(prepared: Prepared) -> Prepared:
     """Without an intercept, the targets may be scaled but not shifted."""
     target = prepared.target
     if not isinstance(target, Values):
         return prepared
-    target = replace(
-        target, offset=np.zeros(target.width), scale=np.hypot(target.scale, target.offset)
-    )
-    return prepared._replace(target=target, data=prepared.data._replace(targets=target.encode(y)))
+    scale = np.hypot(target.scale, target.offset)
+    targets = (prepared.data.targets * target.scale + target.offset) / scale
+    target = replace(target, offset=np.zeros(target.width), scale=scale)
+    return prepared._replace(target=target, data=prepared.data._replace(targets=targets))
 
 
 def search_rows(
@@ -56,6 +65,45 @@ def search_rows(
     if not len(held.targets):
         raise ValueError('criterion="validation" cannot hold out 1 sample; give validation_data')
     return fitted, held
+
+
+def bounded_by_folds(
+    request: Request,
+    prepared: Prepared,
+    grown: Callable[[Data], Layer],
+    rng: np.random.Generator,
+    runtime: Runtime,
+) -> Request:
+    """With no more units than help on unseen clusters. The search's own criteria take every row
+    for independent, so they would spend units on telling the clusters apart."""
+    if not request.free_size or prepared.grouping.kind in ("rows", "copies"):
+        return request
+    data = sample(prepared.data, _MOST_FOLDED_ROWS, rng)
+    if not np.ptp(folds := deal(data, FOLDS, rng)):
+        return request
+    sizes = np.unique(np.geomspace(1, request.size, _SIZES).round().astype(int)).tolist()
+    errors = np.zeros((len(sizes), len(folds)))
+    for fold in np.unique(folds):
+        fitted, held = (data.rows(np.flatnonzero(side)) for side in (folds != fold, folds == fold))
+        units = grown(fitted)
+        for own, size in zip(errors, sizes, strict=True):
+            fit = select_units(units, fitted, forward(request, min(size, units.units)), runtime)
+            layers = chosen_units(units, fit.subset), fit.output
+            outputs = _core.predict(layers, held.features, "identity", runtime)
+            own[folds == fold] = np.square(outputs - held.targets).sum(axis=1)
+    best = errors[np.average(errors, 1, data.weights).argmin()]
+    # The most units that are within a standard error of the best, since refinement is to come.
+    excess = [mean_and_variance(own - best, data.weights, clusters_of(data)) for own in errors]
+    passing = [
+        size for size, (mean, variance) in zip(sizes, excess, strict=True) if mean**2 <= variance
+    ]
+    return request._replace(size=max(passing))
+
+
+def chosen_units(layer: Layer, subset: Any) -> Layer:
+    if layer.centers is not None:
+        return layer._replace(centers=layer.centers[subset])
+    return layer._replace(weights=layer.weights[:, subset], bias=layer.bias[subset])
 
 
 def path_in_raw_units(
@@ -86,4 +134,4 @@ def warn_if_cut_short(path: SearchPath, request: Request) -> None:
             f"the fit stopped at max_neurons={request.size} and was still improving; "
             "more neurons may predict better"
         )
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warn_user(CutShortWarning(message))

@@ -122,7 +122,7 @@ class MLPRegressor(BaseMLP, NetworkRegressor):
         self.loss = loss
         self.target_transform = target_transform
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Prepared:
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, cv_groups: Any = None) -> Prepared:
         return prepare(
             X,
             y,
@@ -131,6 +131,7 @@ class MLPRegressor(BaseMLP, NetworkRegressor):
             extrapolate=self.extrapolate,
             target_transform=self.target_transform,
             loss=self.loss,
+            cv_groups=cv_groups,
         )
 
 

@@ -1,28 +1,36 @@
 """The options and the training that both multilayer perceptrons share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .._base.checks import check_choice, check_count, check_flag, check_number
 from .._base.runtime import draw_seed, generator_for, progress, runtime_for
-from .._base.types import Data, Layers, RandomState, Settings, Task
+from .._base.types import Data, Indices, Layers, RandomState, Settings
 from .._data.encoding import Encoding
 from .._data.targets import Target
 from .._model.activations import check_activation
 from .._model.model import Model
 from .._validation.splits import hold_out
-from .base import Prepared, set_fitted
-from .training import USUAL_NOISE, Trained, default_settings, initial_layers, noise_of, train_each
+from .base import FitsOneNetwork, Outcome, Prepared
+from .training import (
+    FEW_ROWS,
+    USUAL_NOISE,
+    Trained,
+    Trainer,
+    default_settings,
+    initial_layers,
+    noise_of,
+    train_each,
+)
 
 _T = TypeVar("_T")
-_FEW_ROWS = 2000
 # Few validation rows can tell only errors this far apart.
 _CLEAR_WIN = 0.75
 
 
-class BaseMLP:
+class BaseMLP(FitsOneNetwork):
     loss = "squared_error"
 
     def __init__(
@@ -68,24 +76,18 @@ class BaseMLP:
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, validation_data: Any = None
-    ) -> Self:
-        """Train on an array or a DataFrame. Early stopping watches ``validation_data``, an
-        (X, y) or (X, y, sample_weight), if it is given."""
-        prepared: Prepared = self._prepare(X, y, sample_weight)  # type: ignore[attr-defined]
-        rng = generator_for(self.random_state)
+    def _fit(self, prepared: Prepared, validation_data: Any) -> Outcome:
+        rng, data = generator_for(self.random_state), prepared.data
         start = self._initial_model(prepared.encoding, prepared.target, rng)
-        validation = prepared.validation(validation_data)
-        trained = self._train(start, prepared.data, validation, rng)
-        set_fitted(
-            self,
-            prepared.table,
-            network_=prepared.network(trained.layers),
-            n_iter_=len(trained.errors) - 1,
-            loss_curve_=trained.errors[1:].tolist(),
-        )
-        return self
+        rows = data.counted
+        data = data if len(rows) == len(data.targets) else data.rows(rows)
+        trained, held = self._train(start, data, prepared.validation(validation_data), rng)
+        attributes = {
+            "network_": prepared.network(trained.layers),
+            "n_iter_": len(trained.errors) - 1,
+            "loss_curve_": trained.errors[1:].tolist(),
+        }
+        return Outcome(attributes, None if held is None else rows[held])
 
     def _initial_model(self, encoding: Encoding, target: Target, rng: np.random.Generator) -> Model:
         hidden = check_layer_sizes(self.hidden_layer_sizes)
@@ -95,53 +97,51 @@ class BaseMLP:
 
     def _train(
         self, start: Model, data: Data, validation: Data | None, rng: np.random.Generator
-    ) -> Trained:
-        few_rows = len(data.features) < _FEW_ROWS
+    ) -> tuple[Trained, Indices | None]:
+        """Also the rows that it was only stopped on, if there are any."""
+        few_rows, everything = len(data.features) < FEW_ROWS, Trainer(data, None, self.loss)
         share = self._option("validation_fraction", _check_share, 0.2 if few_rows else 0.1)
         refit = self._option("refit", check_flag, few_rows)
-        if not check_flag("early_stopping", self.early_stopping):
-            return self._run(start, data, None, [self._settings(data)], rng)[0]
-        if validation is not None:
-            return self._stop_early(start, data, validation, rng)[0]
-        fitted, held = map(data.rows, hold_out(data, share, rng))
-        if not len(held.features):
-            return self._run(start, data, None, [self._settings(data)], rng)[0]
-        trained, is_penalised = self._stop_early(start, fitted, held, rng)
+        stops = check_flag("early_stopping", self.early_stopping)
+        if stops and validation is not None:
+            return self._stop_early(start, everything._replace(held=validation), rng)[0], None
+        fitted, held = hold_out(data, share, rng) if stops else (data.counted, data.counted[:0])
+        if not len(held):
+            return self._run(start, everything, [self._settings(data)], rng)[0], None
+        trainer = Trainer(data.rows(fitted), data.rows(held), self.loss)
+        trained, is_penalised = self._stop_early(start, trainer, rng)
         if not refit:
-            return trained
+            return trained, held
         settings = self._settings(data, noise_of(trained, self.loss))
         settings = settings._replace(
             max_iterations=min(1 + int(1.2 * trained.errors.argmin()), settings.max_iterations),
             input_penalty=settings.input_penalty * is_penalised,
         )
-        return Trained(self._run(start, data, None, [settings], rng)[0].layers, trained.errors)
+        return Trained(
+            self._run(start, everything, [settings], rng)[0].layers, trained.errors
+        ), None
 
     def _stop_early(
-        self, start: Model, data: Data, validation: Data, rng: np.random.Generator
+        self, start: Model, trainer: Trainer, rng: np.random.Generator
     ) -> tuple[Trained, bool]:
         """The trained network, and whether it had the input penalty.
 
         On few rows the automatic one is strong, and hides what lies in the small differences
         between near duplicates, as in spectra. So a rival trains without it.
         """
-        trials = [self._settings(data)]
-        if self.input_penalty == "auto" and len(data.features) < _FEW_ROWS:
+        trials = [self._settings(trainer.fitted)]
+        if self.input_penalty == "auto" and len(trainer.fitted.features) < FEW_ROWS:
             trials.append(trials[0]._replace(input_penalty=0.0))
-        penalised, *rivals = self._run(start, data, validation, trials, rng)
+        penalised, *rivals = self._run(start, trainer, trials, rng)
         if rivals and rivals[0].errors.min() < _CLEAR_WIN * penalised.errors.min():
             return rivals[0], False
         return penalised, True
 
     def _run(
-        self,
-        start: Model,
-        data: Data,
-        validation: Data | None,
-        trials: list[Settings],
-        rng: np.random.Generator,
+        self, start: Model, trainer: Trainer, trials: list[Settings], rng: np.random.Generator
     ) -> list[Trained]:
-        layers, seed = _exact_on_constants(start.layers, data), draw_seed(rng)
-        tasks = [Task(layers, data, validation, settings, seed) for settings in trials]
+        layers, seed = _exact_on_constants(start.layers, trainer.fitted), draw_seed(rng)
+        tasks = [trainer.task(layers, seed, **settings._asdict()) for settings in trials]
         epochs = sum(settings.max_iterations for settings in trials)
         with progress(runtime_for(self.n_jobs), self.verbose, "training", epochs, "epoch") as bar:
             return train_each(tasks, bar)

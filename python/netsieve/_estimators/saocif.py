@@ -1,23 +1,31 @@
 """Sequential Approximation with Optimal Coefficients and Interacting Frequencies."""
 
-from typing import Any, Self
+from typing import Any
 
 from .. import _core
 from .._base.checks import check_choice, check_count, check_number
 from .._base.pickling import public
 from .._base.runtime import draw_seed, generator_for, progress, runtime_for
-from .._base.types import Layer, RandomState
+from .._base.types import Data, Layer, RandomState
 from .._search.path import SearchPath
 from .._search.strategies import Strategy
 from .._search.units import forward, select_units
-from .base import NetworkRegressor, set_fitted
-from .growing import path_in_raw_units, request_of, search_rows, uncentered, warn_if_cut_short
+from .base import FitsOneNetwork, NetworkRegressor, Outcome, Prepared
+from .growing import (
+    bounded_by_folds,
+    chosen_units,
+    path_in_raw_units,
+    request_of,
+    search_rows,
+    uncentered,
+    warn_if_cut_short,
+)
 
 _MOST_SEARCHED_ROWS = 20_000
 
 
 @public
-class SAOCIFRegressor(NetworkRegressor):
+class SAOCIFRegressor(FitsOneNetwork, NetworkRegressor):
     """One hidden layer, grown without gradients from fresh random candidates at each step.
 
     A candidate is judged by the error after all output weights are solved again. The search sees
@@ -89,33 +97,29 @@ class SAOCIFRegressor(NetworkRegressor):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, validation_data: Any = None
-    ) -> Self:
-        """Grow the layer on an array or a DataFrame. ``criterion="validation"`` watches
-        ``validation_data``, an (X, y) or (X, y, sample_weight), if it is given."""
+    def _fit(self, prepared: Prepared, validation_data: Any) -> Outcome:
         rng, runtime = generator_for(self.random_state), runtime_for(self.n_jobs)
-        request = request_of(self, rng)
+        asked = request_of(self, rng)
         activation = check_choice("activation", self.activation, ("tanh", "sine"))
         scale = check_number("weight_scale", self.weight_scale, 0, 1e6, strict=True)
         supply = activation, scale, check_count("n_candidates", self.n_candidates), draw_seed(rng)
-        prepared = self._prepare(X, y, sample_weight)
-        if not request.intercept:
-            prepared = uncentered(prepared, y)
+        if not asked.intercept:
+            prepared = uncentered(prepared)
+
+        def grown(fitted: Data) -> Layer:
+            own = forward(asked, asked.size)
+            return Layer(*_core.grow_units(supply, fitted, None, own, runtime)[1:], activation)
+
+        request = bounded_by_folds(asked, prepared, grown, rng, runtime)
         held, share = prepared.validation(validation_data), self.validation_fraction
         rows = search_rows(prepared.data, held, request, share, _MOST_SEARCHED_ROWS, rng)
         with progress(runtime, self.verbose, "growing", request.steps, "step") as bar:
-            path, weights, bias = _core.grow_units(supply, *rows, request, bar)
-        refit = forward(request, len(bias))._replace(ridge=path[3])
-        fit = select_units(Layer(weights, bias, activation), prepared.data, refit, runtime)
-        layers = Layer(weights[:, fit.subset], bias[fit.subset], activation), fit.output
-        set_fitted(
-            self,
-            prepared.table,
-            network_=prepared.network(layers),
-            n_neurons_=len(fit.subset),
-            path_=path_in_raw_units(path, request, prepared, rows[0]),
-            alpha_=fit.ridge,
+            raw, weights, bias = _core.grow_units(supply, *rows, request, bar)
+        units, refit = Layer(weights, bias, activation), forward(request, len(bias))
+        fit = select_units(units, prepared.data, refit._replace(ridge=raw[3]), runtime)
+        path = path_in_raw_units(raw, request, prepared, rows[0])
+        warn_if_cut_short(path, asked)
+        network = prepared.network((chosen_units(units, fit.subset), fit.output))
+        return Outcome(
+            {"network_": network, "n_neurons_": len(fit.subset), "path_": path, "alpha_": fit.ridge}
         )
-        warn_if_cut_short(self.path_, request)
-        return self

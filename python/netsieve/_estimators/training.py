@@ -14,6 +14,8 @@ from .._base.types import Data, Floats, Layer, Layers, Runtime, Settings, Task, 
 
 MOST_PARAMETERS = 20_000_000
 USUAL_NOISE = 0.5
+# Below this, the penalties matter, and training is cheap enough to try several.
+FEW_ROWS = 2000
 LOSSES = ("squared_error", "absolute_error")
 
 

@@ -5,6 +5,8 @@ A gap is NaN, a numeric category is itself, and text is its position among the c
 
 import math
 import re
+from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -33,6 +35,12 @@ def is_plain(encoding: Encoding) -> bool:
 
 def clips(encoding: Encoding) -> bool:
     return any(isinstance(column, NumericColumn) and column.bounds for column in encoding.columns)
+
+
+def gap_codes_of(columns: Sequence[Column]) -> Floats:
+    """(codes, columns): the numbers that stand for a gap in each column, filled up with NaN."""
+    codes = [column.gap_codes if isinstance(column, NumericColumn) else () for column in columns]
+    return np.array([*zip_longest(*codes, fillvalue=math.nan)])
 
 
 def code_of(column: CategoricalColumn, values: NDArray[Any]) -> list[float]:

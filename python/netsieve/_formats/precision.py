@@ -11,13 +11,13 @@ from .._data.columns import NumericColumn
 from .._data.targets import TRANSFORMS, Labels, Target
 from .._model.fixed.model import FixedModel
 from .._model.fixed.quantize import quantize
-from .._model.forward import activated, activity, linked, softmax
+from .._model.forward import activated, activity, linked, probabilities
 from .._model.model import Model
 from .._model.readings import decoded, features_of, probes
 
 _PROBES = 256
 # Squared, an error of this share is still far below any measurable change in performance.
-_TOLERANCE = 1e-3
+TOLERANCE = 1e-3
 # The share of the predictions' variance that integers may cost without a warning.
 _INTEGER_TOLERANCE = 0.01
 
@@ -58,12 +58,17 @@ def checked_quantize(model: Model, X: Any, dtype: str, runtime: Runtime) -> Fixe
     return fixed
 
 
+def needs_double(column: NumericColumn) -> bool:
+    """Whether float32's steps are too coarse for the column's spread, as for a Unix time."""
+    return abs(column.offset) * 2.0**-24 > TOLERANCE * abs(column.scale)
+
+
 def check_float32(model: Model) -> float:
     """``float32_error``, with a warning if it matters."""
     error = float32_error(model)
     if not np.isfinite(error):
         raise ValueError("the network's values do not fit float32; change its units or use float64")
-    if error > _TOLERANCE:
+    if error > TOLERANCE:
         what = "in a probability" if isinstance(model.target, Labels) else "of the outputs' spread"
         warn_user(
             f"in float32 this network is off by up to {error:.2g} {what}: its weights cancel, or "
@@ -81,7 +86,9 @@ def float32_error(model: Model) -> float:
     if not np.isfinite(rounded).all():
         return np.inf
     if isinstance(model.target, Labels):
-        return float(np.abs(softmax(rounded) - softmax(exact)).max())
+        return float(
+            np.abs(probabilities(model.target, rounded) - probabilities(model.target, exact)).max()
+        )
     spread, size = exact.std(axis=0), np.abs(exact).max(axis=0)
     spread = np.where(spread > 1e-14 * size, spread, size)
     # Probes break the inputs' correlations, so weights that cancel on real rows give them a huge
@@ -98,7 +105,7 @@ def predictions(model: Model, readings: Floats, dtype: Any) -> Floats:
 
 def _predicted(target: Target, outputs: Floats) -> Floats:
     if isinstance(target, Labels):
-        return softmax(outputs)
+        return probabilities(target, outputs)
     with np.errstate(over="ignore"):
         return TRANSFORMS[target.transform][1](outputs) if target.transform else outputs
 

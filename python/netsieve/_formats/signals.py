@@ -18,6 +18,8 @@ class Source:
     name: str
     whole: bool = False  # whether the model takes it as an integer
     cells: dict[Any, Any] = field(default_factory=dict)
+    # How steps of our own read its cells: gap_codes and is_duration, or exact and aliases.
+    reading: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -68,9 +68,9 @@ def _torch_outputs(call: Any, names: tuple[str, ...], named: bool, X: Any) -> Fl
 
 
 def onnx_function(source: Any, table: Table) -> TableFunction:
-    from .onnx.calling import Call
+    from .onnx.calling import OnnxFunction
 
-    call = Call(source, table.n_columns)
+    call = OnnxFunction(source, table.n_columns)
     if not call.named:
         if len(call.names) != table.n_columns:
             raise ValueError(

@@ -23,12 +23,17 @@ MOST_ROWS = 10_000
 MISSING, OTHER = "(missing)", "(other)"
 
 
+def _is_binary(target: Labels) -> bool:
+    """Whether one probability tells the other."""
+    return len(target.classes) == 2 and not target.is_multilabel
+
+
 def output_labels(model: Model) -> tuple[str, ...]:
     """What each column of a curve's effects is an effect on."""
     target = model.target
     if isinstance(target, Labels):
         classes = target.classes.tolist()
-        return tuple(f"P({label})" for label in (classes[1:] if len(classes) == 2 else classes))
+        return tuple(f"P({label})" for label in classes[_is_binary(target) :])
     return target.names or (
         ("y",) if target.width == 1 else tuple(map("y{}".format, range(target.width)))
     )
@@ -88,7 +93,7 @@ class _Rows:
             outputs = _core.predict(self.model.layers, features, target.link, quiet)
             if not isinstance(target, Labels):
                 outputs = target.decode(outputs).reshape(len(rows), -1)
-            elif len(target.classes) == 2:
+            elif _is_binary(target):
                 outputs = outputs[:, -1:]
             ends.append(outputs)
         change: Floats = ends[1] - ends[0]

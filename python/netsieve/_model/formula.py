@@ -145,7 +145,7 @@ def _write_number(sheet: _Sheet, column: NumericColumn, name: str, centred: bool
     """These constants are never rounded, since their last digits may be all that varies."""
     value, flags = name, []
     if column.fill is not None:
-        gap = _is_gap(name)
+        gap = _is_gap(name) + "".join(f" or {name} == {code!r}" for code in column.gap_codes)
         if column.flags_gaps:
             flags.append(gap := sheet.assign(f"{name}_missing", gap))
         value = f"{float(column.fill)!r} if {gap} else {name}"
@@ -198,6 +198,10 @@ def _write_values(sheet: _Sheet, target: Values, sums: list[str]) -> None:
 
 
 def _write_classes(sheet: _Sheet, target: Labels, sums: list[str]) -> None:
+    if target.is_multilabel:
+        for label, text in zip(target.classes.tolist(), sums, strict=True):
+            sheet.assign(f"p_{label}", _ACTIVATIONS["logistic"].format(h=text))
+        return
     if target.link == "logistic":
         second = sheet.assign("p", _ACTIVATIONS["logistic"].format(h=sums[0]))
         shares = [f"1 - {second}", second]

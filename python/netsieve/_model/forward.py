@@ -4,6 +4,7 @@ import numpy as np
 
 from .. import _core
 from .._base.types import Floats, Layer, Runtime
+from .._data.targets import Labels
 
 
 def activity(layer: Layer, values: Floats) -> Floats:
@@ -28,10 +29,6 @@ def linked(link: str, logits: Floats) -> Floats:
     return _core.predict((copy,), np.ascontiguousarray(logits), link, Runtime(1))
 
 
-def softmax(logits: Floats) -> Floats:
-    """(rows, classes). A single logit is that of the second of two classes."""
-    if logits.shape[1] == 1:
-        logits = np.hstack([np.zeros_like(logits), logits])
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    shares: Floats = powers / powers.sum(axis=1, keepdims=True)
-    return shares
+def probabilities(target: Labels, logits: Floats) -> Floats:
+    """(rows, classes or labels)."""
+    return target.probabilities(linked(target.link, logits.astype(np.float64)))

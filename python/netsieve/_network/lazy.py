@@ -21,7 +21,10 @@ def lazily(network: HasEnds, method: str, X: Any, n_jobs: int | None, **options:
     With ``return_std``, the values and the deviations are two such results."""
     model = ends_of(network)
     options["n_jobs"] = n_jobs or 1
-    if isinstance(model.target, Labels):
+    if isinstance(model.target, Labels) and model.target.is_multilabel:
+        names = model.target.classes.tolist()
+        dtype = np.dtype(np.float64 if method == "predict_proba" else np.int64)
+    elif isinstance(model.target, Labels):
         is_shares, classes = method == "predict_proba", model.target.classes
         names = classes.tolist() if is_shares else list(model.target.names or [None])
         dtype = np.dtype(np.float64) if is_shares else classes.dtype

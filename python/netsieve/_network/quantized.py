@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
-from .._base.checks import check_sample_weight
 from .._base.pickling import public
 from .._base.runtime import runtime_for
-from .._base.types import Data, Layer
+from .._base.types import Floats, Layer
+from .._data.rows import encode
 from .._data.targets import Labels
 from .._model.fixed.model import FixedModel
-from .._model.forward import softmax
+from .._model.forward import probabilities
 from .._model.readings import readings_of
 from .ends import HasEnds
 from .lazy import is_lazy, lazily
@@ -62,12 +62,12 @@ class QuantizedNetwork(HasEnds):
         if is_lazy(X):
             return lazily(self, "predict", X, n_jobs)
         model = self._model
-        if isinstance(model.target, Labels):
-            labels: NDArray[Any] = model.target.classes[
-                model.fixed_outputs(model.fixed_inputs(X)).argmax(axis=1)
-            ]
-            return labels
-        return model.target.decode(model.outputs(readings_of(self._model.encoding, X)))
+        if not isinstance(model.target, Labels):
+            return model.target.decode(self._outputs(X))
+        logits = model.fixed_outputs(model.fixed_inputs(X))
+        if model.target.is_multilabel:
+            return (logits > 0).astype(np.int64)
+        return model.target.classes[logits.argmax(axis=1)]
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Any:
         """A classifier's probabilities, of shape (rows, classes)."""
@@ -75,22 +75,17 @@ class QuantizedNetwork(HasEnds):
             raise TypeError("predict_proba needs a classifier, but this network is a regressor")
         if is_lazy(X):
             return lazily(self, "predict_proba", X, n_jobs)
-        return softmax(self._model.outputs(readings_of(self._model.encoding, X)))
+        return probabilities(self._model.target, self._outputs(X))
 
     def performance(
         self, X: Any, y: Any, *, sample_weight: Any = None, n_jobs: int | None = None
     ) -> float:
         """``1 - E / E_total`` of the integer code, as ``Network.performance`` defines it."""
-        target, outputs = (
-            self._model.target,
-            self._model.outputs(readings_of(self._model.encoding, X)),
-        )
-        targets, weights = target.encode(y), check_sample_weight(sample_weight, len(outputs))
-        if len(targets) != len(outputs):
-            raise ValueError(f"X has {len(outputs)} rows, but y has {len(targets)}")
+        target = self._model.target
+        data = encode(self._model.encoding, target, X, y, sample_weight)
+        data = data._replace(features=np.ascontiguousarray(self._outputs(X)))
         if not isinstance(target, Labels):
-            return target.performance(outputs, targets, weights)
-        data = Data(np.ascontiguousarray(outputs), targets, weights, target.link)
+            return target.performance(data.features, data.targets, data.weights)
         copy = Layer(np.eye(target.width), np.zeros(target.width))
         return _core.performance((copy,), data, None, runtime_for(n_jobs))[0]
 
@@ -137,6 +132,9 @@ class QuantizedNetwork(HasEnds):
         from .._formats.c.footprint import fixed_footprint
 
         return fixed_footprint(self._model)
+
+    def _outputs(self, X: Any) -> Floats:
+        return self._model.outputs(readings_of(self._model.encoding, X))
 
 
 def quantized_network_of(model: FixedModel) -> QuantizedNetwork:

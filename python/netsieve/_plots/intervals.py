@@ -23,7 +23,8 @@ def plot_intervals(
     shown = np.lexsort((-scores, intervals[:, 0] <= 0))[:_MOST_SHOWN]
     ax, places = axes_for(ax, (7.5, 1.2 + 0.24 * len(shown))), np.arange(len(shown))
     colours = [KEPT if low > 0 else DROPPED for low in intervals[shown, 0]]
-    ax.hlines(places, *intervals[shown].T, colors=colours, linewidth=2)
+    ends = np.where(np.isfinite(intervals[shown]), intervals[shown], np.nan)  # then none is drawn
+    ax.hlines(places, *ends.T, colors=colours, linewidth=2)
     ax.scatter(scores[shown], places, s=22, c=colours, zorder=3, clip_on=False)
     edge = ax.get_yaxis_transform()
     for place, index in enumerate(shown):

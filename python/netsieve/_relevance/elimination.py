@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.checks import check_choice, check_count, check_flag, check_number
+from .._base.checks import ROUNDING, check_choice, check_count, check_flag, check_number
 from .._base.runtime import progress
 from .._base.types import RandomState
+from .._base.warning import warns_once
 from .._data.inputs import Inputs
 from .._network import network_of
 from .any_model import problem_for
 from .methods import as_method
-from .path import ROUNDING, EliminationPath, Step
+from .path import EliminationPath, Step
 from .problem import Method, Problem, Stage
 from .ranking import score_inputs
 from .stand_ins import Dependence
@@ -26,6 +27,7 @@ _LEAST_GAIN = 1e-7
 _FEW_INPUTS = 30
 
 
+@warns_once
 def backward_elimination(
     model: Any,
     X: Any,
@@ -69,11 +71,11 @@ def backward_elimination(
     sample_weight, random_state, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
-    method = as_method(method)
-    problem, is_surrogate = problem_for(
+    problem, method, is_surrogate = problem_for(
         model,
         X,
         y,
+        as_method(method),
         groups=groups,
         keep=keep,
         validation_data=validation_data,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.checks import check_number
+from .._base.checks import ROUNDING, check_number
 from .._base.pickling import HoldsParts, part, public
 from .._base.printing import as_frame, as_text
 from .._base.types import Indices
@@ -16,9 +16,6 @@ from .._network.network import Network
 from .._plots.curves import plot_elimination
 from .problem import Stage
 from .stand_ins import Dependence, StandIn
-
-# Costs such as 0.1 + 0.2 must fit a budget of 0.3, and a duplicate's removal a max_drop of 0.
-ROUNDING = 1e-9
 
 
 @part

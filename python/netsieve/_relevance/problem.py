@@ -17,6 +17,7 @@ from .._data.table import Table
 from .._data.targets import LOGITS_HINT
 from .._model.model import Model
 from .._network import as_model
+from .._validation.grouping import find_grouping
 
 # A network that has learned nothing still fits a little of the noise.
 LEAST_PERFORMANCE = 0.01
@@ -45,11 +46,14 @@ class Problem:
         sample_weight: Any = None,
         random_state: RandomState = None,
         n_jobs: int | None = None,
+        will_split: bool = False,
     ) -> "Problem":
         table = Table.of(X)
         model = as_model(model, table.n_columns).aligned(table)
         check_width(model.encoding.width)
         train = model.encode(table, y, sample_weight)
+        if will_split:
+            train = train._replace(clusters=find_grouping(table, model.encoding, train).clusters)
         test = train if validation_data is None else model.encode_validation(validation_data)
         seed = draw_seed(generator_for(random_state))
         problem = cls(model, train, test, runtime_for(n_jobs), seed)
@@ -113,6 +117,7 @@ class Method(ABC):
 
     name: ClassVar[str]
     unit: ClassVar[str] = "performance"
+    trains: ClassVar[bool] = False  # whether it holds rows out, to stop networks on
 
     def _begin(self, problem: Problem) -> Stage:
         """The stage with every feature."""

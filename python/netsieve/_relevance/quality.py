@@ -106,6 +106,7 @@ def retrained_performance(
         sample_weight=sample_weight,
         random_state=random_state,
         n_jobs=n_jobs,
+        will_split=True,
     )
     check_dense(problem, FullRetraining.name)
     encoding, known = problem.model.encoding, dict[bytes, float]()

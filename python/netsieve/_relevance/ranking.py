@@ -11,6 +11,7 @@ from .._base.pickling import HoldsParts, public
 from .._base.printing import as_frame, as_text
 from .._base.runtime import progress
 from .._base.types import Floats, RandomState
+from .._base.warning import warns_once
 from .._data.inputs import Inputs
 from .._plots.bars import plot_relevance
 from .any_model import problem_for
@@ -76,6 +77,7 @@ class Relevance(HoldsParts):
         return {key: [all[i] for i in order] for key, all in columns.items() if all is not None}
 
 
+@warns_once
 def input_relevance(
     model: Any,
     X: Any,
@@ -100,17 +102,18 @@ def input_relevance(
         The rows on which weights are refitted.
     method : str or an instance from ``netsieve.methods``
     validation_data : (X, y) or (X, y, sample_weight), optional
-        The rows on which performance is measured; by default X and y.
+        The rows on which performance is measured; by default X and y. If ``model`` is one of our
+        estimators and was fitted to those, rows that it or its copies have not seen measure.
     groups : mapping from a name to column names or indices, optional
         Columns that count as one input.
     sample_weight, random_state, n_jobs, verbose
         As in scikit-learn, but ``n_jobs=None`` uses every core.
     """
-    method = as_method(method)
-    problem, is_surrogate = problem_for(
+    problem, method, is_surrogate = problem_for(
         model,
         X,
         y,
+        as_method(method),
         groups=groups,
         validation_data=validation_data,
         sample_weight=sample_weight,

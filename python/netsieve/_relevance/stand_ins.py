@@ -91,9 +91,9 @@ class Dependence:
         """The matrix's columns for these inputs."""
         features = self.inputs.features_of(inputs)
         if self.candidates is not None:
-            return np.flatnonzero(np.isin(self.candidates, features)).tolist()
+            return [*np.flatnonzero(np.isin(self.candidates, features)).tolist()]
         shifts = len(self.correlation) // self.powers * np.arange(powers)
-        return list((features + shifts[:, None]).flat)
+        return [*(features + shifts[:, None]).ravel().tolist()]
 
     def _selected(
         self, missing: int, groups: list[list[int]], most: int, least_gain: float

@@ -1,5 +1,6 @@
 """The effects that a report draws, as curves that hold no row's value."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from .._base.runtime import runtime_for
 from .._base.types import Floats
+from .._data.findings import TableWarning
 from .._model.effects import local_effects, strongest_first
 from .._model.model import Model
 from .._plots.effects import MOST_PANELS, Curve
@@ -19,7 +21,8 @@ def curves_of(
     model: Model, X: Any, weights: Floats | None = None, columns: Iterable[int] | None = None
 ) -> tuple[Curve, ...]:
     """The strongest effects among these of the model's columns, on a sample of X."""
-    curves = local_effects(model, X, runtime_for(1), columns, weights, max_rows=_SAMPLED_ROWS)
+    with warnings.catch_warnings(action="ignore", category=TableWarning):  # no news in fitted rows
+        curves = local_effects(model, X, runtime_for(1), columns, weights, max_rows=_SAMPLED_ROWS)
     return tuple(map(_coarsened, strongest_first(curves)[:MOST_PANELS]))
 
 

@@ -28,7 +28,8 @@ def errors_of(
     rates are weighted, and counts are not."""
     wanted, weights = target.encode(y), np.ones(len(rows)) if weights is None else weights
     if isinstance(target, Labels):
-        return Errors(_of_classes(target, wanted, outputs, weights))
+        summary = _of_labels if target.is_multilabel else _of_classes
+        return Errors(summary(target, wanted, outputs, weights))
     return _of_values(target, wanted, outputs, weights, rows)
 
 
@@ -63,6 +64,15 @@ def _density(actual: Floats, predicted: Floats) -> Density:
     counts = np.zeros((_CELLS, _CELLS), np.int32)
     np.add.at(counts, tuple(cells.clip(0, _CELLS - 1)), 1)
     return Density(low, high, counts)
+
+
+def _of_labels(target: Labels, wanted: Floats, outputs: Floats, weights: Floats) -> Facts:
+    """Each label is a question of two classes."""
+    either = Labels(np.array([0, 1]), "logistic")
+    each = [
+        _of_classes(either, wanted[:, [j]], outputs[:, [j]], weights) for j in range(target.width)
+    ]
+    return {"labels": dict(zip(map(str, target.classes.tolist()), each, strict=True))}
 
 
 def _of_classes(target: Labels, wanted: Floats, outputs: Floats, weights: Floats) -> Facts:

@@ -24,7 +24,7 @@ class Tested(NamedTuple):
 
     model: Model | str
     performance: float
-    errors: Errors
+    errors: Errors | None  # None, like the performance NaN, if no rows could measure it
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -45,11 +45,16 @@ class Findings:
     n_rows: int
     n_judged: int
     split: str
+    holds_for: str
+    performance_interval: tuple[float, float]
+    known: tuple[float, float] | None  # the full and the small network's, for known subjects
     reasons: Mapping[str, str]  # sentences that qualify the verdict, by their codes
 
 
 def network_facts(tested: Tested, targets: list[str]) -> Facts:
-    model, facts = tested.model, {"performance": tested.performance} | tested.errors.figures
+    model = tested.model
+    facts: Facts = {"performance": _finite(tested.performance)}
+    facts |= tested.errors.figures if tested.errors else {}
     if "worst_errors" in facts:
         facts["mean_absolute_error"] = dict(zip(targets, facts["mean_absolute_error"], strict=True))
         worst = facts["worst_errors"]
@@ -69,12 +74,14 @@ def selection_facts(
     path, target = found.path, found.full.target
     is_regression = target.link == "identity"
     targets = targets or list(output_labels(found.full) if is_regression else target.names or "y")
+    is_measured = not math.isnan(found.tested["network"].performance)
     facts: Facts = {
         "targets": targets,
         "task": "regression" if is_regression else "classification",
         "rows": found.n_rows,
         "test_rows": found.n_judged,
         "split": found.split,
+        "holds_for": found.holds_for,
         "measure": found.measure,
         "drop_measure": found.measure,
         "learned": found.learned,
@@ -83,19 +90,25 @@ def selection_facts(
             {
                 "size": size,
                 "inputs": path.names(size),
-                "performance": path.performance(size),
+                "performance": path.performance(size) if is_measured else None,
                 "cost": None if path._inputs.costs is None else path.cost(size),
             }
             for size in sorted(path.sizes.tolist())
         ],
         "kept": found.kept,
-        "performance": found.tested["network"].performance,
+        "performance": _finite(found.tested["network"].performance),
+        "performance_interval": list(map(_finite, found.performance_interval)),
+        "known_performance": found.known and dict(zip(("full", "small"), found.known, strict=True)),
         "max_drop": found.max_drop,
         "loss_interval": list(map(_finite, found.loss_interval)),
         "reasons": dict(found.reasons),
     }
     for key, tested in found.tested.items():
-        scores = {} if found.measure in RATIOS else {"scores": {found.measure: tested.performance}}
+        scores = (
+            {}
+            if found.measure in RATIOS
+            else {"scores": {found.measure: _finite(tested.performance)}}
+        )
         facts[key] = network_facts(tested, targets) | scores
     return facts if significance is None else _with_tests(facts, significance)
 
@@ -141,7 +154,7 @@ def _with_tests(facts: Facts, tests: Significance) -> Facts:
         low, high = tests.intervals[at]
         entry["relevance"], entry["stderr"] = float(tests.scores[at]), _finite((high - low) / width)
         entry["interval"] = [_finite(low), _finite(high)]
-        entry["p_value"] = _finite(tests.p_values[at])
+        entry["p_value"] = float(tests.p_values[at]) if tests.testable[at] else None
         entry["significant"] = entry["name"] in selected
     sets = [{"inputs": list(names), "p_value": _finite(p)} for names, p in tests.stand_ins.items()]
     return facts | {

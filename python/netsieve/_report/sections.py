@@ -64,15 +64,19 @@ def rbf_page(
         Section("The network", [f"It takes {names}."], None, tables.networks_table(facts)),
     ]
     size = counted(model.n_parameters, "parameter")
-    price = f"Performance is {network['performance']:z.3f}, with {size}."
-    return page(title, facts, [f"Use {counted(neurons, 'neuron')}.", price], sections)
+    answer = [f"Use {counted(neurons, 'neuron')}, with {size}.", verdict.of_one_network(facts)]
+    return page(title, facts, answer, sections)
 
 
 def _errors(
     tested: Tested, network: Facts, facts: Facts, subject: str, numbering: str
 ) -> list[Section]:
+    if tested.errors is None:
+        return []
     where = f"{subject}, on {facts['test_rows']:,} validation rows."
     table = tables.errors_table(network)
+    if "labels" in network:
+        return [Section("How well it finds each label", [where], None, table)]
     if "confusion" in network:
         rates = (
             f"Its accuracy is {network['accuracy']:.1%}, against a base rate of "
@@ -102,7 +106,8 @@ def _inputs(facts: Facts) -> list[Section]:
         "Inputs were removed in turn, and the network was refitted each time. The ring marks the "
         "choice, before any hidden unit is pruned."
     ]
-    if max(performances.values()) > performances[size]:
+    is_measured = performances[size] is not None
+    if is_measured and max(performances.values()) > performances[size]:
         curve.append(
             "The choice is the smallest subset whose loss stays within what is allowed, and need "
             "not be the highest point. Points also move by chance when the rows are few."
@@ -113,17 +118,14 @@ def _inputs(facts: Facts) -> list[Section]:
         "and the advice seem to differ."
     )
     bars = picture(bars_size(len(facts["inputs"])), lambda f: _draw_relevance(facts, f.subplots()))
-    return [
-        Section(
-            "The inputs in order", tables.ranking_key(facts), None, tables.ranking_table(facts)
-        ),
-        Section(
-            "How many inputs are enough",
-            curve,
-            picture(CURVE_SIZE, lambda f: plot_elimination(performances, "", f.subplots(), size)),
-        ),
-        Section("What each input adds", [relevance], bars),
-    ]
+    order = tables.ranking_key(facts), None, tables.ranking_table(facts)
+    sections = [Section("The inputs in order", *order)]
+    if is_measured:
+        drawn = picture(
+            CURVE_SIZE, lambda f: plot_elimination(performances, "", f.subplots(), size)
+        )
+        sections.append(Section("How many inputs are enough", curve, drawn))
+    return [*sections, Section("What each input adds", [relevance], bars)]
 
 
 def _draw_relevance(facts: Facts, ax: Any) -> None:

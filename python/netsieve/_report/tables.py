@@ -19,7 +19,7 @@ def ranking_table(facts: Facts) -> Table:
         size, mark = sizes.get(place), "*" * (place in exceptions)
         row = {"#": str(place), "input": entry["name"]}
         row["relevance"] = _relevance(entry)
-        row["performance"] = f"{mark}{size['performance']:z.3f}" if size else ""
+        row["performance"] = mark + _figure(size["performance"]) if size else ""
         if facts["sizes"][0]["cost"] is not None:
             row["cost"] = f"{size['cost']:g}" if size else ""
         if "p_value" in entry:
@@ -77,6 +77,11 @@ def errors_table(network: Facts) -> Table:
     if "worst_errors" in network:
         return [["row", "target", "predicted − actual"]] + [
             [_place(e), e["target"], _number(e["error"])] for e in network["worst_errors"]
+        ]
+    if "labels" in network:
+        return [["target", "rows with it", "recall", "accuracy"]] + [
+            [name, f"{own['class_counts'][1]:,}", _share(own["recall"][1]), _share(own["accuracy"])]
+            for name, own in network["labels"].items()
         ]
     classes = network["classes"]
     called = classes if len(classes) <= _MOST_CLASSES else []
@@ -160,7 +165,7 @@ def _measures(network: Facts, measure: str) -> Iterator[tuple[str, str]]:
         yield "parameters", f"{network['parameters']:,}"
     if "bytes" in network:
         yield f"bytes of flash in {network['dtype']}, at most", f"{network['bytes']:,}"
-    yield f"performance ({measure})", f"{network['performance']:z.3f}"
+    yield f"performance ({measure})", _figure(network["performance"])
     for name, error in network.get("mean_absolute_error", {}).items():
         yield f"mean absolute error in {name}", _number(error)
     if "accuracy" in network:
@@ -171,6 +176,10 @@ def _measures(network: Facts, measure: str) -> Iterator[tuple[str, str]]:
         counts = network["class_counts"]
         rarest = counts.index(min(filter(None, counts)))
         yield f"recall of {network['classes'][rarest]}", _share(network["recall"][rarest])
+
+
+def _figure(performance: float | None) -> str:
+    return "not measured" if performance is None else f"{performance:z.3f}"
 
 
 def _number(value: float) -> str:

@@ -8,13 +8,6 @@ RATIOS = {
     "log-loss ratio": "the share of the log-loss removed",
     "absolute-error ratio": "the share of the absolute error removed",
 }
-# What the figures hold for, by how the validation rows were set apart.
-CLAIMS = {
-    "random": "new rows like these",
-    "time": "later rows",
-    "group": "new groups of rows",
-    "validation": "rows like those of validation_data",
-}
 
 
 def subject(facts: Facts) -> str:
@@ -28,10 +21,11 @@ def method(facts: Facts) -> str:
     meaning = f"the scorer's value ({measure})"
     if measure in RATIOS:
         meaning = f"{RATIOS[measure]}: 1 is perfect, and 0 is no better than the average"
+    if "sizes" in facts and facts["performance"] is None:
+        return f"Performance is {meaning}."
     return (
         f"Performance is {meaning}.\nIt is measured on {facts['test_rows']:,} validation rows, "
-        "each by a model that was not fitted on it, and holds for "
-        f"{CLAIMS[facts['split']]}."
+        f"each by a model that was not fitted on it, and holds for {facts['holds_for']}."
     )
 
 
@@ -47,31 +41,51 @@ def headline(facts: Facts) -> str:
 
 def details(facts: Facts) -> list[str]:
     """The price and the doubt. Without a "network" among the facts, they are the inputs' alone."""
-    reference = facts.get("model", facts["full_network"])
+    reference = facts["model" if "model" in facts else "full_network"]
     full, name = reference["performance"], reference.get("name", "full network")
+    reasons = [f"{text[0].upper()}{text[1:]}." for text in facts["reasons"].values()]
     if not facts["learned"]:
-        return [
-            f"The {name}'s performance is {full:z.3f}, and it did not beat the average by "
-            "more than chance would. More rows or other inputs may help."
-        ]
-    small = facts.get("network", facts)["performance"]
-    price = f"Performance goes from the {name}'s {full:z.3f} to {small:z.3f}"
+        subject = (
+            f"The {name}" if full is None else f"The {name}'s performance is {full:z.3f}, and it"
+        )
+        advice = "More rows or other inputs may help."
+        return [f"{subject} did not beat the average by more than chance would. {advice}", *reasons]
+    small, sentences = facts["performance"], []
+    if small is not None:
+        price = f"Performance goes from the {name}'s {full:z.3f} to {small:z.3f}"
+        sentences.append(f"{price}{confidence(facts['performance_interval'])}.")
     costs = {entry["size"]: entry["cost"] for entry in facts["sizes"]}
     if (cost := costs[len(facts["kept"])]) is not None:
-        price += f", and the inputs' cost from {costs[max(costs)]:g} to {cost:g}"
-    sentences = [f"{price}.", *_doubt(facts, full - small), *_rare_class(facts)]
-    return sentences + [f"{text[0].upper()}{text[1:]}." for text in facts["reasons"].values()]
+        sentences.append(f"The inputs' cost goes from {costs[max(costs)]:g} to {cost:g}.")
+    if known := facts["known_performance"]:
+        return [
+            *sentences,
+            *_rare_class(facts),
+            *reasons,
+            *_loss(facts, known["full"] - known["small"]),
+        ]
+    loss = None if small is None else full - small
+    return [*sentences, *_loss(facts, loss), *_rare_class(facts), *reasons]
 
 
-def _doubt(facts: Facts, loss: float) -> list[str]:
-    low, high = facts["loss_interval"]
+def of_one_network(facts: Facts) -> str:
+    interval = confidence(facts["performance_interval"])
+    return f"Performance is {facts['network']['performance']:z.3f}{interval}."
+
+
+def confidence(interval: list[float | None]) -> str:
+    low, high = interval
     if low is None or high is None:
-        return []
+        return ""
+    return f", with a 90% confidence interval between {low:z.3f} and {high:z.3f}"
+
+
+def _loss(facts: Facts, loss: float | None) -> list[str]:
     allowed = f"; {facts['max_drop']:g} was allowed" if facts["max_drop"] else ""
-    sentences = [
-        f"The loss is {loss:z.3f}, with a 90% confidence interval between {low:z.3f} and "
-        f"{high:z.3f}{allowed}."
-    ]
+    where, high = " on known ones" * bool(facts["known_performance"]), facts["loss_interval"][1]
+    if loss is None:
+        return [] if high is None else [f"The loss is at most {high:z.3f}{allowed}."]
+    sentences = [f"The loss{where} is {loss:z.3f}{confidence(facts['loss_interval'])}{allowed}."]
     if round(loss, 3) < 0:
         sentences.append("The smaller network is ahead, by chance or because it overfits less.")
     return sentences
@@ -80,6 +94,8 @@ def _doubt(facts: Facts, loss: float) -> list[str]:
 def _rare_class(facts: Facts) -> list[str]:
     """A high accuracy says little where one class is most of the rows."""
     network = facts.get("network", {})
+    if "confusion" not in network:
+        return []
     pairs = zip(network.get("recall", ()), network.get("classes", ()), strict=True)
     recalls = [(recall, name) for recall, name in pairs if recall is not None]
     if not recalls or min(recalls)[0] >= network["base_rate"]:

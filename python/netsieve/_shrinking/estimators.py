@@ -4,6 +4,7 @@ from typing import Any, ClassVar, Self
 
 from .._base.pickling import public
 from .._base.types import RandomState
+from .._base.warning import warns_once
 from .._data.table import Table
 from .._estimators.base import NetworkClassifier, NetworkRegressor, check_labels, set_fitted
 from .._network import as_network
@@ -29,6 +30,7 @@ class _Shrink:
     _task: ClassVar[str]
     result_: ShrinkResult
 
+    @warns_once
     def fit(
         self,
         X: Any,

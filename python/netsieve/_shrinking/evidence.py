@@ -1,17 +1,16 @@
 """What a result keeps for the command and the report: summaries of the rows, and no row."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.pickling import part
-from .._base.types import Data, Floats, Indices, Runtime
+from .._base.types import Data, Floats, Runtime
 from .._data.inputs import Inputs
-from .._data.table import Table
-from .._data.targets import Target
 from .._model.model import Model
 from .._plots.effects import MOST_PANELS, Curve
 from .._relevance.elimination import Elimination
@@ -21,28 +20,13 @@ from .._relevance.problem import Problem
 from .._relevance.ranking import score_inputs
 from .._report.effects import curves_of
 from .._report.errors import Errors, errors_of
+from .ladder import Ladder
 from .notes import Note
+from .runs import Claim
 
 _REFITTED_ROWS = 4000  # on which a network is repaired when an input leaves
 # Each vote on the inputs is an elimination on so many rows, a third of the inputs at a time.
 _VOTES, _VOTING_ROWS, _VOTING_STEP = 5, 720, 1 / 3
-
-
-class Judged(NamedTuple):
-    """The rows that judge, with all of X's columns."""
-
-    table: Table
-    y: Any
-    weights: Floats | None
-    rows: Indices  # positions in X, or in the X of validation_data
-
-
-class Scored(NamedTuple):
-    """One model on every judged row."""
-
-    target: Target
-    outputs: Floats
-    performance: float
 
 
 class Fold(NamedTuple):
@@ -69,51 +53,54 @@ class Evidence:
     stderr: Floats
     frequencies: Floats | None  # the share of the votes that keep each input
     curves: tuple[Curve, ...]
+    # If a category names subjects: the full and the small network's performance on known ones.
+    known: tuple[float, float] | None = None
 
     @classmethod
     def of(
-        cls,
-        *,
-        path: EliminationPath,
-        size: int,
-        small: Model,
-        judged: Judged,
-        scored: Mapping[str, Scored],
-        folds: Sequence[Fold],
-        notes: Sequence[Note],
-        max_drop: float,
-        measure: str,
-        split: str,
-        n_rows: int,
-        runtime: Runtime,
-        teacher: str | None = None,
-        vote: bool = False,
+        cls, chosen: Claim, claim: Claim, path: EliminationPath, notes: Sequence[Note], vote: bool
     ) -> "Evidence":
-        """Voting repeats the elimination, so it is left to callers that will show it."""
-        inputs, columns = path._inputs, path.subset(size).tolist()
+        """``chosen`` made the network, and ``claim`` gives the figures. Voting repeats the
+        elimination, so it is left to callers that will show it."""
+        run, (part, target, outputs, _) = chosen.run, claim.answers
+        options, runtime = run.ladder.options, run.ladder.problem.runtime
+        folds = [_fold_of(turn.ladder) for turn in chosen.turns]
+        inputs, columns = path._inputs, path.subset(run.size).tolist()
         relevance, stderr = _cross_fitted_relevance(folds, inputs, runtime)
         by_column = {c: relevance[at] for at, own in enumerate(inputs.columns) for c in own}
         drawn = sorted(range(len(columns)), key=lambda at: -by_column[columns[at]])[:MOST_PANELS]
-        positions = folds[0].model.encoding.locate(judged.table)
-        kept = judged.table.select([positions[at] or 0 for at in columns])
+        fitted = run.ladder.start.split.fitted
+        positions = run.ladder.problem.model.encoding.locate(fitted.table)
+        kept = fitted.table.select([positions[at] or 0 for at in columns])
+        roles = [role for role, value in claim.performances.items() if not math.isnan(value)]
+        is_given = claim.plan.kind == "validation"
         return cls(
             notes=tuple(notes),
-            max_drop=max_drop,
-            measure=measure,
-            split=split,
-            n_rows=n_rows,
-            n_judged=len(judged.rows),
-            teacher=teacher,
-            performances={role: float(own.performance) for role, own in scored.items()},
+            max_drop=options.max_drop,
+            measure=claim.measure,
+            split=claim.plan.kind,
+            n_rows=len(claim.plan.data.counted) + is_given * len(part),
+            n_judged=len(part),
+            teacher=type(options.model).__name__ if "teacher" in outputs else None,
+            performances=claim.performances,
             errors={
-                role: errors_of(own.target, judged.y, own.outputs, judged.weights, judged.rows)
-                for role, own in scored.items()
+                role: errors_of(target, part.y, outputs[role], part.weights, part.positions)
+                for role in roles
             },
             relevance=relevance,
             stderr=stderr,
-            frequencies=_frequencies(folds, path, size, runtime) if vote else None,
-            curves=curves_of(small, kept, judged.weights, drawn),
+            frequencies=_frequencies(folds, path, run.size, runtime) if vote else None,
+            curves=curves_of(run.small, kept, fitted.weights, drawn),
+            known=None
+            if claim is chosen
+            else (chosen.full_performance, chosen.performances["small"]),
         )
+
+
+def _fold_of(ladder: Ladder) -> Fold:
+    top = ladder.problem.model
+    unseen = ladder.start.split.searched.labels(top.target)
+    return Fold(top, ladder.real_rows, unseen._replace(features=ladder.promise.features))
 
 
 def _cross_fitted_relevance(

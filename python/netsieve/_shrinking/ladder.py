@@ -1,22 +1,27 @@
 """The candidates, from large to small: first with fewer inputs, and then with fewer units."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
 from .. import _core
+from .._base.checks import ROUNDING
 from .._base.runtime import draw_seed, progress, runtime_for
 from .._base.types import Data, Runtime, as_layers
+from .._data.inputs import Inputs
 from .._model.model import Model
 from .._relevance.elimination import Elimination, stride
-from .._relevance.path import ROUNDING, EliminationPath, Step
+from .._relevance.path import EliminationPath, Step
 from .._relevance.problem import Problem, Stage
 from .._relevance.stand_ins import Dependence, shrinkage_for
 from .._teachers.distillation import BRIEF, LONG, THOROUGH, watched_rows
 from .._teachers.ensemble import HIDDEN_LAYER_SIZES
+from .._validation.answers import Answers, pooled
+from .._validation.judge import ErrorJudge
+from .._validation.plan import Plan
 from .options import Options, SizeLimit
 from .promise import SHARE, Promise
 from .refitting import Retraining
@@ -27,42 +32,71 @@ from .start import Start
 _FINEST_STEP = 0.1
 
 
+@dataclass(eq=False)
 class Ladder:
-    """Eliminates the teacher's inputs at once, and builds the other rungs when they are asked
-    for. Only ``promise`` and ``path`` look at the judged rows."""
+    """The teacher's eliminated inputs, and the other rungs as they are asked for. Only ``promise``
+    looks at the judged rows."""
 
-    def __init__(self, start: Start, options: Options, rng: np.random.Generator) -> None:
-        self.start, self.options, teacher = start, options, start.teacher
-        self.promise = Promise.of(start.split, teacher, options)
-        self.inputs = options.inputs_of(teacher.top)
-        rows, real = watched_rows(teacher.transfer), self.real_rows
-        runtime, seed = runtime_for(options.n_jobs), draw_seed(rng)
-        self.problem = Problem(teacher.top, rows, rows, runtime, seed, shrinkage_for(real))
-        dependence = Dependence.of(Problem(teacher.top, real, real, runtime, seed), self.inputs)
-        self._method = Retraining(
+    start: Start
+    options: Options
+    promise: Promise
+    inputs: Inputs
+    real_rows: Data  # the fitted rows, with their own labels
+    problem: Problem
+    _method: Retraining
+    _path: EliminationPath
+
+    @classmethod
+    def eliminating(cls, start: Start, options: Options, rng: np.random.Generator) -> "Ladder":
+        teacher, promise = start.teacher, Promise.of(start.split, start.teacher, options)
+        inputs, real = options.inputs_of(teacher.top), start.split.fitted.encoded_for(teacher.top)
+        rows, runtime, seed = (
+            watched_rows(teacher.transfer),
+            runtime_for(options.n_jobs),
+            draw_seed(rng),
+        )
+        problem = Problem(teacher.top, rows, rows, runtime, seed, shrinkage_for(real))
+        dependence = Dependence.of(Problem(teacher.top, real, real, runtime, seed), inputs)
+        method = Retraining(
             dependence, teacher.transfer, partial(stride, options.step, options.floating)
         )
-        self.problem = replace(self.problem, model=self._narrowed())
+        problem = replace(problem, model=_narrowed(problem, method, promise))
         elimination = Elimination(
-            self.problem, self._method, self.inputs, options.step, options.floating, options.budget
+            problem, method, inputs, options.step, options.floating, options.budget
         )
-        self._path = elimination.run(dependence, start.least, options.verbose)
-        self._steps = dict(self._path._steps)
-        self._rivals = Rivals(self.problem, self.inputs, self._path.order.tolist())
+        path = elimination.run(dependence, start.least, options.verbose)
+        return cls(start, options, promise, inputs, real, problem, method, path)
+
+    @property
+    def _steps(self) -> dict[int, Step]:
+        return self._path._steps
 
     @cached_property
-    def real_rows(self) -> Data:
-        """The fitted rows, with their own labels."""
-        return self.start.split.fitted.encoded_for(self.start.teacher.top)
+    def _rivals(self) -> Rivals:
+        return Rivals(self.problem, self.inputs, self._path.order.tolist())
 
-    @cached_property
-    def judged_rows(self) -> Data:
-        return self.start.split.judged.encoded_for(self.start.teacher.top)
+    def answers(self, sizes: Iterable[int]) -> Answers:
+        """The outputs for the searched rows at each size, or the nearest that was reached."""
+        top, outputs = self.problem.model, {}
+        for size in sizes:
+            stage = self._steps[min(self._steps, key=lambda own: abs(own - size))].stage
+            own = self.promise.features.take(stage.features, axis=1)
+            outputs[str(size)] = _core.predict(
+                stage.layers, own, top.target.link, self.problem.runtime
+            )
+        return Answers(self.start.split.searched, top.target, outputs)
 
-    def path(self) -> EliminationPath:
-        """The elimination, with each size's performance on the judged rows."""
-        steps = {k: s._replace(performance=self._performance(s)) for k, s in self._steps.items()}
-        path, blank, top = replace(self._path, _steps=steps), self.start.blank, self.problem.model
+    def path(self, plan: Plan, turns: Sequence["Ladder"] = ()) -> EliminationPath:
+        """The elimination, with each size's performance on the judged rows of all ``turns``."""
+        blank, top = self.start.blank, self.problem.model
+        found = pooled(plan, [own.answers(self._steps) for own in turns or [self]], top.target)
+        labels = found.part.labels(top.target)
+        judge = ErrorJudge(labels, top.target, "squared_error", labels.targets, labels.targets)
+        steps = {
+            size: step._replace(performance=judge.performance(found.outputs[str(size)]))
+            for size, step in self._steps.items()
+        }
+        path = replace(self._path, _steps=steps)
         if blank.encoding.width == top.encoding.width:
             return path
         # The columns that screening left out have stand-ins too.
@@ -172,21 +206,6 @@ class Ladder:
             return self._fitted(step._replace(stage=stage), limit)
         return Step(step.present, stage, self.problem.performance(stage))
 
-    def _narrowed(self) -> Model:
-        """The first rung, with narrower layers if they lose little. Eliminating inputs costs
-        about the square of the width."""
-        problem, width = self.problem, max(HIDDEN_LAYER_SIZES)
-        top, sizes = problem.model, problem.model.hidden_layer_sizes
-        while 2 * width <= max(sizes, default=0) and not top.is_rbf:
-            wanted = [min(size, width) for size in sizes]
-            layers = _core.prune_to_sizes(top.layers, problem.train, wanted, problem.runtime)
-            cut = Stage(problem.original.features, as_layers(layers))
-            [stage] = self._method.tuned(problem, [cut], THOROUGH)
-            if self.promise.verdict(stage).loss <= SHARE * self.options.max_drop:
-                return replace(top, layers=stage.layers)
-            width *= 2
-        return top
-
     def _pruned(self, stage: Stage, units: int) -> Stage:
         return pruned(stage, self.problem.train, units, self.problem.runtime)
 
@@ -194,9 +213,20 @@ class Ladder:
         budget = math.inf if self.options.budget is None else self.options.budget * (1 + ROUNDING)
         return [k for k, step in self._steps.items() if self.inputs.cost_of(step.present) <= budget]
 
-    def _performance(self, step: Step) -> float:
-        data = self.judged_rows.columns(step.stage.features)
-        return self.model_of(step).performance(data, self.problem.runtime)
+
+def _narrowed(problem: Problem, method: Retraining, promise: Promise) -> Model:
+    """The first rung, with narrower layers if they lose little. Eliminating inputs costs about the
+    square of the width."""
+    top, width = problem.model, max(HIDDEN_LAYER_SIZES)
+    while 2 * width <= max(top.hidden_layer_sizes, default=0) and not top.is_rbf:
+        wanted = [min(size, width) for size in top.hidden_layer_sizes]
+        layers = _core.prune_to_sizes(top.layers, problem.train, wanted, problem.runtime)
+        cut = Stage(problem.original.features, as_layers(layers))
+        [stage] = method.tuned(problem, [cut], THOROUGH)
+        if promise.verdict(stage).loss <= SHARE * promise.max_drop:
+            return replace(top, layers=stage.layers)
+        width *= 2
+    return top
 
 
 def n_units(stage: Stage) -> int:

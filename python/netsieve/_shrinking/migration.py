@@ -1,6 +1,5 @@
 """Opening the pickled results of format version 2, which held a sample of the judged rows."""
 
-import warnings
 from typing import Any
 
 from .._base.legacy import TAG
@@ -25,8 +24,6 @@ def without_rows(state: dict[str, Any]) -> dict[str, Any]:
         else:
             outputs = target.encode(old[f"{prefix}predicted"])
         errors[role] = errors_of(target, old["actual"], outputs, None, old["rows"])
-    with warnings.catch_warnings(action="ignore"):  # shrink has given them already
-        curves = curves_of(small, old["sample"])
     notes, scores = old["notes"], old["relevance"]
     evidence = Evidence(
         notes=notes,
@@ -41,6 +38,6 @@ def without_rows(state: dict[str, Any]) -> dict[str, Any]:
         relevance=scores.scores,
         stderr=0 * scores.scores if scores.stderr is None else scores.stderr,
         frequencies=old["frequencies"],
-        curves=curves,
+        curves=curves_of(small, old["sample"]),
     )
     return state | {"_evidence": evidence}

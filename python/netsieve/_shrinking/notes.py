@@ -1,23 +1,30 @@
 """What the user should know about a result, as data: the library warns, and the command prints."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from .._base.checks import ROUNDING
 from .._base.pickling import part
 from .._base.warning import warn_user
-from .._data.inspection import inspect_table
+from .._data.inspection import find_leaks
 from .._data.targets import LOGITS_HINT
 from .._model.model import Model
-from .judge import Verdict
+from .._validation.judge import Verdict
+from .._validation.parts import Rows
 from .ladder import Ladder
-from .options import Options, Rows, SizeLimit
+from .options import SizeLimit
+from .runs import Claim
+from .start import Setting
 
 # What to do about a note, in the library's own words. A note without an entry is no warning.
 _REMEDIES = {
     "not_learned": "",
     "seen_rows": "; pass validation_data",
+    "refitted": "; to shrink the model as it is, pass validation_data",
+    "not_vouched": "",
     "too_few_rows": "; give more rows, or raise max_drop",
     "teacher_out_of_reach": "",
     "nothing_removed": "; raise max_drop for a smaller network",
@@ -37,45 +44,76 @@ def warn_of(notes: Iterable[Note]) -> None:
             warn_user(note.text + _REMEDIES[note.code])
 
 
-def notes_on_teacher(ladder: Ladder, learned: bool) -> list[Note]:
-    notes, judge, rows = [], ladder.promise.judge, ladder.real_rows
+def notes_on_teacher(
+    setting: Setting, learned: bool, measure: str, performance: float
+) -> list[Note]:
+    notes, data = [], setting.plan.data
     if not learned:
-        subject = "network" if ladder.start.teacher.is_network else "model"
-        hides_labels = rows.link == "identity" and len(np.unique(rows.targets)) == 2
-        hint = f"; {LOGITS_HINT}" if hides_labels and ladder.options.model is not None else ""
+        hides_labels = data.link == "identity" and len(np.unique(data.targets)) == 2
+        hint = f"; {LOGITS_HINT}" if hides_labels and setting.model != "none" else ""
+        figure = "" if math.isnan(performance) else f" (its {measure} is {performance:.3f})"
         text = (
-            f"nothing was learned: the {subject} has not beaten the mean on new rows by more than "
-            f"chance (its {judge.measure} is {judge.full_performance:.3f}), so the choice of "
-            f"inputs means nothing{hint}"
+            f"nothing was learned: the full model has not beaten the mean by more than chance"
+            f"{figure}, so the choice of inputs means nothing{hint}"
         )
         notes.append(Note("not_learned", text))
-    if ladder.start.has_seen_rows:
+    if setting.model == "seen":
         text = (
-            "a fitted model has probably seen every row of X, so performance on rows held out "
-            "from X flatters it"
+            "the model may have been fitted on these rows, so they cannot measure its performance"
         )
         notes.append(Note("seen_rows", text))
+    if setting.model == "refitted":
+        text = (
+            "the model may have been fitted on these rows, so a copy of it was fitted without the "
+            "validation rows, and took its place"
+        )
+        notes.append(Note("refitted", text))
     return notes
 
 
+def notes_on_subjects(chosen: Claim, claim: Claim) -> list[Note]:
+    if claim is chosen:
+        return []
+    text = (
+        f"the network was chosen for known values of {claim.plan.grouping.column!r}; for those, "
+        f"the full model's {claim.measure} is {chosen.full_performance:z.3f} and the small "
+        f"network's {chosen.performances['small']:z.3f}"
+    )
+    return [Note("known_subjects", text)]
+
+
 def notes_on_size(
-    ladder: Ladder, size: int, small: Model | None, verdict: Verdict, limit: SizeLimit | None
+    ladder: Ladder,
+    size: int,
+    small: Model | None,
+    verdict: Verdict,
+    limit: SizeLimit | None,
+    rows: int,
 ) -> list[Note]:
     """Why the network is no smaller, or why it loses more than was asked. ``small`` is None if
-    no units were to be removed."""
+    no units were to be removed, and ``rows`` gave the verdict."""
     notes, promise, teacher = [], ladder.promise, ladder.start.teacher
-    most, rows = promise.max_drop, len(ladder.start.split.judged.positions)
-    lost = f"it loses {verdict.low:.3g} to {verdict.high:.3g} on new rows, against {most:g} allowed"
-    if not verdict.vouches_for(most):
+    most, dtype = promise.max_drop, ladder.options.dtype
+    ends = f"{verdict.low:.3g} to" if math.isfinite(verdict.low) else "at most"
+    lost = f"it loses {ends} {verdict.high:.3g} on new rows, against {most:g} allowed"
+    if verdict.high > most + ROUNDING:
         if promise.is_overruled:
             cause = limit.text if limit else "the budget"
             notes.append(Note("overruled", f"the network had to stay within {cause}, so {lost}"))
         elif not teacher.is_network:
             text = (
-                "no network could be shown to come close enough to the model, so this one was "
-                f"kept close to the best that was found; {lost}"
+                f"no network came close enough to the model, so this one is near the best; {lost}"
             )
             notes.append(Note("teacher_out_of_reach", text))
+        else:
+            where = "on all validation rows" if dtype == "float64" else f"in {dtype}"
+            notes.append(Note("not_vouched", f"{where}, the limit is in doubt: {lost}"))
+    if verdict.high_by_error is not None:
+        text = (
+            f"{promise.judge.measure} could not tell the networks apart, so the error that they "
+            "minimise had to stay within the limit too"
+        )
+        notes.append(Note("blind_scorer", text))
     if promise.is_doubtful:
         text = (
             f"the {rows} held-out rows are too few to vouch for a loss as small as {most:g}, so "
@@ -100,7 +138,8 @@ def notes_on_size(
     return notes + reasons
 
 
-def notes_on_table(rows: Rows, options: Options, classify: bool) -> list[Note]:
-    is_split = options.cv is not None or rows.validation_data is not None
-    found = inspect_table(rows.X, rows.y, classify=classify, split_given=is_split)
-    return [Note("table", str(finding)) for finding in found]
+def notes_on_table(rows: Rows, blank: Model) -> list[Note]:
+    """Of the columns that ``blank`` uses."""
+    used = {column.name for column in blank.encoding.columns if column.width}
+    leaks = find_leaks(rows.X, rows.y, classify=blank.target.link != "identity", among=used)
+    return [Note("table", str(leak)) for leak in leaks]

@@ -1,56 +1,98 @@
 """The promise: which candidates count as within ``max_drop``, and whether anything was learned."""
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
+from .._base.checks import ROUNDING
 from .._base.runtime import runtime_for
-from .._base.types import Data
-from .._relevance.path import ROUNDING
+from .._base.types import Data, Floats
+from .._data.table import Table
+from .._formats.precision import rounded_outputs
+from .._model.model import Model
 from .._relevance.problem import Stage
 from .._teachers.black_box import BlackBox
+from .._validation.judge import Judge, Verdict
+from .._validation.parts import Part
+from .._validation.plan import Split
 from .._validation.row_errors import beats_the_mean, gain_over_the_mean
-from .judge import ErrorJudge, Judge, Verdict
+from .._validation.scoring import judge_for
+from .._validation.splits import clusters_of
 from .options import Options
-from .scoring import ScorerJudge
-from .split import Split
 from .teacher import Teacher
 
 # The part of max_drop that one kind of step may use, so that some is left for the next.
 SHARE = 0.5
+_CALIBRATION_ROWS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Delivery:
+    """Gives a candidate's outputs in the number type that the user gets."""
+
+    top: Model
+    options: Options
+    calibration: Floats  # the features from which integers take their scales
+
+    @classmethod
+    def of(cls, top: Model, fitted: Part, options: Options) -> "Delivery":
+        count = min(len(fitted), _CALIBRATION_ROWS if options.dtype.startswith("int") else 1)
+        return cls(top, options, fitted.take(np.arange(count)).encoded_for(top).features)
+
+    def outputs(self, stage: Stage, features: Floats) -> Floats:
+        """``features`` are those of ``top``."""
+        starts, runtime = self.top.encoding.starts, runtime_for(self.options.n_jobs)
+        columns = np.unique(np.searchsorted(starts, stage.features, side="right") - 1)
+        model = self.top.reduced(columns.tolist(), stage.layers)
+        own = (part.take(stage.features, axis=1) for part in (self.calibration, features))
+        return rounded_outputs(model, self.options.dtype, next(own), next(own), runtime)
+
+    def answer(self, stage: Stage, table: Table) -> Floats:
+        return self.outputs(stage, self.top.encoding.transform(table, warn=False))
 
 
 @dataclass
 class Promise:
     judge: Judge  # against the reference
     max_drop: float
+    delivery: Delivery
+    features: Floats  # of the rows on which candidates are compared
     # A black box may be out of any network's reach. Then its surrogate is the next best thing.
     second_judge: Judge | None = None
     top: Verdict | None = None  # the surrogate's
     is_overruled: bool = False  # whether a budget or a limit made the choice
-    _verdicts: dict[Stage, Verdict] = field(default_factory=dict)
+    _verdicts: dict[tuple[Judge, Stage], Verdict] = field(default_factory=dict)
 
     @classmethod
     def of(cls, split: Split, teacher: Teacher, options: Options) -> "Promise":
-        judge = judge_for(split, teacher, options, teacher.reference)
-        if teacher.is_network:
-            return cls(judge, options.max_drop)
-        top = teacher.top
-        surrogate = BlackBox.of_network(top, top.target, options.n_jobs)
-        verdict = judge.verdict(Stage(np.arange(top.encoding.width), top.layers))
-        return cls(judge, options.max_drop, judge_for(split, teacher, options, surrogate), verdict)
+        part, top = split.searched, teacher.top
+        outputs = teacher.reference.outputs(part.table)
+        expected = teacher.expected(part.table) if teacher.expected else outputs
+        judging = partial(judge_for, part, top.target, options.loss, options.scoring)
+        judge = judging(outputs, expected, teacher.reference.outputs)
+        delivery = Delivery.of(top, split.fitted, options)
+        promise = cls(judge, options.max_drop, delivery, part.encoded_for(top).features)
+        if not teacher.is_network:
+            surrogate = BlackBox.of_network(top, top.target, options.n_jobs).outputs
+            promise.second_judge = judging(surrogate(part.table), expected, surrogate)
+            promise.top = judge.verdict(surrogate(part.table), surrogate)
+        return promise
 
     @property
     def is_doubtful(self) -> bool:
         """Whether the labels are too few to show a loss of ``max_drop``, which leaves the judge
         with little but the teacher's word."""
-        close = [v for v in self._verdicts.values() if v.resolution and v.low <= self.max_drop]
+        own = (verdict for (judge, _), verdict in self._verdicts.items() if judge is self.judge)
+        close = [v for v in own if v.resolution and v.low <= self.max_drop]
         return bool(close and np.median([v.resolution for v in close]) > self.max_drop)
 
-    def verdict(self, stage: Stage) -> Verdict:
-        if stage not in self._verdicts:
-            self._verdicts[stage] = self.judge.verdict(stage)
-        return self._verdicts[stage]
+    def verdict(self, stage: Stage, judge: Judge | None = None) -> Verdict:
+        key = judge or self.judge, stage
+        if key not in self._verdicts:
+            outputs = self.delivery.outputs(stage, self.features)
+            self._verdicts[key] = key[0].verdict(outputs, partial(self.delivery.answer, stage))
+        return self._verdicts[key]
 
     def accepts(self, stage: Stage, share: float = 1.0, spent: float = 0.0) -> bool:
         """Whether the judge vouches for ``max_drop``, and expects the candidate to use no more
@@ -62,38 +104,30 @@ class Promise:
             return False
         if self.top.observed <= most < verdict.observed:
             return False
-        second = self.second_judge.verdict(stage)
+        second = self.verdict(stage, self.second_judge)
         return second.vouches_for(self.max_drop) and second.loss <= share * SHARE * most
 
 
-def judge_for(split: Split, teacher: Teacher, options: Options, reference: BlackBox) -> Judge:
-    part, top, runtime = split.judged, teacher.top, runtime_for(options.n_jobs)
-    if options.scoring is not None:
-        return ScorerJudge(options.scoring, part, top, reference.outputs, runtime)
-    data, outputs = part.encoded_for(top), reference.outputs(part.table)
-    return ErrorJudge(
-        data, part.clusters, top.target, options.loss, outputs, teacher.expected, runtime
-    )
+def has_learned(
+    data: Data, outputs: Floats, loss: str, split: Split, teacher: Teacher | None
+) -> bool:
+    """Whether the full model's outputs beat the mean on these judged rows, and by more than chance.
 
-
-def has_learned(split: Split, teacher: Teacher, loss: str) -> bool:
-    """Whether the full model beats the mean on the judged rows, and does so by more than chance,
-    there or together with the fitted rows' predictions from networks that have not seen them."""
-    part = split.judged
-    data, clusters = part.encoded_for(teacher.top), part.clusters
-    outputs = teacher.reference.outputs(part.table)
-    if gain_over_the_mean(outputs, data, clusters, loss) <= 0:
+    If that is in doubt, or the rows are not independent, the fitted rows count too, with outputs
+    from networks of the ``teacher`` that have not seen them.
+    """
+    if gain_over_the_mean(outputs, data, loss) <= 0:
         return False
-    if teacher.out_of_fold is not None and not beats_the_mean(outputs, data, clusters, loss):
-        rows, predicted = teacher.out_of_fold()
-        if not len(rows):
-            return False
-        others = split.fitted.encoded_for(teacher.top).rows(rows)
-        weights = [
-            np.ones(len(d.targets)) if d.weights is None else d.weights for d in (data, others)
-        ]
-        targets = np.vstack([data.targets, others.targets])
-        data = Data(targets, targets, np.hstack([w / w.mean() for w in weights]), data.link)
-        outputs = np.vstack([outputs, predicted])
-        clusters = np.r_[-1 - clusters, split.fitted.clusters[rows]]
-    return beats_the_mean(outputs, data, clusters, loss)
+    is_clear, clusters = beats_the_mean(outputs, data, loss), clusters_of(data)
+    is_independent = 2 * (clusters.max() + 1) > len(clusters)
+    if teacher is None or teacher.out_of_fold is None or (is_clear and is_independent):
+        return is_clear
+    rows, predicted = teacher.out_of_fold()
+    if not len(rows):
+        return is_clear
+    others = split.fitted.labels(teacher.top.target).rows(rows)
+    weights = [np.ones(len(d.targets)) if d.weights is None else d.weights for d in (data, others)]
+    targets = np.vstack([data.targets, others.targets])
+    clusters = np.r_[-1 - clusters, clusters_of(others)]
+    both = Data(targets, targets, np.hstack([w / w.mean() for w in weights]), data.link, clusters)
+    return beats_the_mean(np.vstack([outputs, predicted]), both, loss)

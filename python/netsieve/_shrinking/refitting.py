@@ -13,9 +13,10 @@ from typing import ClassVar
 import numpy as np
 
 from .. import _core
+from .._base.checks import ROUNDING
 from .._base.types import Data, Floats, Indices, Layers, Moments, Task, as_layers
 from .._estimators.training import initial_layers, train_each
-from .._relevance.path import ROUNDING, Step
+from .._relevance.path import Step
 from .._relevance.problem import Method, Problem, Scores, Stage
 from .._relevance.stand_ins import Dependence
 from .._teachers.distillation import BRIEF, imitation_settings

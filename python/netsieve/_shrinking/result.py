@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
@@ -19,11 +20,11 @@ from .._data.table import Table
 from .._model.model import HoldsModel, Model, model_of
 from .._model.wiring import wiring_of
 from .._network.network import Network
+from .._network.quantized import QuantizedNetwork
 from .._plots.networks import plot_shrink
 from .._relevance.path import EliminationPath
 from .._relevance.stand_ins import StandIn
 from .._report.findings import Findings, Tested, selection_facts
-from .._report.verdict import CLAIMS
 from .evidence import Evidence
 from .migration import without_rows
 from .notes import Note
@@ -49,11 +50,20 @@ class ShrinkResult(HoldsModel, HoldsParts):
         The inputs' elimination, on which ``len(names)`` is the chosen size.
     performance, full_performance : float
         The small network's and the full model's performance, or their score with ``scoring``, on
-        rows that no network was fitted to or stopped on.
+        rows that no network was fitted to or stopped on. NaN if ``model`` may have seen them.
     learned : bool
         Whether the full model beats the mean on new rows. If not, the choice means nothing.
     loss_interval : (float, float)
         A 90% interval for the performance that the small network loses on new rows.
+    performance_interval : (float, float)
+        A 90% interval for the small network's performance on new rows.
+    holds_for : str
+        The rows that the performances are a claim about, such as "later rows".
+    known_performance : float or None
+        If a category names the rows' subjects, ``performance`` is for new ones, and this is for
+        known ones. The network was chosen for those, and ``loss_interval`` is theirs too.
+    quantized : QuantizedNetwork or None
+        With an integer ``dtype``, the small network as it was judged. ``predict`` then uses it.
     """
 
     network: Network
@@ -65,6 +75,10 @@ class ShrinkResult(HoldsModel, HoldsParts):
     full_performance: float
     learned: bool = True
     loss_interval: tuple[float, float] = (-math.inf, math.inf)
+    performance_interval: tuple[float, float] = (-math.inf, math.inf)
+    holds_for: str = "rows like those that were held out"
+    known_performance: float | None = None
+    quantized: QuantizedNetwork | None = None
     _evidence: Evidence | None = field(default=None, kw_only=True)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -78,13 +92,15 @@ class ShrinkResult(HoldsModel, HoldsParts):
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The small network's predictions, from the full-width table."""
+        if self.quantized:
+            return np.asarray(self.quantized.predict(self._kept(X)))
         if self._quick and (outputs := self._quick.outputs(X)) is not None:
             return model_of(self.network).target.decode(outputs)
         return self.network.predict(self._kept(X))
 
     def predict_proba(self, X: Any) -> Floats:
         """The small network's probabilities, from the full-width table."""
-        return self.network.predict_proba(self._kept(X))
+        return np.asarray((self.quantized or self.network).predict_proba(self._kept(X)))
 
     def to_frame(self) -> Any:
         """A pandas frame with one row for each input: whether it is kept, and its stand-ins."""
@@ -136,10 +152,15 @@ class ShrinkResult(HoldsModel, HoldsParts):
         title = f"keeping {', '.join(self.names)}" if self.learned else "with nothing learned"
         lines = [as_text(f"ShrinkResult, {title}", columns)]
         if evidence:
-            low, high = self.loss_interval
+            intervals = {"Performance": self.performance_interval, "Loss": self.loss_interval}
+            lines += [
+                f"{name}: {f'{low:z.4f} to' if math.isfinite(low) else 'at most'} {high:z.4f}"
+                for name, (low, high) in intervals.items()
+                if math.isfinite(high)
+            ]
             lines.append(
-                f"Loss on {CLAIMS[evidence.split]}: {low:z.4f} to {high:z.4f} (90% confidence "
-                f"interval, from {evidence.n_judged:,} rows)"
+                f"These are 90% confidence intervals for {self.holds_for}, from "
+                f"{evidence.n_judged:,} validation rows."
             )
             lines += [f"Note: {note.text}." for note in self._notes]
         return "\n".join(lines)
@@ -187,9 +208,9 @@ def findings_of(result: ShrinkResult) -> Findings:
         small=small,
         full=full,
         tested={
-            key: Tested(model, evidence.performances[role], evidence.errors[role])
+            key: Tested(model, evidence.performances[role], evidence.errors.get(role))
             for role, (key, model) in models.items()
-            if role in evidence.errors
+            if role in evidence.performances
         },
         path=result.path,
         kept=result.names,
@@ -204,5 +225,8 @@ def findings_of(result: ShrinkResult) -> Findings:
         n_rows=evidence.n_rows,
         n_judged=evidence.n_judged,
         split=evidence.split,
+        holds_for=result.holds_for,
+        performance_interval=result.performance_interval,
+        known=evidence.known,
         reasons={n.code: n.text for n in evidence.notes if n.code not in ("table", "not_learned")},
     )

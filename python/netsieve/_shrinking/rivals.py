@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from .. import _core
+from .._base.checks import ROUNDING
 from .._base.types import Data, Moments
 from .._data.inputs import Inputs
-from .._relevance.path import ROUNDING
 from .._relevance.problem import Problem
 
 Subset = tuple[int, ...]

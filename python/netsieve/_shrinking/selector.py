@@ -11,10 +11,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base.pickling import public
 from .._base.types import RandomState
+from .._base.warning import warns_once
 from .._data.table import Table
 from .._estimators.base import Estimator, set_fitted
-from .notes import notes_on_table, warn_of
-from .options import Options, Rows
+from .._validation.parts import Rows
+from .notes import warn_of
+from .options import Options
 from .stability import select_repeatedly
 
 
@@ -91,6 +93,7 @@ class InputSelector(SelectorMixin, Estimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
+    @warns_once
     def fit(
         self,
         X: Any,
@@ -111,11 +114,11 @@ class InputSelector(SelectorMixin, Estimator):
         shared = {f.name: vars(self)[f.name] for f in fields(Options) if f.name in vars(self)}
         options = Options(model=None if self.estimator is None else clone(self.estimator), **shared)
         cv_groups = groups if cv_groups is None else cv_groups
-        rows = Rows(table.source, y, sample_weight, validation_data, cv_groups)
+        rows = Rows(table, y, sample_weight, validation_data, cv_groups)
         stability, (path, size, notes) = select_repeatedly(
             rows, options, self.n_features_to_select, self.n_networks, self.random_state
         )
-        warn_of(notes + notes_on_table(rows, options, options.classifies(y)))
+        warn_of(notes)
         set_fitted(
             self,
             table,
@@ -148,5 +151,5 @@ class InputSelector(SelectorMixin, Estimator):
         tags.target_tags.required = True
         tags.target_tags.multi_output = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags

@@ -2,25 +2,21 @@
 
 from typing import Any
 
-import numpy as np
-
-from .. import _core
 from .._base.runtime import generator_for
 from .._base.types import RandomState
-from .._model.model import Model
+from .._base.warning import warns_once
 from .._network import network_of
-from .._relevance.path import EliminationPath
-from .._relevance.problem import Stage
-from .evidence import Evidence, Fold, Judged, Scored
-from .judge import Verdict
-from .ladder import Ladder
-from .notes import Note, notes_on_size, notes_on_table, notes_on_teacher, warn_of
-from .options import Options, Rows, SizeLimit
-from .promise import SHARE, has_learned
+from .._network.quantized import quantized_network_of
+from .._validation.parts import Rows
+from .evidence import Evidence
+from .notes import notes_on_size, notes_on_subjects, notes_on_table, notes_on_teacher, warn_of
+from .options import Options, SizeLimit
 from .result import ShrinkResult
-from .start import start
+from .runs import Claim, Run, Widening
+from .start import NotRefitted, Setting
 
 
+@warns_once
 def shrink(
     X: Any,
     y: Any,
@@ -29,6 +25,7 @@ def shrink(
     task: str = "auto",
     max_drop: float = 0.01,
     max_parameters: int | None = None,
+    dtype: str = "float64",
     scoring: Any = None,
     loss: str = "squared_error",
     target_transform: str | None = None,
@@ -57,7 +54,8 @@ def shrink(
     model : optional
         The teacher: any fitted model, a function of X, or an unfitted estimator to clone and fit.
         What ``as_network`` accepts is also the network to start from. By default, five networks
-        are fitted on folds.
+        are fitted on folds. A fitted model needs ``validation_data`` that it has not seen. Without
+        that a copy of it is refitted or, if it is no scikit-learn estimator, no figure is given.
     task : {"auto", "regression", "classification"}
         "auto" takes the model's task. Without one, text, boolean, category and two-valued
         targets are classified, and all others regressed.
@@ -65,6 +63,9 @@ def shrink(
         The performance on new rows that may be lost in all, as an absolute difference.
     max_parameters : int, optional
         The most weights and biases that the small network may have. It overrules ``max_drop``.
+    dtype : {"float64", "float32", "int16", "int8"}
+        The arithmetic in which the small network will run, and in which it is judged. For
+        integers, ``result.quantized`` is that network.
     scoring : str or scikit-learn scorer, optional
         The measure in which ``max_drop`` and the result's figures count.
     loss : {"squared_error", "absolute_error"}
@@ -75,10 +76,11 @@ def shrink(
         Leave numeric inputs unclipped, even beyond their range in X.
     validation_data : (X, y) or (X, y, sample_weight), optional
         The rows that judge the candidates, and that none is fitted to. By default a fifth of X's.
-    cv : scikit-learn splitter, optional
-        Its last split gives those rows instead, for rows in time order or in groups.
+        Copies, clusters and neighbours in time are found, and held out together.
+    cv : int or scikit-learn splitter, optional
+        One row in so many is held out instead, or those of the splitter's last split.
     cv_groups : array, optional
-        Each row's group, for ``cv``.
+        Each row's subject, site or batch. No split parts the rows of one group.
     groups, keep, costs, step, floating
         As in ``backward_elimination``.
     budget : float, optional
@@ -93,6 +95,7 @@ def shrink(
         task=task,
         max_drop=max_drop,
         max_parameters=max_parameters,
+        dtype=dtype,
         scoring=scoring,
         loss=loss,
         target_transform=target_transform,
@@ -115,6 +118,7 @@ def shrink(
     return result
 
 
+@warns_once
 def shrink_with(
     X: Any,
     y: Any,
@@ -122,6 +126,8 @@ def shrink_with(
     limit: SizeLimit | None = None,
     prune: bool = True,
     check_table: bool = True,
+    is_unseen: bool = False,
+    widen: Widening | None = None,
     sample_weight: Any = None,
     validation_data: Any = None,
     cv_groups: Any = None,
@@ -129,82 +135,56 @@ def shrink_with(
     **given: Any,
 ) -> ShrinkResult:
     """``shrink``, with its warnings left in the result's notes. ``limit`` is a further hard limit.
-    Without ``prune``, the chosen inputs' network keeps all its units."""
+    Without ``prune``, the chosen inputs' network keeps all its units. ``is_unseen`` says that a
+    fitted model has seen no row of X."""
     options, rng = Options(**given), generator_for(random_state)
     rows = Rows(X, y, sample_weight, validation_data, cv_groups)
-    begun = start(rows, options, rng)
-    ladder, teacher = Ladder(begun, options, rng), begun.teacher
-    promise, limit = ladder.promise, _joined(limit, options.max_parameters)
+    limit = _joined(limit, options.max_parameters)
 
-    step = ladder.fewest_inputs(SHARE)
-    if prune:
-        step = ladder.fewest_units(step)
-    if limit is not None:
-        step = ladder.within(limit, step)
-    small, verdict, size = ladder.model_of(step), promise.verdict(step.stage), len(step.present)
-    is_free = size == len(ladder.inputs) and (limit is None or limit.fits(teacher.full))
-    if teacher.is_network and is_free and not verdict.vouches_for(options.max_drop):
-        # The first rung may be clipped or narrowed, but the full network itself loses nothing.
-        small, verdict = teacher.full, Verdict(promise.judge.full_performance, 0, 0, 0, 0, 0)
+    def runs(setting: Setting, are_strangers: bool = False) -> list[Run]:
+        splits = [setting.plan.split(rng)] if setting.model == "seen" else setting.plan.splits(rng)
+        return [
+            Run.of(setting.as_strangers(s) if are_strangers else setting, s, limit, prune, rng)
+            for s in splits
+        ]
 
-    path, learned = ladder.path(), has_learned(begun.split, teacher, options.loss)
-    notes = notes_on_teacher(ladder, learned)
-    if learned:
-        notes += notes_on_size(ladder, size, small if prune else None, verdict, limit)
+    try:
+        setting = Setting.of(rows, options, model="unseen" * is_unseen)
+        turns = runs(setting)
+    except NotRefitted:
+        setting = Setting.of(rows, options, model="seen")
+        turns = runs(setting)
+    chosen = claim = Claim.of(setting, turns, widen)
+    if setting.model != "seen" and (plan := setting.plan.for_new_subjects()):
+        strangers = setting._replace(plan=plan)
+        claim = Claim.of(strangers, runs(strangers, are_strangers=True))
+
+    run, ladder = chosen.run, chosen.run.ladder
+    notes = notes_on_teacher(setting, claim.learned, claim.measure, claim.full_performance)
+    notes += notes_on_subjects(chosen, claim)
+    if chosen.learned:
+        small = run.small if prune else None
+        notes += notes_on_size(
+            ladder, run.size, small, chosen.verdict, limit, len(chosen.answers.part)
+        )
     if check_table:
-        notes += notes_on_table(rows, options, small.target.link != "identity")
+        notes += notes_on_table(rows, setting.blank)
+    path, fixed = ladder.path(setting.plan, [turn.ladder for turn in turns]), run.quantized()
     return ShrinkResult(
-        network=network_of(small),
-        full_network=network_of(teacher.full),
-        inputs=path.subset(size),
-        names=path.names(size),
+        network=network_of(run.small),
+        full_network=network_of(ladder.start.teacher.full),
+        inputs=path.subset(run.size),
+        names=path.names(run.size),
         path=path,
-        performance=verdict.performance,
-        full_performance=promise.judge.full_performance,
-        learned=learned,
-        loss_interval=(float(verdict.low), float(verdict.high)),
-        _evidence=_evidence(ladder, path, size, small, verdict, notes, rows, not prune),
-    )
-
-
-def _evidence(
-    ladder: Ladder,
-    path: EliminationPath,
-    size: int,
-    small: Model,
-    verdict: Verdict,
-    notes: list[Note],
-    rows: Rows,
-    vote: bool,
-) -> Evidence:
-    split, teacher, judge = ladder.start.split, ladder.start.teacher, ladder.promise.judge
-    held, top, runtime = split.judged, ladder.problem.model, ladder.problem.runtime
-    positions = top.encoding.locate(held.table)
-    kept = held.table.select([positions[at] or 0 for at in path.subset(size)])
-    features = small.encoding.transform(kept, warn=False)
-    outputs = _core.predict(small.layers, features, small.target.link, runtime)
-    reference = Scored(top.target, teacher.reference.outputs(held.table), judge.full_performance)
-    scored = {"small": Scored(small.target, outputs, verdict.performance), "full": reference}
-    if not teacher.is_network:
-        layers = teacher.full.layers
-        outputs = _core.predict(layers, ladder.judged_rows.features, top.target.link, runtime)
-        own = ladder.promise.verdict(Stage(np.arange(top.encoding.width), layers)).performance
-        scored |= {"teacher": reference, "full": Scored(top.target, outputs, own)}
-    return Evidence.of(
-        path=path,
-        size=size,
-        small=small,
-        judged=Judged(held.table, held.y, held.weights, held.positions),
-        scored=scored,
-        folds=[Fold(top, ladder.real_rows, ladder.judged_rows)],
-        notes=notes,
-        max_drop=ladder.options.max_drop,
-        measure=judge.measure,
-        split="random" if rows.validation_data is None else "validation",
-        n_rows=len(split.folds) + len(held.positions),
-        runtime=runtime,
-        teacher=None if teacher.is_network else type(ladder.options.model).__name__,
-        vote=vote,
+        performance=claim.performances["small"],
+        full_performance=claim.full_performance,
+        learned=claim.learned,
+        loss_interval=(float(chosen.verdict.low), float(chosen.verdict.high)),
+        performance_interval=claim.interval,
+        holds_for=claim.plan.holds_for,
+        known_performance=None if claim is chosen else chosen.performances["small"],
+        quantized=None if fixed is None else quantized_network_of(fixed),
+        _evidence=Evidence.of(chosen, claim, path, notes, vote=not prune),
     )
 
 

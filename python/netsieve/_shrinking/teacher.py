@@ -2,7 +2,7 @@
 predictions, which carry less noise than the labels and can be had for any number of rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import _core
 from .._base.runtime import draw_seed, progress, runtime_for
-from .._base.types import Data, Floats, Indices, Layers, Runtime
+from .._base.types import Data, Floats, Indices, Runtime
 from .._data.columns import NumericColumn, standardization
 from .._data.targets import Values
 from .._model.model import Model
@@ -18,8 +18,9 @@ from .._teachers.black_box import BlackBox
 from .._teachers.distillation import THOROUGH, distilled, screened, surrogate
 from .._teachers.ensemble import Ensemble
 from .._teachers.made_rows import MadeRows
+from .._validation.judge import Answering
+from .._validation.plan import Split
 from .options import Options
-from .split import Split
 
 # How far a real row's target moves from the ensemble's prediction towards its label.
 _LABEL_SHARE = 0.5
@@ -33,9 +34,8 @@ class Teacher:
     top: Model  # the first rung: the same or nearly, on standardised features and targets
     transfer: Data  # rows as ``top`` encodes them, the real ones first, with their predictions
     reference: BlackBox  # losses are measured against this
-    expected: Floats  # the best outputs that we have for the judged rows
+    expected: Answering | None = None  # gives better outputs than the reference, if there are any
     is_network: bool = True  # whether ``full`` is the reference itself
-    members: list[Layers] = field(default_factory=list)  # by fold, on the features of ``top``
     # Gives fitted rows, with outputs from networks that have not seen them. It trains those.
     out_of_fold: Callable[[], tuple[Indices, Floats]] | None = None
 
@@ -59,7 +59,6 @@ def ensemble_teacher(
     needed = np.union1d(ensemble.features, inputs.features_of(inputs.mandatory))
     encoding, features = screened(blank.encoding, data, inputs.features, needed)
     data, ensemble = data.columns(features), ensemble.on(features)
-    members = [member.layers_on(np.arange(len(features))) for member in ensemble.members]
 
     made, predicted = MadeRows.between(data.features, rng), ensemble.outputs(data.features, runtime)
     if options.loss == "squared_error":
@@ -70,7 +69,7 @@ def ensemble_teacher(
     if len(made.bases):
         rows = made.mix(data.features)
         transfer = made.after(transfer, rows, ensemble.outputs(rows, runtime))
-    layers = members[0]
+    layers = ensemble.members[0].layers_on(np.arange(len(features)))
     if count > 1:
         layers = distilled(layers, transfer, THOROUGH, draw_seed(rng), runtime)
     full = Model(encoding, layers, blank.target)
@@ -79,8 +78,7 @@ def ensemble_teacher(
         full,
         transfer,
         BlackBox.of_network(full, full.target, options.n_jobs),
-        ensemble.outputs(split.judged.encoded_for(full).features, runtime),
-        members=members,
+        lambda table: ensemble.outputs(encoding.transform(table, warn=False), runtime),
         out_of_fold=out_of_fold,
     )
 
@@ -96,7 +94,7 @@ def network_teacher(
     top = _standardized(top, fitted.encoded_for(top))
     reference = BlackBox.of_network(network, top.target, options.n_jobs)
     transfer = own_transfer(top, fitted.encoded_for(top), rng, runtime)
-    return Teacher(network, top, transfer, reference, reference.outputs(split.judged.table))
+    return Teacher(network, top, transfer, reference)
 
 
 def own_transfer(model: Model, data: Data, rng: np.random.Generator, runtime: Runtime) -> Data:
@@ -109,14 +107,14 @@ def own_transfer(model: Model, data: Data, rng: np.random.Generator, runtime: Ru
 def black_box_teacher(
     model: Any, blank: Model, split: Split, options: Options, rng: np.random.Generator
 ) -> Teacher:
-    """Any other model. The first rung is a network that has been taught to stand in for it."""
+    """Any other model. The first rung is a network that has been taught to imitate it."""
     table, inputs = split.fitted.table, options.inputs_of(blank)
     data, needed = split.fitted.encoded_for(blank), inputs.features_of(inputs.mandatory)
     box, runtime = BlackBox.of(model, blank.target, table, data), runtime_for(options.n_jobs)
     top, transfer = surrogate(
         box, table, blank.encoding, data, inputs.features, needed, rng, runtime
     )
-    return Teacher(top, top, transfer, box, box.outputs(split.judged.table), is_network=False)
+    return Teacher(top, top, transfer, box, is_network=False)
 
 
 def _standardized(network: Model, data: Data) -> Model:

@@ -7,29 +7,29 @@ from typing import Any
 import numpy as np
 
 from .. import _core
-from .._base.checks import check_number
+from .._base.checks import ROUNDING, check_number
 from .._base.runtime import progress, runtime_for
 from .._base.types import Layers, Runtime, as_layers
+from .._base.warning import warns_once
 from .._data.table import Table
 from .._estimators.mlp import check_layer_sizes
 from .._model.model import Model
 from .._network import as_model, network_of
 from .._network.network import Network
-from .._relevance.path import ROUNDING
 from .._relevance.problem import Problem, Stage
 from .._teachers.distillation import SAMPLED_ROWS
-from .._teachers.ensemble import FOLDS
-from .._validation.copies import equal_rows
-from .._validation.splits import deal
-from .judge import ErrorJudge
+from .._validation.grouping import find_grouping
+from .._validation.judge import ErrorJudge
+from .._validation.parts import given_part
+from .._validation.splits import FOLDS, hold_out
 from .ladder import descend, pruned
-from .split import given_part
 from .teacher import own_transfer
 
 _MOST_ROWS = 40_000
 _ROWS_PER_UNIT = 8
 
 
+@warns_once
 def prune_units(
     model: Any,
     X: Any,
@@ -67,6 +67,8 @@ def prune_units(
     aligned, runtime = network.aligned(table), runtime_for(n_jobs)
     data = aligned.encode(table, y, sample_weight)
     held = None if validation_data is None else given_part(validation_data, aligned)
+    if held is None and sizes is None:
+        data = data._replace(clusters=find_grouping(table, aligned.encoding, data).clusters)
     test = data if held is None else held.encoded_for(aligned)
     problem = Problem(aligned, data, test, runtime, seed=0)
     problem.warn_unless_learned()
@@ -88,24 +90,22 @@ def _within(problem: Problem, max_drop: float) -> Layers:
     quiet = Runtime(problem.runtime.threads)
     fitted, judged = problem.train.sample(_MOST_ROWS), problem.test
     if problem.test is problem.train:
-        is_held = deal(fitted._replace(clusters=equal_rows(fitted)), FOLDS, rng) == 0
-        held = fitted.rows(np.flatnonzero(is_held))
+        rest, held = map(fitted.rows, hold_out(fitted, 1 / FOLDS, rng))
         # Too few rows to split are judged where they were fitted.
-        if is_held.any() and not is_held.all() and np.ptp(held.targets, axis=0).any():
-            fitted, judged = fitted.rows(np.flatnonzero(~is_held)), held
+        if len(held.targets) and np.ptp(held.targets, axis=0).any():
+            fitted, judged = rest, held
     judged = judged.sample(len(judged.targets))
     transfer = own_transfer(model, fitted, rng, quiet)
     widest = max(model.hidden_layer_sizes, default=0)
     count = max(len(fitted.targets), SAMPLED_ROWS, _ROWS_PER_UNIT * widest)
     transfer = transfer.rows(np.arange(min(count, len(transfer.targets))))
     outputs = _core.predict(model.layers, judged.features, judged.link, quiet)
-    judge = ErrorJudge(
-        judged, equal_rows(judged), model.target, "squared_error", outputs, outputs, quiet
-    )
+    judge = ErrorJudge(judged, model.target, "squared_error", outputs, outputs)
     floor = model.performance(problem.test, quiet) - max_drop - ROUNDING
 
     def accepts(stage: Stage) -> bool:
-        if not judge.verdict(stage).vouches_for(max_drop):
+        own = _core.predict(stage.layers, judged.features, judged.link, quiet)
+        if not judge.verdict(own).vouches_for(max_drop):
             return False
         return (
             replace(model, layers=stage.layers, posterior=None).performance(problem.test, quiet)

@@ -18,6 +18,7 @@ from .terms import Terms, compressed, unit_rows
 # Of an input that the others rebuild more closely than this, the rest is mostly the error of the
 # rebuilding. That is a function of the others, and would be taken for the input's own effect.
 LEAST_UNEXPLAINED = 1e-3
+UNTESTABLE = Evidence(high=np.inf)
 _DRAWS = 3
 _NEIGHBOURS = 32
 # How the level is shared between the three directions.
@@ -55,7 +56,7 @@ class ConditionalTest:
         left = basis.residual(lines)
         unexplained = float(np.vdot(left, left) / len(lines))
         if not len(orthonormal(left, LEAST_UNEXPLAINED)):
-            return Outcome(Evidence(), unexplained)
+            return Outcome(UNTESTABLE, unexplained)
         rest = basis.residual(centred) / roots
         draws = _draws(values - rest, rest, np.random.default_rng(seed))
         graded = [_bends(v, draws[:_DRAWS, i]) for i, v in enumerate(values) if _is_graded(v)]
@@ -87,7 +88,7 @@ class ConditionalTest:
         residuals = Residuals(basis, errors, variances)
         lines = orthonormal(basis.residual(lines), LEAST_UNEXPLAINED)
         if not len(lines):
-            return Evidence()
+            return UNTESTABLE
         bends, effect = basis.residual(bends), basis.residual(effect)
         bends = orthonormal(bends - bends @ lines.T @ lines, LEAST_UNEXPLAINED)
         parts = [residuals.along_any(lines, self.level, _LINES + _BENDS * (not len(bends)))]

@@ -7,13 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from .._base.types import Data, Floats, Indices
+from .._validation.answers import INFLATION
 from .learners import Predictor
 from .splitting import Folds
-
-# If two folds each train on the other, a pair of their errors enters the statistic twice. That
-# raises its variance by a factor from 1, for a model whose errors are its own, to nearly 2 for
-# least squares on many columns. The middle is taken.
-_INFLATION = 1.5
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class CrossFit:
             folds.clusters[tested[order]],
             data.link,
             list(zip(predictors, places, strict=True)),
-            _INFLATION if folds.are_mutual else 1.0,
+            INFLATION if folds.are_mutual else 1.0,
         )
 
     @cached_property
@@ -110,4 +106,4 @@ class CrossFit:
         return float(-(self._all_classes(self.targets) * logs).sum(axis=0) @ self.weights)
 
     def _all_classes(self, shares: Floats) -> Floats:
-        return np.concatenate([1 - shares, shares], -2) if self.link == "logistic" else shares
+        return shares if self.link == "softmax" else np.concatenate([1 - shares, shares], -2)

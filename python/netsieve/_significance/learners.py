@@ -6,25 +6,21 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from .. import _core
 from .._base.runtime import draw_seed
-from .._base.types import Data, Floats, Indices, Layers, Runtime, Task
+from .._base.types import Data, Floats, Layers, Runtime
+from .._data.table import Table
 from .._data.targets import Labels, Target
 from .._estimators.rbf.estimators import RBFClassifier, RBFRegressor
-from .._estimators.training import (
-    USUAL_NOISE,
-    Trained,
-    default_settings,
-    initial_layers,
-    noise_of,
-    train_each,
-)
+from .._estimators.training import USUAL_NOISE, Trained, Trainer, noise_of
 from .._network import as_model
+from .._teachers.black_box import BlackBox
+from .._validation.cloning import fitted_clone
 from .._validation.splits import deal
 
 # From (rows, features) to (rows, outputs): scaled values, or probabilities.
@@ -43,32 +39,28 @@ class Perceptron:
     activation: str = "relu"
     classifies: bool | None = None
 
-    def fit(
-        self, data: Data, clusters: Indices, target: Target, seed: int, runtime: Runtime
-    ) -> Predictor:
+    def fit(self, data: Data, target: Target, seed: int, runtime: Runtime) -> Predictor:
         """A small scout is trained first. As in the adaptive lasso, each feature is then scaled
         by the scout's weights on it, so the penalty falls on those that it found no use for."""
-        rng = np.random.default_rng(seed)
-        is_held = deal(data._replace(clusters=clusters), _STOPPING_FOLDS, rng) == 0
-        rows, width = data.features.shape
+        rng, (rows, width) = np.random.default_rng(seed), data.features.shape
+        trainer = Trainer.of(data, deal(data, _STOPPING_FOLDS, rng) == 0)
 
         def trained(hidden: tuple[int, ...], scales: Floats, noise: float) -> Trained:
-            fitted, held = data._replace(features=data.features * scales), None
-            if is_held.any() and not is_held.all():
-                fitted, held = (fitted.rows(np.flatnonzero(part)) for part in (~is_held, is_held))
+            scaled = trainer.mapped(lambda part: part._replace(features=part.features * scales))
             # A test needs the shape of each effect more than the last digit of the fit.
-            usual = default_settings(len(fitted.targets), noise)
-            settings = usual._replace(
+            usual = trainer.settings(noise)
+            (first, *later), errors = scaled.train(
+                hidden,
+                self.activation,
+                draw_seed(rng),
+                runtime,
+                noise,
                 learning_rate=2 * usual.learning_rate,
                 patience=max(4, usual.patience // 2),
                 input_penalty=2 * usual.input_penalty,
             )
-            start = initial_layers((width, *hidden, target.width), self.activation, rng)
-            task = Task(start, fitted, held, settings, draw_seed(rng))
-            [((first, *later), errors)] = train_each([task], runtime)
-            return Trained(
-                (first._replace(weights=first.weights * scales[:, None]), *later), errors
-            )
+            first = first._replace(weights=first.weights * scales[:, None])
+            return Trained((first, *later), errors)
 
         scout = trained(_SMALL, np.ones(width), USUAL_NOISE)
         norms = np.linalg.norm(scout.layers[0].weights, axis=1)
@@ -84,23 +76,20 @@ class Perceptron:
 @dataclass(frozen=True)
 class Cloned:
     estimator: Any
+    is_weighted: bool  # by the user, and not merely for merged copies
 
     @property
     def classifies(self) -> bool:
         return bool(is_classifier(self.estimator))
 
-    def fit(
-        self, data: Data, clusters: Indices, target: Target, seed: int, runtime: Runtime
-    ) -> Predictor:
-        estimator = clone(self.estimator)
-        unset = (name for name, value in estimator.get_params().items() if value is None)
-        estimator.set_params(**{name: seed for name in unset if name.endswith("random_state")})
-        weights = {} if data.weights is None else {_weight_name(estimator): data.weights}
-        estimator.fit(data.features, target.decode(data.targets), **weights)
+    def fit(self, data: Data, target: Target, seed: int, runtime: Runtime) -> Predictor:
+        X, y, rng = data.features, target.decode(data.targets), np.random.default_rng(seed)
+        weights = data.weights if self.is_weighted else None
+        estimator = fitted_clone(self.estimator, X, y, weights, data.clusters, rng)
         return partial(_estimator_outputs, estimator, target)
 
 
-def learner_for(model: Any, n_columns: int) -> Perceptron | Cloned:
+def learner_for(model: Any, n_columns: int, *, is_weighted: bool) -> Perceptron | Cloned:
     """A fitted model has seen the rows to be tested, so only its settings or its shape are used."""
     if model is None:
         return Perceptron()
@@ -110,11 +99,11 @@ def learner_for(model: Any, n_columns: int) -> Perceptron | Cloned:
         if isinstance(model, Pipeline):  # the columns reach it already encoded
             steps = [isinstance(step, _ENCODERS) for _, step in model.steps]
             model = model[len(steps) - steps[::-1].index(True) :] if any(steps) else model
-        return Cloned(model)
+        return Cloned(model, is_weighted)
     plain = as_model(model, n_columns)
     classifies = isinstance(plain.target, Labels)
     if plain.is_rbf:
-        return Cloned(RBFClassifier() if classifies else RBFRegressor())
+        return Cloned(RBFClassifier() if classifies else RBFRegressor(), is_weighted)
     return Perceptron(plain.hidden_layer_sizes, (*plain.activations, "identity")[0], classifies)
 
 
@@ -125,13 +114,10 @@ def _network_outputs(layers: Layers, link: str, features: Floats) -> Floats:
 def _estimator_outputs(estimator: Any, target: Target, features: Floats) -> Floats:
     if not isinstance(target, Labels):
         return target.encode(estimator.predict(features))
+    if target.is_multilabel:
+        return BlackBox(estimator.predict_proba, target, form="probabilities").outputs(
+            Table.of(features)
+        )
     # A rare class may be missing from the fold.
     outputs: Floats = estimator.predict_proba(features) @ target.encode(estimator.classes_)
     return outputs
-
-
-def _weight_name(estimator: Any) -> str:
-    if isinstance(estimator, Pipeline):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_name(last)}"
-    return "sample_weight"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.checks import check_flag, check_number
 from .._base.pickling import public
@@ -31,7 +32,7 @@ class Significance:
         For "the input adds nothing to the prediction of y, given the others".
     unexplained : ndarray
         The share of each input's variance that the others cannot rebuild. The test has only this
-        part to go on, and below 0.001 it gives the p-value 1.
+        part to go on. Below 0.001 the input cannot be tested: see ``testable``.
     stand_ins : dict from a tuple of names to float
         Each set of inputs that failed alone and can rebuild each other, with the p-value of the
         set as a whole. A small one means that some of them are needed, though no one of them is.
@@ -48,6 +49,12 @@ class Significance:
     stand_ins: dict[tuple[str, ...], float]
     baseline: float
     alpha: float
+
+    @property
+    def testable(self) -> NDArray[np.bool_]:
+        """False for an input that the others determine. Its p-value is 1, and its interval has no
+        upper end: a network may well learn more easily with it."""
+        return np.isfinite(self.intervals[:, 1])
 
     def select(self, fdr: float = 0.1, *, any_dependence: bool = False) -> tuple[str, ...]:
         """The names of the inputs that pass at this false discovery rate, in X's order.
@@ -77,8 +84,9 @@ class Significance:
         """Each score with its interval, the highest first. Returns the matplotlib axes."""
         joint = {name: p for names, p in self._needed_sets().items() for name in names}
         notes = [
-            f"p = {p:.2g}" + (f"; {joint[name]:.2g} with its stand-ins" if name in joint else "")
-            for name, p in zip(self.names, self.p_values, strict=True)
+            (f"p = {p:.2g}" if is_tested else "cannot be tested")
+            + (f"; p = {joint[name]:.2g} with its stand-ins" if name in joint else "")
+            for name, p, is_tested in zip(self.names, self.p_values, self.testable, strict=True)
         ]
         return plot_intervals(self.names, self.scores, self.intervals, notes, 1 - self.alpha, ax)
 
@@ -93,7 +101,9 @@ class Significance:
             f"matter (p = {p:.2g})."
             for names, p in self._needed_sets().items()
         )
-        return "\n".join([table, *notes])
+        untested = [name for name, ok in zip(self.names, self.testable, strict=True) if not ok]
+        cause = f"{', '.join(untested)} cannot be tested: the other inputs determine each."
+        return "\n".join([table, *[cause] * bool(untested), *notes])
 
     def _needed_sets(self) -> dict[tuple[str, ...], float]:
         return {names: p for names, p in self.stand_ins.items() if p <= self.alpha}

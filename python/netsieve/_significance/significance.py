@@ -1,5 +1,6 @@
 """P-values and intervals for every input."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,13 @@ from .._base.checks import check_count, check_number
 from .._base.jobs import run_jobs
 from .._base.runtime import draw_seed, generator_for, progress, runtime_for
 from .._base.types import Data, Floats, Indices, RandomState, Runtime
+from .._base.warning import warns_once
 from .._data.inputs import Inputs
+from .._data.rows import fit_rows
 from .._data.table import Table
 from .._data.targets import is_classification
-from .._teachers.distillation import prepare_within_limit
+from .._teachers.distillation import check_table_width
+from .._validation.grouping import find_grouping
 from .conditional import ConditionalTest, Outcome
 from .crossfit import CrossFit
 from .learners import learner_for
@@ -21,6 +25,7 @@ from .result import Significance
 from .splitting import LEAST_ROWS, Folds
 
 
+@warns_once
 def significance(
     X: Any,
     y: Any,
@@ -52,8 +57,8 @@ def significance(
     groups : mapping from a name to column names or indices, optional
         Columns that are tested together, as one input.
     cv : int or splitter, optional
-        By default five random folds. For rows in time order, give a splitter that tests stretches
-        of consecutive rows, such as ``TimeSeriesSplit()`` or ``KFold()``.
+        By default five folds, which keep copies, clusters and neighbours in time together. A
+        splitter that tests consecutive rows, such as ``TimeSeriesSplit()``, marks rows in time.
     cv_groups : array of shape (rows,), optional
         Each row's subject, site or batch. Only rows of different groups count as independent.
     alpha : float
@@ -70,16 +75,20 @@ def significance(
     alpha = check_number("alpha", alpha, 0, 0.5, strict=True)
     max_rows = check_count("max_rows", max_rows, LEAST_ROWS)
     runtime, rng, table = runtime_for(n_jobs), generator_for(random_state), Table.of(X)
-    learner = learner_for(model, table.n_columns)
+    learner = learner_for(model, table.n_columns, is_weighted=sample_weight is not None)
     classify = _classifies(y, task, learner.classifies)
-    _, encoding, target, data, _ = prepare_within_limit(
-        table, y, sample_weight, classify=classify, cv_groups=cv_groups
+    check_table_width(table)
+    encoding, target, data = fit_rows(
+        table, y, sample_weight, classify=classify, follows_trends=False
     )
+    infers = cv is None or isinstance(cv, Integral)
+    grouping = find_grouping(table, encoding, data, cv_groups, infers=infers)
+    data = grouping.distinct(data)
     inputs = Inputs.of(encoding, groups)
-    folds = Folds.of(data, table.source, y, cv, cv_groups, max_rows, rng)
+    folds = Folds.of(data, grouping, table.source, y, cv, cv_groups, max_rows, rng)
 
     jobs = [(learner, target, data.link, train, draw_seed(rng)) for train in folds.trains]
-    shared = (data.features, data.targets, data.weights, folds.clusters)
+    shared = (data.features, data.targets, data.weights, folds.together)
     with progress(runtime, verbose, "training", len(jobs), "fold") as bar:
         fit = CrossFit.of(data, folds, run_jobs(_fit_fold, shared, jobs, bar))
     test = ConditionalTest.of(fit, alpha)
@@ -111,8 +120,9 @@ def _fit_fold(
     features: Floats, targets: Floats, weights: Any, clusters: Indices, job: Any, runtime: Runtime
 ) -> Any:
     learner, target, link, rows, seed = job
-    data = Data(features, targets, weights, link).rows(rows)
-    return learner.fit(data, clusters[rows], target, seed, runtime)
+    return learner.fit(
+        Data(features, targets, weights, link, clusters).rows(rows), target, seed, runtime
+    )
 
 
 def _classifies(y: Any, task: str, by_model: bool | None) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,15 +9,19 @@ from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from .. import _core
 from .._base.checks import as_floats
+from .._base.runtime import runtime_for
 from .._base.types import Data, Floats
 from .._data.table import Table
 from .._data.targets import Labels, Target, is_classification
 from .._formats.chain.values import NoChain
+from .._model.forward import linked
 from .._model.model import Model
-from .._network import as_model, network_of
+from .._network import as_model
 from .._network.convert import as_function
 from .._network.quantized import QuantizedNetwork
+from .._validation.answers import restated
 
 # The first is XGBoost's: its booster's ``predict`` takes only its own matrix type.
 _METHODS = ("inplace_predict", "predict", "__call__")
@@ -65,16 +68,18 @@ class BlackBox:
     predict: Callable[[Any], Any]
     target: Target
     classes: Any = None  # the labels of the model's columns, if it names them
-    form: str = "values"  # or "probabilities", "logits" or "labels"
+    form: str = "values"  # or "probabilities", "logits", "labels" or a network's "outputs"
     confusion: Floats | None = None  # for "labels": each class's share, given the model's label
     least: Floats | None = None  # the smallest values of y, if they go through a logarithm
 
     @classmethod
     def of_network(cls, model: Model, target: Target, n_jobs: int | None) -> "BlackBox":
-        network = network_of(model)
-        if isinstance(target, Labels):
-            return cls(partial(network.predict_proba, n_jobs=n_jobs), target, form="probabilities")
-        return cls(partial(network.predict, n_jobs=n_jobs), target)
+        def outputs(table: Table) -> Floats:
+            features = model.encoding.transform(table, warn=False)
+            own = _core.predict(model.layers, features, model.target.link, runtime_for(n_jobs))
+            return restated(own, model.target, target)
+
+        return cls(outputs, target, form="outputs")
 
     @classmethod
     def of(cls, model: Any, target: Target, table: Table, data: Data) -> "BlackBox":
@@ -86,6 +91,11 @@ class BlackBox:
         if not isinstance(target, Labels):
             least = target.decode(data.targets.min(axis=0, keepdims=True))
             return replace(box, least=least) if target.transform else box
+        if target.is_multilabel:
+            given = box._predictions(table)
+            return replace(
+                box, form="probabilities" if 0 <= given.min() <= given.max() <= 1 else "logits"
+            )
         box = replace(box, classes=getattr(model, "classes_", getattr(model, "classes", None)))
         given = box._predictions(table)
         if given.shape[1] == 1 and set(given[:, 0].tolist()) <= set(target.classes.tolist()):
@@ -101,7 +111,16 @@ class BlackBox:
 
     def outputs(self, table: Table) -> Floats:
         """(rows, the target's width)."""
+        if self.form == "outputs":
+            return np.asarray(self.predict(table))
         given, target = self._predictions(table), self.target
+        if target.link == "multilabel":
+            if given.shape[1] != target.width:
+                raise ValueError(
+                    f"the model gives {given.shape[1]} labels, but y has {target.width}"
+                )
+            values = as_floats(_ARGUMENT, given)
+            return linked(target.link, values) if self.form == "logits" else values.clip(0, 1)
         if not isinstance(target, Labels):
             if given.shape[1] != target.width:
                 raise ValueError(
@@ -133,7 +152,10 @@ class BlackBox:
         return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
     def _predictions(self, table: Table) -> np.ndarray:
-        given = np.asarray(self.predict(table.source))
+        given = self.predict(table.source)
+        if self.target.link == "multilabel" and isinstance(given, list):  # a matrix for each label
+            given = np.column_stack([np.asarray(own)[:, -1] for own in given])
+        given = np.asarray(given)
         if given.ndim not in (1, 2) or len(given) != table.n_rows:
             raise ValueError(
                 f"the model must give one prediction for each row, but for {table.n_rows} rows "

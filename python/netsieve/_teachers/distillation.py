@@ -3,7 +3,7 @@ them, real and made, are the transfer set."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,11 @@ from .._data.encoding import Encoding
 from .._data.inputs import MOST_FEATURES, check_width
 from .._data.kinds import MOST_CATEGORIES
 from .._data.table import Table
-from .._estimators.base import Prepared, prepare
 from .._estimators.training import default_settings, train_each
 from .._model.model import Model
-from .._validation.splits import deal
+from .._validation.splits import FOLDS, deal
 from .black_box import BlackBox
-from .ensemble import FOLDS, Ensemble, usable_features
+from .ensemble import Ensemble, usable_features
 from .made_rows import MadeRows
 
 # Adam's steps for a network that is only compared with others, for one that is judged, and for
@@ -42,13 +41,12 @@ class Student(NamedTuple):
     transfer: Data  # on the model's features, the real rows first
 
 
-def prepare_within_limit(table: Table, y: Any, sample_weight: Any, **options: Any) -> Prepared:
-    """``prepare``, which refuses too many features before it would fill the memory with them."""
+def check_table_width(table: Table) -> None:
+    """Refuses too many features before they would fill the memory."""
     if table.matrix is not None:
         check_width(table.n_columns)
     elif table.n_columns * MOST_CATEGORIES > MOST_FEATURES:
         check_width(Encoding.fit(table, extrapolate=True).width)
-    return prepare(table, y, sample_weight, **options)
 
 
 def imitation_settings(rows: int, steps: int) -> Settings:
@@ -94,7 +92,7 @@ def surrogate(
     rng: np.random.Generator,
     runtime: Runtime,
 ) -> Student:
-    """A network that stands in for a black box. ``data`` holds the table's rows in a random
+    """A network that imitates a black box. ``data`` holds the table's rows in a random
     order, ``inputs`` each input's features, and ``needed`` features that must stay."""
     real = data._replace(targets=box.outputs(table))
     folds = deal(data, FOLDS, rng)

@@ -11,15 +11,15 @@ from .._base.jobs import run_jobs
 from .._base.runtime import draw_seed
 from .._base.types import Data, Floats, Indices, Layers, Runtime
 from .._data.columns import standardization
-from .._estimators.training import USUAL_NOISE, Trainer
-from .screening import sparse_features, strongest_features
+from .._estimators.training import FEW_ROWS, USUAL_NOISE, Trainer
+from .._validation.row_errors import beats_the_mean
+from .._validation.splits import FOLDS, clusters_of, deal, sample
+from .screening import has_clear_correlation, sparse_features, standardized, strongest_features
 
-FOLDS = 5
 HIDDEN_LAYER_SIZES = (64, 32)
-# Below this, the penalties matter, and training is cheap enough to try several.
-FEW_ROWS = 2000
 # With fewer rows than this for each feature, a network may miss a sparse answer.
 _ROWS_PER_FEATURE = 10
+_PROBED_ROWS = 4000
 
 
 class Recipe(NamedTuple):
@@ -171,6 +171,24 @@ class Ensemble:
     def _outputs(self, member: Member, features: Floats, runtime: Runtime) -> Floats:
         own = features.take(member.features, axis=1)
         return _core.predict(member.layers, own, self.link, runtime)
+
+
+def is_learnable(data: Data, rng: np.random.Generator, runtime: Runtime) -> bool:
+    """Whether the features tell anything of the targets on unseen rows. Training networks on folds
+    can show it, but is left for last."""
+    is_independent = clusters_of(data).max() + 1 == len(data.targets)
+    for most in (_PROBED_ROWS // 8, _PROBED_ROWS):
+        some = sample(data, most, rng)
+        if not some.features.size or (is_independent and has_clear_correlation(some)):
+            return True
+    targets = standardized(some.targets, some.weights) if data.link == "identity" else some.targets
+    some = some._replace(features=standardized(some.features, some.weights), targets=targets)
+    folds, inputs = deal(some, FOLDS, rng), list(np.arange(some.features.shape[1])[:, None])
+    if len(np.unique(folds)) < 3:
+        return True
+    ensemble = Ensemble.fit(some, folds, inputs, rng, runtime, count=1)
+    order, outputs = ensemble.out_of_fold(some, folds, inputs, runtime)
+    return beats_the_mean(outputs, some.rows(order), "squared_error")
 
 
 def _recipes(rows: int, width: int) -> list[Recipe]:

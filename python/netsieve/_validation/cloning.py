@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -40,6 +41,16 @@ def fitted_clone(
             raise TypeError(f"the rows have weights, which {estimator!r} does not take")
     with config_context(enable_metadata_routing=is_routed):
         return estimator.fit(X, y, **metadata)
+
+
+def can_be_refitted(estimator: Any, n_columns: int) -> bool:
+    """Whether a copy forgets all that it was fitted to, and takes a table of this width."""
+    if not isinstance(estimator, BaseEstimator) or not hasattr(estimator, "fit"):
+        return False
+    parts = [estimator, *estimator.get_params().values()]
+    if any(isinstance(x, FrozenEstimator) or (isinstance(x, str) and x == "prefit") for x in parts):
+        return False
+    return bool(getattr(estimator, "n_features_in_", n_columns) == n_columns)
 
 
 def argument_for(name: str, estimator: Any) -> str:

@@ -18,6 +18,14 @@ from .splits import FOLDS
 
 # Columns with more values than this are measurements, and so many of them are looked at.
 _FEW_VALUES, _MOST_COLUMNS, _GLANCED_ROWS = 12, 32, 1000
+_CLAIMS = {
+    "rows": "new rows like these",
+    "copies": "new rows that are no copies of these",
+    "groups": "new groups",
+    "clusters": "new clusters of similar rows",
+    "stretches": "new stretches of consecutive rows",
+    "time": "later rows",
+}
 
 
 class TimeOrder(NamedTuple):
@@ -53,6 +61,15 @@ class Grouping:
         own = _taken(self, chosen)
         return own if own.times is None else replace(own, clusters=times.stretches(own.times))
 
+    def in_order(self, count: int) -> "Grouping":
+        """For so many rows that a splitter takes to be in the order of time."""
+        return replace(_in_time("time", np.arange(count), self.copies), copies=self.copies)
+
+    @property
+    def holds_for(self) -> str:
+        """The rows that a figure is a claim about, if this grouping made its split."""
+        return f"new values of {self.column!r}" if self.kind == "subjects" else _CLAIMS[self.kind]
+
     def for_new_subjects(self) -> "Grouping":
         """With the category's levels kept whole too, as a claim about new subjects needs."""
         if self.subjects is None:
@@ -75,15 +92,18 @@ class Grouping:
         return data._replace(weights=weights, clusters=self.clusters)
 
 
-def find_grouping(table: Table, encoding: Encoding, data: Data, given: Any = None) -> Grouping:
+def find_grouping(
+    table: Table, encoding: Encoding, data: Data, given: Any = None, *, infers: bool = True
+) -> Grouping:
     """``data`` holds the table's rows as ``encoding`` gives them, and those of no weight play no
-    part. ``given`` is the user's ``cv_groups``, which wins over all that could be found."""
-    if isinstance(given, Grouping):
-        return given
+    part. ``given`` is the user's ``cv_groups``, which wins over all that could be found.
+    Unless it ``infers``, only copies are looked for."""
     rows, count = data.counted, table.n_rows
     own = data if len(rows) == count else data.rows(rows)
     copies = find_copies(own, encoding.starts)
-    if given is None or isinstance(given, SideColumns):
+    if given is None and not infers:
+        found = Grouping("rows" if copies is None else "copies", copies)
+    elif given is None or isinstance(given, SideColumns):
         columns, index = _telling_columns(table, encoding, given), times.index_times(table)
         found = _found(columns, index, rows, own, _measurements(encoding, own.features), copies)
     elif isinstance(given, TimeOrder):
@@ -147,7 +167,8 @@ def _found(
         first = np.sort(np.unique(plain.clusters, return_index=True)[1])
         data, points = data._replace(features=data.targets).rows(first), points[first]
     if times.follows_rows(data.targets, points):
-        return _in_time("stretches", np.arange(len(rows)), plain.clusters)
+        kind = "time" if times.outlasts_a_stretch(data.targets) else "stretches"
+        return _in_time(kind, np.arange(len(rows)), plain.clusters)
     return plain
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._base.types import Data, Floats, Indices
 from .._data.columns import standardization
+from .splits import clusters_of
 
 # As in scikit-learn's log-loss: a tree can give a class no probability at all.
 _LEAST_PROBABILITY = float(np.finfo(float).eps)
@@ -55,14 +56,13 @@ def mean_and_variance(
     return mean, float((sums**2).sum()) * len(sums) / max(len(sums) - 1, 1)
 
 
-def gain_over_the_mean(outputs: Floats, data: Data, clusters: Indices, loss: str) -> float:
+def gain_over_the_mean(outputs: Floats, data: Data, loss: str) -> float:
     """Twice the log-likelihood ratio between the outputs and the best constant, divided by the
     design effect of the clusters. Unlike a t statistic, it survives a heavy-tailed target."""
     totals = constant_errors(data, loss)
     errors = row_errors(outputs, data.targets, data.link, loss)
     gains = ((totals - errors) * relative_to(totals, data.weights)).sum(axis=1)
-    clusters = np.unique(clusters, return_inverse=True)[1]
-    performance, variance = mean_and_variance(gains, data.weights, clusters)
+    performance, variance = mean_and_variance(gains, data.weights, clusters_of(data))
     independent = mean_and_variance(gains, data.weights, np.arange(len(gains)))[1]
     rows = len(gains) * (independent / variance if variance > independent else 1.0)
     if data.link != "identity":
@@ -71,6 +71,6 @@ def gain_over_the_mean(outputs: Floats, data: Data, clusters: Indices, loss: str
     return rows * per_row * (2 if loss == "absolute_error" else 1)
 
 
-def beats_the_mean(outputs: Floats, data: Data, clusters: Indices, loss: str) -> bool:
+def beats_the_mean(outputs: Floats, data: Data, loss: str) -> bool:
     """Whether predictions for unseen rows are better than a constant by more than chance."""
-    return gain_over_the_mean(outputs, data, clusters, loss) > _CLEAR_GAIN
+    return gain_over_the_mean(outputs, data, loss) > _CLEAR_GAIN

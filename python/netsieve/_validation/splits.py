@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._base.types import Data, Floats, Indices
 
@@ -61,8 +62,8 @@ def given_splits(
     cv: Any, X: Any, y: Any, groups: Any, data: Data
 ) -> Iterator[tuple[Indices, Indices]]:
     """The user's splitter, as if the rows of no weight were not there. It need not know of
-    copies, so rows that share a cluster with a fitted row are not held out. A splitter that holds
-    out nothing else is taken at its word."""
+    copies or groups, so rows that share a cluster with a fitted row are not held out. If that is
+    most of them, a fifth of their clusters leaves the fitted rows instead."""
     from sklearn.model_selection import check_cv
     from sklearn.utils import _safe_indexing
     from sklearn.utils.metadata_routing import get_routing_for_object
@@ -79,10 +80,23 @@ def given_splits(
         rows, y = counted, np.asarray(y)[counted]
         X = data.features[rows] if isinstance(X, dict) else _safe_indexing(X, rows)
         groups = None if groups is None else np.asarray(groups)[rows]
-    for sides in splitter.split(data.features[rows] if isinstance(X, dict) else X, y, groups):
+    X = data.features[rows] if isinstance(X, dict) else X
+    for number, sides in enumerate(splitter.split(X, y, groups)):
         fitted, held = (np.intersect1d(rows[side], counted) for side in sides)
         is_new = ~np.isin(clusters[held], clusters[fitted])
-        yield fitted, held[is_new] if is_new.sum() >= 2 else held
+        if is_new.sum() < len(held) / FOLDS:
+            shared = np.unique(clusters[held[~is_new]])
+            leaving = shared[number % min(FOLDS, len(shared)) :: FOLDS]
+            fitted = fitted[~np.isin(clusters[fitted], leaving)]
+            is_new |= np.isin(clusters[held], leaving)
+        yield fitted, held[is_new]
+
+
+def later_rows(times: Indices, share: float) -> NDArray[np.bool_]:
+    """The rows after a cut between two times, as near to this share of all as can be."""
+    values, counts = np.unique(times, return_counts=True)
+    misses = np.abs(counts[::-1].cumsum()[::-1] - share * len(times))
+    return np.asarray(times >= values[1 + misses[1:].argmin()] if len(values) > 1 else times < 0)
 
 
 def sample_rows(data: Data, most: int, rng: np.random.Generator) -> Indices:

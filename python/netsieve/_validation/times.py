@@ -49,8 +49,8 @@ def column_times(table: Table, position: int) -> Indices | None:
     """The ranks of a column of dates, or of one that is named as a time and only rises."""
     try:
         values = table.values(position)
-    except DatesError as error:
-        return None if error.are_durations else ranks_of(table.series(position))
+    except DatesError:
+        return ranks_of(table.series(position))
     except TypeError:  # a column that is no input may hold anything
         return None
     if values.dtype == object:
@@ -90,15 +90,21 @@ def follows_rows(targets: Floats, points: Floats) -> bool:
     return any(not (_is_monotonic(c) or _is_periodic(c)) for c in points.T[wanders])
 
 
+def outlasts_a_stretch(targets: Floats) -> bool:
+    """Whether rows half a stretch apart still resemble each other. A stretch's neighbours on both
+    sides then give its targets away, and only later rows can judge."""
+    return bool(_persists(targets, _UNTIMED, max(len(targets) // (2 * STRETCHES), 1)).any())
+
+
 def stretches(times: Indices, count: int = STRETCHES) -> Indices:
     """Each row's stretch, in the order of time. They hold about equally many rows."""
     return np.searchsorted(np.sort(times), times) * count // len(times)
 
 
-def _persists(columns: Floats, least: float) -> NDArray[np.bool_]:
-    """Whether each column's correlation with the row before is beyond both chance and ``least``."""
+def _persists(columns: Floats, least: float, lag: int = 1) -> NDArray[np.bool_]:
+    """Whether each column's correlation with an earlier row is beyond both chance and ``least``."""
     centred = columns - columns.mean(axis=0)
-    products = np.einsum("ij,ij->j", centred[1:], centred[:-1])
+    products = np.einsum("ij,ij->j", centred[lag:], centred[:-lag])
     bound = max(least, min(4 / math.sqrt(len(columns)), 0.6))
     return np.asarray(products > bound * np.einsum("ij,ij->j", centred, centred))
 

@@ -16,17 +16,18 @@ from ..outputs import write_text
 def rank(**given: Any) -> None:
     """List a file's columns, the most needed first."""
     from ..._report import sections, tables, verdict
-    from .. import findings, fitting, p_values, selection
+    from ..._shrinking.result import findings_of
+    from .. import findings, fitting, selection
 
     data, request = fitting.start(given)
     wanted = options.gather(selection.Constraints, given)
     data, teacher = selection.with_teacher(data, wanted.model)
     verbose = fitting.shows_progress(given)
     result = selection.select(data, teacher, request, wanted, prune=False, verbose=verbose)
-    found, facts = findings.of_selection(result, result.network, data, request, wanted)
+    found = findings_of(result)
+    tests = selection.tests_of(data, request, wanted) if given["significance"] else None
+    facts = findings.of_selection(found, data, request, wanted, tests)
     del facts["network"]
-    if given["significance"]:
-        p_values.add_significance(facts, data, request, wanted)
     if given["report"]:
         page = sections.selection_page(fitting.title_of(request), found, facts, fitting.ROW_NUMBERS)
         write_text(given["report"], page)

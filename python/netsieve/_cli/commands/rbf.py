@@ -26,11 +26,11 @@ from ..outputs import write_text
 def rbf(neurons: int | None, max_neurons: int, strategy: str, **given: Any) -> None:
     """Fit a radial basis function network with few neurons."""
     from ..._estimators.rbf.estimators import RBFClassifier, RBFRegressor
-    from ..._report import sections, tables
-    from .. import findings, fitting
+    from ..._report import sections, tables, verdict
+    from .. import fitting, radial
 
     data, request = fitting.start(given)
-    model = (RBFClassifier if data.task == "classification" else RBFRegressor)(
+    estimator = (RBFClassifier if data.task == "classification" else RBFRegressor)(
         n_neurons=neurons or "auto",
         max_neurons=max(max_neurons, neurons or 1),
         strategy=strategy,
@@ -38,13 +38,13 @@ def rbf(neurons: int | None, max_neurons: int, strategy: str, **given: Any) -> N
         random_state=request.seed,
         n_jobs=request.threads,
         verbose=fitting.shows_progress(given),
-    ).fit(*data.training, sample_weight=data.weights)
-    tested, facts = findings.of_rbf(model.network_, data, request)
+    )
+    model, tested, facts = radial.fit_rbf(estimator, data, request)
     if out := given["out"]:
         dialect.remembering(model.network_, data.sheet.dialect).save(out)
     tell(f"wrote {out}" if out else "the network was not saved; --out saves it")
     if given["report"]:
-        title, rows = fitting.title_of(request), data.test[0]
+        title, rows = fitting.title_of(request), data.table
         page = sections.rbf_page(title, tested, model.path_, rows, facts, fitting.ROW_NUMBERS)
         write_text(given["report"], page)
-    fitting.show(given, facts, tables.networks_table(facts))
+    fitting.show(given, facts, tables.networks_table(facts), [verdict.of_one_network(facts)])

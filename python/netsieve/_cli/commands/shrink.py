@@ -33,6 +33,7 @@ def shrink(**given: Any) -> None:
     from ..._formats.c.footprint import flash_bound
     from ..._model.model import model_of
     from ..._report import sections, tables, verdict
+    from ..._shrinking.result import findings_of
     from .. import findings, fitting, selection
 
     out, dtype = given["out"], given["dtype"]
@@ -48,15 +49,15 @@ def shrink(**given: Any) -> None:
     data, teacher = selection.with_teacher(data, wanted.model)
     verbose = fitting.shows_progress(given)
     result = selection.select(data, teacher, request, wanted, prune=True, verbose=verbose)
-    network = dialect.remembering(result.network, data.sheet.dialect)
-    deployed = network.quantize(data.training[0], dtype) if is_integer else network
-    found, facts = findings.of_selection(result, deployed, data, request, wanted)
+    deployed = dialect.remembering(result.quantized or result.network, data.sheet.dialect)
+    found = findings_of(result)
+    facts = findings.of_selection(found, data, request, wanted)
     if fills_flash:
         facts["reasons"] = {
             "overruled": f"this is the best found within {wanted.max_bytes:,} bytes"
         }
     if wanted.max_bytes or dtype != "float64" or suffix in (".c", ".h"):
-        size = flash_bound(model_of(network), dtype, wanted.processor)
+        size = flash_bound(model_of(result.network), dtype, wanted.processor)
         facts["network"] |= {"dtype": dtype, "bytes": size}
     _write(deployed, out, {} if is_integer else {"dtype": dtype}, given["name"])
     if given["report"]:

@@ -69,7 +69,7 @@ def is_numeric(array: Array) -> bool:
 
 def as_seconds(durations: Array) -> NDArray[np.float64]:
     per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[durations.type.unit]
-    return as_numpy(durations, np.float64, np.nan) / per_second
+    return np.asarray(as_numpy(durations, np.float64, np.nan) / per_second)
 
 
 def as_text(array: Array) -> Array:

@@ -169,7 +169,7 @@ def _headings(
         settles = any(b not in (a, "") and (not a or counts[a] > 1) for a, b in pairs)
         are_names = sum(map(bool, upper)) > 1 and not any(map(_is_value, lower))
         if settles and are_names:
-            groups = accumulate(upper, lambda group, cell: cell or group)
+            groups = accumulate(upper, _filled)
             repeats = Counter(lower)
             names = [
                 a
@@ -282,3 +282,7 @@ def _check_fields(grid: Grid, top: Grid, width: int) -> None:
             f"row {row} has {grid.fields[index]} fields, but row {first} has {width}; correct it, "
             "or describe the file with --delimiter or --skip"
         )
+
+
+def _filled(group: str, cell: str) -> str:
+    return cell or group

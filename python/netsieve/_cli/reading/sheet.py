@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..._base.types import Floats, Indices
-from ..._data.cells import GAPS, tidy
+from ..._data.cells import DURATION, GAPS, tidy
+from ..._data.cells import as_seconds as seconds_in
 from ..dialect import Dialect
-from .arrow import Array, as_text, distinct, is_text, joined, matches, take
+from .arrow import Array, as_seconds, as_text, distinct, is_text, joined, matches, take
 from .header import Header
 from .numbers import EITHER_WAY, Numbers, read_numbers, remedy, shows_mark
 from .tally import Tally
@@ -80,6 +82,17 @@ class Sheet:
     def numbers(self, name: str) -> Floats:
         """Numbers, with NaN at a gap. Anything else is refused."""
         return self.accept(name, self.try_numbers(name))
+
+    def seconds(self, name: str) -> Floats:
+        """Durations, typed or written as 1:05:00. A plain number counts seconds."""
+        if pa.types.is_duration(self.columns[name].type):
+            return as_seconds(self.columns[name])
+        numbers = self.try_numbers(name)
+        values, odd = numbers.values.copy(), numbers.odd.copy()
+        for at, text in zip(np.flatnonzero(odd), self.take(odd).texts(name), strict=True):
+            if DURATION.fullmatch(text or ""):
+                values[at], odd[at] = seconds_in(text), False
+        return self.accept(name, numbers._replace(values=values, odd=odd))
 
     def accept(self, name: str, numbers: Numbers, other_remedy: str = "") -> Floats:
         if numbers.odd.any():

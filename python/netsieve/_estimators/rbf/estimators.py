@@ -1,25 +1,34 @@
 """Radial basis function networks, with their neurons chosen by the search."""
 
 from dataclasses import replace
-from typing import Any, Self
+from functools import partial
+from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
 from ..._base.checks import check_choice, check_count, check_flag
 from ..._base.pickling import public
 from ..._base.runtime import generator_for, progress, runtime_for
-from ..._base.types import Data, Floats, RandomState
+from ..._base.types import Data, Floats, Layer, RandomState, Runtime
 from ..._search.path import SearchPath
 from ..._search.request import is_auto
 from ..._search.strategies import Strategy
 from ..._search.units import Selection
-from ..base import NetworkClassifier, NetworkRegressor, Prepared, set_fitted
-from ..growing import path_in_raw_units, request_of, search_rows, uncentered, warn_if_cut_short
+from ..base import FitsOneNetwork, NetworkClassifier, NetworkRegressor, Outcome, Prepared
+from ..growing import (
+    bounded_by_folds,
+    path_in_raw_units,
+    request_of,
+    search_rows,
+    uncentered,
+    warn_if_cut_short,
+)
 from .candidates import candidate_centers, check_candidates
 from .finish import Freedom, finish_classifier, finish_regressor
+from .folds import forward_shape
 from .shape import Fitting, Shape
 from .sketch import output_sketch
-from .widths import Scaling, given_reach, learned_reach
+from .widths import InputUnits, given_reach, learned_reach
 
 _MOST_FEATURES = 4096
 # The criteria that need every candidate's value on every row get rows for this many values.
@@ -85,7 +94,11 @@ _PARAMETERS = """
     """
 
 
-class _RBF:
+def _forward_layer(reach: Floats, fitting: Fitting, data: Data) -> Layer:
+    return forward_shape(reach, data, fitting.request.size, fitting.request.ridge, fitting).layer
+
+
+class _RBF(FitsOneNetwork):
     network_: Any
 
     def __init__(
@@ -127,49 +140,48 @@ class _RBF:
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, validation_data: Any = None
-    ) -> Self:
-        """Fit to an array or a DataFrame. ``validation_data``, an (X, y) or
-        (X, y, sample_weight), takes the place of all held-out rows."""
+    def _fit(self, prepared: Prepared, validation_data: Any) -> Outcome:
         rng = generator_for(self.random_state)
         fitting = Fitting(request_of(self, rng), rng, runtime_for(self.n_jobs))
         freedom = self._freedom()
         check_candidates(self.candidates, self.max_candidates)
-        prepared: Prepared = self._prepare(X, y, sample_weight)  # type: ignore[attr-defined]
         if prepared.encoding.width > _MOST_FEATURES:
             raise ValueError(
                 f"X gives {prepared.encoding.width} features, and an RBF network's limit is "
                 f"{_MOST_FEATURES}; select inputs first"
             )
         if not fitting.request.intercept:
-            prepared = uncentered(prepared, y)
+            prepared = uncentered(prepared)
         held = prepared.validation(validation_data)
-        scaling = Scaling.of(self.scaling, prepared.encoding, prepared.data)
+        scaling = InputUnits.of(self.scaling, prepared.encoding, prepared.data)
         with progress(fitting.runtime, self.verbose, "fitting", None, "step") as runtime:
             sketch = output_sketch(prepared.data, rng, runtime)
             fitting = replace(fitting, runtime=runtime, sketch=sketch)
             reach = self._reach(prepared, scaling, fitting)
-            shape, complete, path = self._search(prepared, held, reach, fitting)
+            grown = partial(_forward_layer, reach, fitting)
+            request = bounded_by_folds(
+                fitting.request, prepared, grown, rng, Runtime(runtime.threads)
+            )
+            shape, complete, path = self._search(
+                prepared, held, reach, replace(fitting, request=request)
+            )
             data, encoding = prepared.data, prepared.encoding
             if data.link == "identity":
                 done = finish_regressor(shape, complete, data, held, encoding, freedom, fitting)
             else:
                 done = finish_classifier(shape, data, held, freedom, fitting)
-        layers = done.shape.layer, done.output
-        set_fitted(
-            self,
-            prepared.table,
-            network_=prepared.network(layers, done.posterior),
-            n_neurons_=len(done.shape.centers),
-            centers_=done.shape.centers * scaling.scales + scaling.offsets,
-            gamma_=(done.shape.reach / scaling.units) ** 2,
-            alpha_=done.shape.ridge,
-            path_=path,
-            n_iter_=done.iterations,
-        )
         warn_if_cut_short(path, fitting.request)
-        return self
+        return Outcome(
+            {
+                "network_": prepared.network((done.shape.layer, done.output), done.posterior),
+                "n_neurons_": len(done.shape.centers),
+                "centers_": done.shape.centers * scaling.scales + scaling.offsets,
+                "gamma_": (done.shape.reach / scaling.units) ** 2,
+                "alpha_": done.shape.ridge,
+                "path_": path,
+                "n_iter_": done.iterations,
+            }
+        )
 
     def _freedom(self) -> Freedom:
         learned = isinstance(self.gamma, str)
@@ -180,7 +192,7 @@ class _RBF:
         widths = centers and not (learned and self.gamma == "shared")
         return Freedom(widths, centers, check_count("max_iter", self.max_iter))
 
-    def _reach(self, prepared: Prepared, scaling: Scaling, fitting: Fitting) -> Floats:
+    def _reach(self, prepared: Prepared, scaling: InputUnits, fitting: Fitting) -> Floats:
         if isinstance(self.gamma, str):
             return learned_reach(prepared.data, scaling, fitting, shared=self.gamma == "shared")
         return given_reach(self.gamma, prepared.encoding, scaling)

@@ -8,11 +8,10 @@ import numpy as np
 from ... import _core
 from ..._base.types import Data, Floats, Layer
 from ..._search.units import forward
-from ..._validation.splits import sample, sample_rows
+from ..._validation.splits import FOLDS, deal, sample, sample_rows
 from .shape import Fitting, Shape, total_weight
 
 MOST_ROWS = 20_000
-_FOLDS = 5
 _ENOUGH_HELD_ROWS = 1000
 _FEWEST_CANDIDATES = 500
 # Standard deviations of a centre's move along a standardised input.
@@ -36,20 +35,25 @@ def make_folds(shape: Shape, data: Data, held: Data | None, fitting: Fitting) ->
     rng, size = fitting.rng, len(shape.centers)
     if held is not None:
         return [Fold(shape, data, sample(held, MOST_ROWS, rng))]
-    rows = rng.permutation(len(data.targets))
-    if len(rows) < 2 * _FOLDS:
+    data = data.rows(data.counted)
+    seats, rows, folds = deal(data, FOLDS, rng), len(data.targets), []
+    if rows < 2 * FOLDS or not np.ptp(seats):
         return []
-    # Dealing out the sorted rows spreads the target alike over the folds.
-    order = np.arange(1, data.targets.shape[1] + 1)
-    keys = data.targets[:, 0] if data.link == "identity" else (data.targets * order).sum(axis=1)
-    rows = rows[np.argsort(keys[rows], kind="stable")]
-    request, folds = forward(fitting.request, size)._replace(ridge=shape.ridge), []
-    for fold in range(min(_FOLDS, math.ceil(_ENOUGH_HELD_ROWS * _FOLDS / len(rows)))):
-        fitted = data.rows(np.delete(rows, np.s_[fold::_FOLDS]))
-        pool = fitted.features[sample_rows(fitted, max(_FEWEST_CANDIDATES, 2 * size), rng)]
-        start, _ = fitting.select(Shape(shape.reach, pool), fitting.sketched(fitted), request)
-        folds.append(Fold(start, fitted, data.rows(rows[fold::_FOLDS])))
+    for fold in np.unique(seats)[: math.ceil(_ENOUGH_HELD_ROWS * FOLDS / rows)]:
+        fitted, own = (data.rows(np.flatnonzero(side)) for side in (seats != fold, seats == fold))
+        folds.append(
+            Fold(forward_shape(shape.reach, fitted, size, shape.ridge, fitting), fitted, own)
+        )
     return folds
+
+
+def forward_shape(
+    reach: Floats, data: Data, size: int, ridge: float | None, fitting: Fitting
+) -> Shape:
+    """A quick choice of neurons on some of the rows."""
+    pool = data.features[sample_rows(data, max(_FEWEST_CANDIDATES, 2 * size), fitting.rng)]
+    request = forward(fitting.request, min(size, len(pool)))._replace(ridge=ridge)
+    return fitting.select(Shape(reach, pool), fitting.sketched(data), request)[0]
 
 
 def choose_center_prior(

@@ -26,7 +26,7 @@ _ROUNDS = 2
 _ITERATIONS = 25
 
 
-class Scaling(NamedTuple):
+class InputUnits(NamedTuple):
     """Raw values are ``features * scales + offsets``, and gamma acts on ``features * units``."""
 
     offsets: Floats
@@ -35,7 +35,7 @@ class Scaling(NamedTuple):
     varies: Floats  # 1, or 0 for a constant feature, which must not silence the neurons later
 
     @classmethod
-    def of(cls, kind: Any, encoding: Encoding, data: Data) -> "Scaling":
+    def of(cls, kind: Any, encoding: Encoding, data: Data) -> "InputUnits":
         offsets, scales = np.zeros(encoding.width), np.ones(encoding.width)
         for column, start in zip(encoding.columns, encoding.starts, strict=False):
             if isinstance(column, NumericColumn):
@@ -50,7 +50,7 @@ class Scaling(NamedTuple):
         return cls(offsets, scales, units, (high > low).astype(float))
 
 
-def given_reach(gamma: Any, encoding: Encoding, scaling: Scaling) -> Floats:
+def given_reach(gamma: Any, encoding: Encoding, scaling: InputUnits) -> Floats:
     """From one gamma, or one for each column of X or each of its features."""
     if np.ndim(gamma) == 0:
         gammas = np.full(encoding.width, check_number("gamma", gamma, 0, 1e100, strict=True))
@@ -66,7 +66,7 @@ def given_reach(gamma: Any, encoding: Encoding, scaling: Scaling) -> Floats:
     return reach
 
 
-def learned_reach(data: Data, scaling: Scaling, fitting: Fitting, *, shared: bool) -> Floats:
+def learned_reach(data: Data, scaling: InputUnits, fitting: Fitting, *, shared: bool) -> Floats:
     """Alternates forward selection of centres with a gradient climb of each input's width, from
     ever narrower starts until one is clearly worse."""
     size = fitting.request.size

@@ -2,9 +2,7 @@
 
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.targets import Labels
-from ..._model.fixed.activations import FixedActivation
-from ..._model.fixed.layers import FixedLayer, Interval
-from ..._model.fixed.model import FixedModel
+from ..._model.fixed.model import FixedActivation, FixedLayer, FixedModel
 from . import interface
 from .layout import Layout, Run, buffer_sizes
 from .source import Source
@@ -35,33 +33,34 @@ def define(c: Source, model: FixedModel) -> None:
     layout, (first, *later) = Layout.of(model.encoding), model.layers
     layers = [first._replace(weights=first.weights[layout.order]), *later]
     sizes = buffer_sizes([len(layer.weights) for layer in layers])
+    picks = model.target.link in ("logistic", "softmax")
     body = [f"int16_t {buffer}[{size}];" for buffer, size in sizes.items()]
     body += ["int k;"] * bool(layout.categorical)
-    body += ["int best = 0;"] * isinstance(model.target, Labels) + ["*flags = 0;"]
+    body += ["int best = 0;"] * picks + ["*flags = 0;"]
     body += _encode(c, model, layout) or ["(void)inputs;"]
     curves: dict[FixedActivation, str] = {}
-    for index, inputs in enumerate(model.intervals()):
+    for index, bounds in enumerate(model.activity_bounds()):
         if not layers[index].bias.size:
             body += [f"(void){buffer};" for buffer in sizes]
             continue
         z = _activity(c, index, layers[index], f"{model.dtype}_t")
         if index < len(later):
-            lines, value = _activate(c, model.layers[index], inputs, curves)
+            lines, value = _activate(c, model.layers[index].activation, bounds, curves)
             lines = [f"int32_t z = {z};", *lines, f"{'ba'[index % 2]}[j] = (int16_t){value};"]
         else:
             lines = [f"outputs[{'1 + ' * (model.target.link == 'logistic')}j] = {z};"]
         body += loop(len(layers[index].bias), lines)
     body += ["outputs[0] = 0;"] * (model.target.link == "logistic")
-    if isinstance(model.target, Labels):
+    if picks:
         body += loop(f"{c.NAME}_N_OUTPUTS", ["if (outputs[j] > outputs[best]) best = j;"])
-    body.append(f"return {'best' if isinstance(model.target, Labels) else 0};")
+    body.append(f"return {'best' if picks else 0};")
     interface.entry_points(c, "_fixed", "int32_t", body, *_about(c, model))
 
 
 def _encode(c: Source, model: FixedModel, layout: Layout) -> list[str]:
     strict = [not run.fills for run in layout.runs]
     strict += [not column.unseen for _, column, _ in layout.categorical]
-    refuse = interface.refusal(c, "int32_t", f"{c.NAME}_GAP", "_fixed") if any(strict) else ""
+    refuse = interface.refusal(c, is_fixed=True) if any(strict) else ""
     lines, inputs = [], model.inputs
     for number, run in enumerate(layout.runs):
         lines += _read_numbers(c, model, number, run, refuse)
@@ -119,13 +118,13 @@ def _activity(c: Source, index: int, layer: FixedLayer, weight: str) -> str:
 
 
 def _activate(
-    c: Source, layer: FixedLayer, inputs: Interval, curves: dict[FixedActivation, str]
+    c: Source, f: FixedActivation, bounds: list[tuple[int, int]], curves: dict[FixedActivation, str]
 ) -> tuple[list[str], str]:
     """The statements that clip z, where the bound does not rule that out, and then its value."""
-    f, (low, high), lines = layer.activation, layer.activities(inputs), []
+    (low, high), lines = zip(*bounds, strict=True), []
     for clips, test, end, passes in (
-        (f.clips[0], "<", -f.limit, low.min() < -f.limit),
-        (f.clips[1], ">", f.limit, high.max() > f.limit),
+        (f.form in ("identity", "leaky"), "<", -f.limit, min(low) < -f.limit),
+        (f.form not in ("odd", "periodic"), ">", f.limit, max(high) > f.limit),
     ):
         if clips and passes:
             saturate = [f"z = {end};", f"*flags |= {c.NAME}_SATURATED;"]
@@ -147,7 +146,8 @@ def _define_curve(c: Source, number: int, f: FixedActivation) -> str:
         "tail": "z < 0 ? y : z",
         "periodic": "y",
     }[f.form]
-    within = f"z & {f.end}" if f.form == "periodic" else f"size < {f.end} ? size : {f.end}"
+    end = ((len(f.table) - 2) << f.bits) - 1
+    within = f"z & {end}" if f.form == "periodic" else f"size < {end} ? size : {end}"
     body = [
         f"/* A quadratic B-spline, with {1 << f.bits} steps between its knots. */",
         *["const int32_t size = z < 0 ? -z : z;"] * (f.form != "periodic"),
@@ -172,6 +172,7 @@ def _about(c: Source, model: FixedModel) -> list[str]:
             shifted = f"(x{_plus(-offset)})" if offset else "x"
             rule = f"round({shifted} * 2^{bits}), for x from "
             rule += " to ".join(f"{end:.7g}" for end in column.bounds)
+            rule += "".join(f"; {code:.12g} is a gap" for code in column.gap_codes)
         elif isinstance(column, CategoricalColumn):
             known = ((k, x) for k, x in enumerate(column.categories) if x is not None)
             rule = "".join(f"\n        {k} for {string(str(x))}," for k, x in known)
@@ -179,7 +180,8 @@ def _about(c: Source, model: FixedModel) -> list[str]:
         inputs.append(f"    inputs[{index}], {string(column.name)}: {rule}")
     offsets, exponents = model.output_scaling.offsets, model.output_scaling.exponents
     if isinstance(target, Labels):
-        gives = "logits, and returns the likeliest class's index"
+        returned = "0" if target.is_multilabel else "the likeliest class's index"
+        gives = f"logits, and returns {returned}"
         outputs.append(f"    the logit of class j is outputs[j] * 2^{-exponents[0]}")
     else:
         gives, inverse = "values, and returns 0", {"log": "exp", "log1p": "expm1"}

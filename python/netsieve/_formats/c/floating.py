@@ -10,9 +10,10 @@ from ..._data.targets import Labels
 from ..._model.activations import parse_activation
 from ..._model.model import Model
 from . import interface
-from .elementary import exp, softmax, undone
+from .elementary import erfc, exp, link, log1p, undone
 from .layout import Layout, Run, buffer_sizes, is_diagonal
 from .source import Source
+from .special import define_gaps, is_gap, is_not_finite
 from .text import indented, loop
 
 _DOT = """
@@ -52,10 +53,11 @@ def stages(model: Model) -> list[Layer]:
 
 
 def define(c: Source, model: Model) -> None:
-    c.includes += ["math.h", "string.h"]  # callers that include the file have relied on both
+    c.includes.append("math.h")
     encoding, target, layers = model.encoding, model.target, stages(model)
     interface.describe(c, encoding, target, saturates=False)
-    layout, refuse = Layout.of(encoding), interface.refusal(c, c.real, f"({c.real})NAN")
+    layout, refuse = Layout.of(encoding), interface.refusal(c)
+    define_gaps(c, encoding)
     sizes = buffer_sizes([encoding.width, *(layer.units for layer in layers[:-1])])
     body = [f"{c.real} {buffer}[{size}];" for buffer, size in sizes.items()]
     body += ["int k;"] * bool(layout.categorical) + ["*flags = 0;"]
@@ -67,25 +69,25 @@ def define(c: Source, model: Model) -> None:
     body += [f"outputs[0] = {c.number(0)};"] * (target.link == "logistic")
     if not isinstance(target, Labels) and target.transform:
         body += loop(target.width, [f"outputs[j] = {undone(c, target.transform, 'outputs[j]')};"])
-    body += loop(f"{c.NAME}_N_OUTPUTS", [f"if (!isfinite(outputs[j])) {refuse}"])
+    body += loop(f"{c.NAME}_N_OUTPUTS", [f"if ({is_not_finite(c, 'outputs[j]')}) {refuse}"])
     body += [f"(void){buffer};" for buffer in sizes if not all(x.units for x in layers)]
-    body.append(f"return {softmax(c) if isinstance(target, Labels) else 0};")
+    body.append(f"return {link(c, target)};")
     interface.entry_points(c, "", c.real, body, interface.about_raw_units(c, target))
-    interface.define_codes(c, encoding, f"({c.real})NAN")
+    interface.define_codes(c, encoding)
 
 
 def _encode(c: Source, layout: Layout, refuse: str) -> list[str]:
     lines, one, zero = [], c.number(1), c.number(0)
     for number, run in enumerate(layout.runs):
         lines += _read_numbers(c, number, run, refuse)
-    lines += [f"a[{slot}] = isnan(inputs[{i}]) ? {one} : {zero};" for i, slot in layout.flagged]
+    lines += [f"a[{slot}] = {is_gap(c, i)} ? {one} : {zero};" for i, slot in layout.flagged]
     for index, column, slot in layout.categorical:
         unseen = c.table(f"unseen{index}", c.real, column.unseen) if column.unseen else None
         lines += interface.one_hot(
             c,
             column,
             slot,
-            is_gap=f"isnan(inputs[{index}])",
+            is_gap=is_gap(c, index),
             position=interface.position_of(c, index, column),
             levels=(one, zero, unseen),
             refuse=refuse,
@@ -109,12 +111,14 @@ def _read_numbers(c: Source, number: int, run: Run, refuse: str) -> list[str]:
     ]
     if run.fills:
         fill = [f"x = p[{len(names) - 1}];", f"*flags |= {c.NAME}_FILLED;"]
-        body += ["if (isnan(x)) {", *indented(fill), "}"]
+        body += [f"if ({is_gap(c, source)}) {{", *indented(fill), "}"]
     if run.clips:
         clip = ["x = x < p[2] ? p[2] : p[3];", f"*flags |= {c.NAME}_CLIPPED;"]
-        body += [f"if (!isfinite(x)) {refuse}", "if (x < p[2] || x > p[3]) {", *indented(clip), "}"]
+        body.append(f"if ({is_not_finite(c, 'x')}) {refuse}")
+        body += ["if (x < p[2] || x > p[3]) {", *indented(clip), "}"]
     body.append(f"a[{slot}] = (x - p[0]) / p[1];")
-    body += [f"if (!isfinite(a[{slot}])) {refuse}"] * (not run.clips)
+    if not run.clips:
+        body.append(f"if ({is_not_finite(c, f'a[{slot}]')}) {refuse}")
     return loop(len(run.columns), body, "i")
 
 
@@ -155,12 +159,12 @@ def _formula(c: Source, activation: str) -> str:
         case "logistic" | "silu":
             return f"{'h' if name == 'silu' else one} / ({one} + {exp(c, '-h')})"
         case "gelu":
-            return f"0.5{f} * h * erfc{f}({c.number(-math.sqrt(0.5))} * h)"
+            return f"0.5{f} * h * {erfc(c, f'{c.number(-math.sqrt(0.5))} * h')}"
         case "gelu_tanh":
             cubic = f"{c.number(-math.sqrt(8 / math.pi))} * h * ({one} + 0.044715{f} * h * h)"
             return f"h / ({one} + {exp(c, cubic)})"
         case "softplus":
-            return f"(h < {zero} ? {zero} : h) + log1p{f}({exp(c, f'h < {zero} ? h : -h')})"
+            return f"(h < {zero} ? {zero} : h) + {log1p(c, exp(c, f'h < {zero} ? h : -h'))}"
         case "sine":
             return f"sin{f}(h)"
     if c.real == "double":

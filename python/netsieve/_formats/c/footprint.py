@@ -7,12 +7,11 @@ The sizes of code are upper bounds for arm-none-eabi-gcc 12 at -Os with newlib, 
 import math
 from dataclasses import dataclass
 
+from ... import _core
 from ..._base.checks import check_choice
 from ..._base.pickling import public
 from ..._data.encoding import Encoding
 from ..._data.targets import Labels, Target
-from ..._model.activations import parse_activation
-from ..._model.fixed.activations import FORMS
 from ..._model.fixed.model import WEIGHT_LIMITS, FixedModel
 from ..._model.fixed.quantize import check_dense
 from ..._model.model import Model
@@ -38,7 +37,7 @@ _REAL_CODE = {
     "run": (190, 170, 260, 260),
     "flag": (34, 36, 44, 44),
     "categorical": (170, 170, 200, 200),
-    "key": (16, 16, 24, 24),
+    "coded": (100, 100, 120, 120),
     "layer": (80, 96, 120, 120),
     "activation": (70, 50, 130, 130),
     "labels": (130, 110, 160, 160),
@@ -48,8 +47,8 @@ _LIBRARY = {
     "exp": (560, 220, 2400, 2400),
     "expm1": (0, 0, 2750, 2750),
     "tanh": (60, 50, 2950, 2950),
-    "erfc": (3550, 2600, 4850, 5100),
-    "log1p": (2050, 1850, 1600, 1600),
+    "erfc": (220, 160, 4850, 5100),
+    "log1p": (260, 80, 1600, 1600),
     "sin": (4950, 4200, 5950, 5400),
 }
 _CALLS = {
@@ -96,7 +95,7 @@ def footprint(model: Model, dtype: str, processor: str = PROCESSORS[0]) -> Footp
     if check_choice("dtype", dtype, [*REALS, *WEIGHT_LIMITS]) in REALS:
         return _real_footprint(model, dtype, processor)
     check_dense(model)
-    kinds = [FORMS[parse_activation(name)[0]] for name in model.activations]
+    kinds = [_core.fixed_form(name) for name in model.activations]
     forms, splines = [form for form, *_ in kinds], [size for *_, size in kinds if size > 1]
     shapes = [layer.weights.shape for layer in model.layers]
     return _fixed_footprint(model.encoding, model.target, dtype, shapes, forms, splines)
@@ -142,15 +141,17 @@ def _real_footprint(model: Model, dtype: str, processor: str) -> Footprint:
     products += sum(layer.centers.size for layer in layers if layer.centers is not None)
     numbers = sum(len(run.columns) * (2 + 2 * run.clips + run.fills) for run in layout.runs)
     values = products + sum(layer.units for layer in dense) + numbers + _unseen(layout)
-    constants = size * values + _index_bytes(layout)
+    values += sum(c.width for _, c, _ in layout.categorical if not has_text(c))
+    codes = sum(len(c.gap_codes) for run in layout.runs for c in run.columns.values())
+    constants = size * values + (size + 2) * codes + _index_bytes(layout)
 
     names = [name.partition("(")[0] for name in model.activations]
     names.append("softmax" if isinstance(target, Labels) else target.transform or "identity")
     parts = _parts(layout, target, len(layers))
     parts["activation"] = sum(name != "identity" for name in names)
-    parts["key"] = sum(c.width for _, c, _ in layout.categorical if not has_text(c))
+    parts["coded"] = codes > 0
     calls = {function for name in names for function in _CALLS.get(name, ())}
-    if size == 4 and calls & {"expm1", "tanh"}:
+    if size == 4 and calls & {"expm1", "tanh", "erfc"}:
         calls.add("exp")
     code = sum(_REAL_CODE[part][column] * count for part, count in parts.items())
     code += sum(_LIBRARY[function][column] for function in calls)

@@ -2,10 +2,11 @@
 functions that take raw units."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from ..._data.cells import GAPS, folded, tidy
 from ..._data.columns import CategoricalColumn
 from ..._data.encoding import Encoding
 from ..._data.targets import Labels, Target
@@ -13,7 +14,8 @@ from ..._model.fixed.inputs import gap_position
 from ..feature_map import FeatureMap, has_text, spellings_of
 from .layout import Run
 from .source import Source
-from .text import loop, string
+from .special import is_not_finite, set_nan
+from .text import loop
 
 _FLAGS = {
     "CLIPPED": "an input was outside its range, and counted as the nearest end",
@@ -23,16 +25,29 @@ _FLAGS = {
 }
 
 _SAME = """
-static int ${name}_same(const char *a, const char *b)
+static int ${name}_same(const char *a, const ${NAME}_FLASH char *b)
 {
     while (*a && *a == *b) { a++; b++; }
     return *a == *b;
 }"""
 
+_ALIKE = """
+/* Whether a is b but for its spacing and its ASCII capitals, of which b has none to spare. */
+static int ${name}_alike(const char *a, const ${NAME}_FLASH char *b)
+{
+    for (int started = 0;; a++, started = 1) {
+        int spaced = 0;
+        while (*a == ' ' || (*a >= '\\t' && *a <= '\\r')) { a++; spaced = started; }
+        if (!*a) return !*b;
+        if (spaced && *b++ != ' ') return 0;
+        if ((*a >= 'A' && *a <= 'Z' ? *a + 32 : *a) != *b++) return 0;
+    }
+}"""
+
 _REFUSE = """
 static int ${name}_refuse${kind}($ctype *outputs)
 {
-    for (int j = 0; j < ${NAME}_N_OUTPUTS; j++) outputs[j] = $nothing;
+    for (int j = 0; j < ${NAME}_N_OUTPUTS; j++) $clear
     return -1;
 }"""
 
@@ -54,9 +69,11 @@ def describe(c: Source, encoding: Encoding, target: Target, *, saturates: bool) 
         c.names("output_names", target.names or [f"y{j}" for j in range(target.width)])
 
 
-def refusal(c: Source, ctype: str, nothing: str, kind: str = "") -> str:
+def refusal(c: Source, *, is_fixed: bool = False) -> str:
     """The statement that gives up on a row."""
-    c.helper(_REFUSE, ctype=ctype, nothing=nothing, kind=kind)
+    ctype, kind = ("int32_t", "_fixed") if is_fixed else (c.real, "")
+    clear = f"outputs[j] = {c.NAME}_GAP;" if is_fixed else set_nan(c, "outputs[j]")
+    c.helper(_REFUSE, ctype=ctype, clear=clear, kind=kind)
     return f"return {c.name}_refuse{kind}(outputs);"
 
 
@@ -76,7 +93,9 @@ def entry_points(c: Source, suffix: str, ctype: str, body: list[str], *about: st
 
 
 def about_raw_units(c: Source, target: Target) -> str:
-    if isinstance(target, Labels):
+    if target.link == "multilabel":
+        gives = f"probabilities, one for each of {c.name}_class_names, and returns 0"
+    elif isinstance(target, Labels):
         gives = f"probabilities, and returns the likeliest one's index in {c.name}_class_names"
     else:
         gives = f"predictions, for {c.name}_output_names, and returns 0"
@@ -87,16 +106,16 @@ def about_raw_units(c: Source, target: Target) -> str:
     )
 
 
-def define_codes(c: Source, encoding: Encoding, nan: str) -> None:
+def define_codes(c: Source, encoding: Encoding) -> None:
     """``code``, from a text to the value that stands for it."""
     FeatureMap.of(encoding).check_keys(encoding, np.float32 if c.real == "float" else np.float64)
     lines = [*_code_lines(c, encoding)]
-    if lines:
-        c.helper(_SAME)
     c.function(
         "$real ${name}_code(int input, const char *text)",
         [
-            f"if (text == NULL) return {nan};",
+            f"{c.real} gap;",
+            set_nan(c, "gap"),
+            "if (text == NULL) return gap;",
             *(lines or ["(void)input;"]),
             f"return {c.number(-1)};",
         ],
@@ -106,28 +125,51 @@ def define_codes(c: Source, encoding: Encoding, nan: str) -> None:
 
 def _code_lines(c: Source, encoding: Encoding) -> Iterator[str]:
     for index, column in enumerate(encoding.columns):
-        for text, code in spellings_of(column).items() if has_text(column) else ():
-            if text is not None:
-                same = f"{c.name}_same(text, {string(text)})"
-                yield f"if (input == {index} && {same}) return {c.number(code)};"
+        if has_text(column):
+            for number, (text, code, is_loose) in enumerate(_texts(column)):
+                c.helper(_ALIKE if is_loose else _SAME)
+                known = c.text(f"text{index}_{number}", text)
+                test = f"{c.name}_{'alike' if is_loose else 'same'}(text, {known})"
+                yield f"if (input == {index} && {test}) return {c.number(code)};"
+
+
+def _texts(column: CategoricalColumn) -> Iterable[tuple[str, int, bool]]:
+    """Each text to look for, its category, and whether it stands for all cases and spacings."""
+    known = {text: code for text, code in spellings_of(column).items() if text is not None}
+    if not column.exact and (gap := gap_position(column)) >= 0:
+        known = dict.fromkeys(sorted(GAPS), gap) | known
+    found: dict[tuple[str, int, bool], None] = {}
+    for text, code in known.items():
+        if not column.exact and column.codes([f" {text.swapcase()} "])[0] == code:
+            for form in (" ".join(text.split()), tidy(text), folded(text), text.upper()):
+                found[" ".join(form.encode().lower().decode().split()), code, True] = None
+        elif column.codes([text])[0] == code or text in spellings_of(column):
+            found[text, code, False] = None
+    return sorted(found, key=lambda entry: entry[2])
 
 
 def position_of(c: Source, index: int, column: CategoricalColumn) -> str:
-    """An expression for the category of a raw input that is no gap, or -1."""
+    """An expression for the category of a raw input that is no gap, or -1. Keys are read from
+    memory, since a literal may be more precise than its type."""
     if has_text(column):
-        within = f"x >= {c.number(0)} && x < {c.number(column.width)}"
-        body = [f"return {within} && x == ({c.real})(int)x ? (int)x : -1;"]
+        within = f"*x >= {c.number(0)} && *x < {c.number(column.width)}"
+        body = [f"return {within} && *x == ({c.real})(int)*x ? (int)*x : -1;"]
     else:
-        keys = ((k, float(key)) for k, key in enumerate(column.categories) if key is not None)
-        body = [*(f"if ({_equals(c, key)}) return {k};" for k, key in keys), "return -1;"]
-    c.function(f"static int ${{name}}_position{index}($real x)", body)
-    return f"{c.name}_position{index}(inputs[{index}])"
-
-
-def _equals(c: Source, key: float) -> str:
-    if math.isinf(key):  # without math.h
-        return f"x {'>' if key > 0 else '<'} {c.number(0)} && x == x + x"
-    return f"x == {c.number(key)}"
+        keys = {k: float(key) for k, key in enumerate(column.categories) if key is not None}
+        finite = {k: key for k, key in keys.items() if math.isfinite(key)}
+        body = [
+            f"if ({is_not_finite(c, '*x')} && *x {'>' if key > 0 else '<'} 0) return {k};"
+            for k, key in keys.items()
+            if k not in finite
+        ]
+        if finite:
+            values = [finite.get(k, 0.0) for k in range(column.width)]
+            skips = "".join(f" && j != {k}" for k in range(column.width) if k not in finite)
+            table = c.table(f"keys{index}", c.real, values)
+            body += loop(column.width, [f"if (*x == {table}[j]{skips}) return j;"])
+        body.append("return -1;")
+    c.function(f"static int ${{name}}_position{index}(const $real *x)", body)
+    return f"{c.name}_position{index}(inputs + {index})"
 
 
 def one_hot(

@@ -9,6 +9,7 @@ from ..._model.readings import probes
 from ..feature_map import has_text
 from ..precision import predictions
 from .source import Source
+from .special import set_nan
 from .text import loop
 
 _ROWS = 8
@@ -31,7 +32,10 @@ def define_floating(c: Source, model: Model) -> None:
             values[:] = np.array([*keys, -_GAP], np.float64)[values.astype(int)]
     rows = np.hstack([np.where(np.isnan(rows), _GAP, rows), answers])
     tolerance = c.table("tolerances", c.real, tolerances) + "[j]"
-    value = f"row[i] == {c.number(_GAP)} ? ({c.real})NAN : row[i]"
+    value = [
+        "inputs[i] = row[i];",
+        f"if (row[i] > {c.number(0.9 * _GAP)}) {set_nan(c, 'inputs[i]')}",
+    ]
     right = f"outputs[j] <= answers[j] + {tolerance} && outputs[j] >= answers[j] - {tolerance}"
     _define(c, "", c.real, c.table("known", c.real, rows), value, right)
 
@@ -39,15 +43,15 @@ def define_floating(c: Source, model: Model) -> None:
 def define_fixed(c: Source, model: FixedModel) -> None:
     inputs = model.inputs.of_readings(probes(model.encoding, _ROWS))
     known = c.table("known", "int32_t", np.hstack([inputs, model.fixed_outputs(inputs)]))
-    _define(c, "_fixed", "int32_t", known, "row[i]", "outputs[j] == answers[j]")
+    _define(c, "_fixed", "int32_t", known, ["inputs[i] = row[i];"], "outputs[j] == answers[j]")
 
 
-def _define(c: Source, suffix: str, ctype: str, known: str, value: str, right: str) -> None:
+def _define(c: Source, suffix: str, ctype: str, known: str, value: list[str], right: str) -> None:
     """Each row of the table ``known`` holds the inputs, and then the answers."""
     one_row = [
         f"const {c.NAME}_FLASH {ctype} *row = {known}[r], *answers = row + {c.NAME}_N_INPUTS;",
         "int right;",
-        *loop(f"{c.NAME}_N_INPUTS", [f"inputs[i] = {value};"], "i"),
+        *loop(f"{c.NAME}_N_INPUTS", value, "i"),
         f"right = {c.name}_predict{suffix}(inputs, outputs) >= 0;",
         *loop(f"{c.NAME}_N_OUTPUTS", [f"right &= {right};"]),
         "failures += !right;",

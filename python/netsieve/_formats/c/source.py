@@ -48,7 +48,8 @@ class Source:
             raise ValueError(f"name must be a C identifier that starts with a letter, got {name!r}")
         self.name, self.NAME, self.real = name, name.upper(), real
         self.about: list[str] = []
-        self.includes = ["stddef.h", "stdint.h"]
+        self.includes = ["float.h", "stddef.h", "stdint.h"]
+        self.has_gap_codes = False
         self._macros: list[str] = []
         self._declarations: list[str] = []
         self._definitions = [self._filled(_FLASH)]
@@ -75,6 +76,12 @@ class Source:
     def records(self, suffix: str, ctype: str, rows: list[str], inner: str = "") -> str:
         """Likewise an array of structs or arrays, from the text of each one's members."""
         return self._constant(suffix, ctype, f"[{len(rows)}]{inner}", [f"{{{x}}}," for x in rows])
+
+    def text(self, suffix: str, text: str) -> str:
+        """Likewise a string. A bare literal would take RAM on an AVR."""
+        name = f"{self.name}_{suffix}"
+        self._definitions.append(f"static const {self.NAME}_FLASH char {name}[] = {string(text)};")
+        return name
 
     def names(self, suffix: str, texts: Iterable[str]) -> None:
         """Export an array of strings that ends in NULL."""

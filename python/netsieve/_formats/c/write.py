@@ -23,8 +23,7 @@ def to_c(model: Model, path: _Path, name: str, dtype: str, header: bool, self_te
         raise ValueError(f"{dtype} needs typical rows: call quantize(X, {dtype!r}).to_c()")
     c = Source(name, REALS[check_choice("dtype", dtype, REALS)])
     c.about.append(
-        f"A neural network in {c.real}, exported by netsieve. C99 or C++. Link it with -lm, and "
-        "do not use -ffast-math."
+        f"A neural network in {c.real}, exported by netsieve. C99 or C++. Link it with -lm."
     )
     floating.define(c, model)
     _state_costs(c, footprint(model, dtype), f"{name}_predict")

@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._model.fixed.activations import FORMS, INT32_MAX, FixedActivation, Integers
-from ..._model.fixed.inputs import Scaling
-from ..._model.fixed.layers import FixedLayer
-from ..._model.fixed.model import WEIGHT_LIMITS, FixedModel
+from ..._model.fixed.inputs import Integers, Scaling
+from ..._model.fixed.model import WEIGHT_LIMITS, FixedActivation, FixedLayer, FixedModel
 from .read import Node, read_ends
 from .write import describe_ends
 
 KIND = "quantized"
-_FORMS = dict.fromkeys(form for form, *_ in FORMS.values())
 
 
 def describe_quantized(model: FixedModel) -> dict[str, Any]:
@@ -53,7 +50,7 @@ def _layer(node: Node) -> FixedLayer:
     bias, function = _integers(node["bias"]), node["activation"]
     rows = [_integers(row, len(bias)) for row in node["weights"].items()]
     activation = FixedActivation(
-        function["form"].choice(*_FORMS),
+        function["form"].of_type(str),
         _integer(function["limit"]),
         tuple(_integers(function["table"]).tolist()),
         _integer(function["bits"]),
@@ -63,7 +60,7 @@ def _layer(node: Node) -> FixedLayer:
 
 
 def _is_integer(value: Any) -> bool:
-    return type(value) is int and abs(value) <= INT32_MAX
+    return type(value) is int and abs(value) < 2**31
 
 
 def _integer(node: Node) -> int:

@@ -28,7 +28,7 @@ class Input(NamedTuple):
     positions: range | list[int]
 
 
-class Call:
+class OnnxFunction:
     """The graph's inputs take the columns in turn. If each takes one, it goes by its name."""
 
     def __init__(self, source: Any, n_columns: int | None) -> None:

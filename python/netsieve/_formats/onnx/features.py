@@ -7,8 +7,10 @@ import numpy as np
 from ..._base.types import Floats, Indices, Layer
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
-from ..feature_map import FeatureMap, has_text, spellings_of
-from .graph import FLOAT, STRING, Graph
+from ..feature_map import FeatureMap, gap_codes_of, has_text, spellings_of
+from ..patterns import patterns_of
+from ..precision import needs_double
+from .graph import DOUBLE, FLOAT, STRING, Graph
 
 # onnxruntime starts a broadcast operator anew for each row. Up to this many columns, a product
 # with a diagonal matrix and one Clip are quicker than Max and Min.
@@ -48,36 +50,62 @@ def features_of(graph: Graph, encoding: Encoding, first: Layer) -> Features:
     columns, features = encoding.columns, Features(graph, first)
     rule = FeatureMap.of(encoding)
     rule.check_keys(encoding, np.float32)
+    fine = {j for j, c in enumerate(columns) if isinstance(c, NumericColumn) and needs_double(c)}
     names = {}
     if any(map(has_text, columns)):
         for j, column in enumerate(columns):
             if column.width:
                 name = column.name or graph.new_name("")
-                names[j] = graph.add_input(name, STRING if has_text(column) else FLOAT, 1)
+                kind = STRING if has_text(column) else DOUBLE if j in fine else FLOAT
+                names[j] = graph.add_input(name, kind, 1)
     else:
-        graph.add_input("X", FLOAT, len(columns))
+        graph.add_input("X", DOUBLE if fine else FLOAT, len(columns))
 
-    def taken(chosen: list[int]) -> str:
+    def taken(chosen: list[int], is_fine: bool = False) -> str:
         if names:
             return graph.joined([names[j] for j in chosen])
-        return _take(graph, "X", chosen, len(columns))
+        values = _take(graph, "X", chosen, len(columns))
+        return graph("Cast", values, to=FLOAT) if fine and not is_fine else values
 
-    if numeric := {j: c for j, c in enumerate(columns) if isinstance(c, NumericColumn)}:
-        rows, starts = taken([*numeric]), encoding.starts[[*numeric]]
-        numbers = graph.widened(rows)
-        if not np.isnan(rule.fill[starts]).all():
-            gaps = graph("IsNaN", rows)
-            numbers = graph("Where", gaps, rule.fill[starts], numbers)
-        features.checked.append(numbers)
-        _add_numbers(features, numbers, FeatureMap._make(part[starts] for part in rule), starts)
-        if flagged := [i for i, column in enumerate(numeric.values()) if column.flags_gaps]:
-            flags = graph("Cast", _take(graph, gaps, flagged, len(numeric)), to=graph.real)
-            features.add(flags, first.weights[starts[flagged] + 1])
+    numeric = {j: c for j, c in enumerate(columns) if isinstance(c, NumericColumn)}
+    for is_fine in (False, True):
+        if own := {j: c for j, c in numeric.items() if (j in fine) == is_fine}:
+            starts = encoding.starts[[*own]]
+            rules = FeatureMap._make(part[starts] for part in rule)
+            _add_columns(features, taken([*own], is_fine), [*own.values()], rules, starts, is_fine)
     for j, column in enumerate(columns):
         if isinstance(column, CategoricalColumn):
             weights = first.weights[encoding.starts[j] : encoding.starts[j + 1]]
             _add_categories(features, taken([j]), column, weights)
     return features
+
+
+def _add_columns(
+    features: Features,
+    rows: str,
+    columns: list[NumericColumn],
+    rule: FeatureMap,
+    starts: Indices,
+    is_double: bool,
+) -> None:
+    """Numeric columns of one type, with their gaps."""
+    graph, dtype = features.graph, np.float64 if is_double else np.float32
+    if fills := not np.isnan(rule.fill).all():
+        gaps = graph("IsNaN", rows)
+        for codes in gap_codes_of(columns):
+            gaps = graph("Or", gaps, graph("Equal", rows, graph.constant(codes.astype(dtype))))
+    if is_double:  # what is left without the offsets, float32 resolves
+        numbers = graph("Cast", graph("Sub", rows, graph.constant(rule.offset)), to=graph.real)
+        shifted = {name: getattr(rule, name) - rule.offset for name in ("fill", "low", "high")}
+        rule = rule._replace(offset=0 * rule.offset, **shifted)
+    else:
+        numbers = graph.widened(rows)
+    numbers = graph("Where", gaps, rule.fill, numbers) if fills else numbers
+    features.checked.append(numbers)
+    _add_numbers(features, numbers, rule, starts)
+    if flagged := [i for i, column in enumerate(columns) if column.flags_gaps]:
+        flags = graph("Cast", _take(graph, gaps, flagged, len(columns)), to=graph.real)
+        features.add(flags, features.first.weights[starts[flagged] + 1])
 
 
 def _take(graph: Graph, values: str, chosen: list[int], width: int) -> str:
@@ -118,8 +146,15 @@ def _add_categories(features: Features, x: str, column: CategoricalColumn, weigh
                 f"cannot export column {column.name!r} to ONNX, where empty text stands for a gap: "
                 "it has both; replace one of them and refit"
             )
-        codes = {text or "": code for text, code in codes.items()}
-        hits = graph("Equal", x, np.array([*codes], object))
+        if column.exact:
+            codes = {text or "": code for text, code in codes.items()}
+            hits = graph("Equal", x, np.array([*codes], object))
+        else:
+            patterns = patterns_of(column)
+            if None in codes:
+                patterns[codes[None]] = f"{patterns.get(codes[None], '')}|"
+            codes = {code: code for code in patterns}
+            hits = graph.joined([graph("RegexFullMatch", x, pattern=p) for p in patterns.values()])
     else:
         keys = np.array([*codes], float)
         hits = graph("Equal", x, keys.astype(np.float32))

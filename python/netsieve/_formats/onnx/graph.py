@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._base.checks import optional_module
 from ..._model.activations import parse_activation
@@ -58,12 +59,16 @@ class Graph:
         name = self.nodes[-1].output[0] = self.new_name(wanted)
         self.outputs.append(onnx.helper.make_tensor_value_info(name, kind, ["rows", *widths]))
 
-    def _constant(self, value: Any) -> str:
-        name, array = self.new_name(f"constant_{len(self.constants)}"), np.asarray(value)
-        if array.dtype == np.float64 and not self.is_double:
-            array = array.astype(np.float32)
+    def constant(self, array: NDArray[Any]) -> str:
+        """In the array's own type."""
+        name = self.new_name(f"constant_{len(self.constants)}")
         self.constants.append(onnx.numpy_helper.from_array(array, name))
         return name
+
+    def _constant(self, value: Any) -> str:
+        array = np.asarray(value)
+        is_narrowed = array.dtype == np.float64 and not self.is_double
+        return self.constant(array.astype(np.float32) if is_narrowed else array)
 
 
 def activate(graph: Graph, text: str, h: str) -> str:

@@ -13,7 +13,7 @@ from ..chain.tensors import Traced
 from ..chain.values import NoChain
 from ..checking import Cells, check_import
 from ..signals import Source
-from .calling import Call
+from .calling import OnnxFunction
 from .files import constants_of
 from .operators import evaluated, followed, widened
 
@@ -23,7 +23,7 @@ _TRIAL_ROWS = 3
 
 
 def from_onnx(source: Any, n_columns: int | None = None) -> Model:
-    call = Call(source, n_columns)
+    call = OnnxFunction(source, n_columns)
     call.session  # noqa: B018 (onnxruntime refuses a graph that is not well formed)
     kinds = {j: entry.dtype.kind for entry in call.inputs for j in entry.positions}
     sources = [Source(name, kinds.get(j, "f") in "biu") for j, name in enumerate(call.names)]
@@ -54,7 +54,7 @@ def _with_empty_text_as_gap(column: Column) -> Column:
     return replace(column, categories=categories, aliases=(("", categories.index(None)),))
 
 
-def _trace(call: Call, sources: list[Source]) -> Any:
+def _trace(call: OnnxFunction, sources: list[Source]) -> Any:
     """The output in terms of the inputs. Only the nodes that it rests on are followed."""
     model, rows = call.model, call.fixed_rows or _TRIAL_ROWS
     if model.functions:

@@ -1,11 +1,13 @@
 """A network as an ONNX model.
 
-It takes and gives float32, as users of ONNX expect. By default it computes in float64: output
-weights that were solved by least squares can be large, and cancel.
+It takes and gives float32, as users of ONNX expect, unless a column is too fine for that. By
+default it computes in float64: output weights that were solved by least squares can be large, and
+cancel.
 """
 
 import json
 import os
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,15 +16,16 @@ from ..._base.checks import check_choice
 from ..._base.files import write_atomically
 from ..._base.types import Floats, Layer
 from ..._core import __version__
+from ..._data.columns import NumericColumn
 from ..._data.targets import Labels
 from ..._model.model import Model
 from ..feature_map import has_text
-from ..precision import check_float32
+from ..precision import check_float32, needs_double
 from .features import features_of
-from .graph import FLOAT, Graph, activate, onnx
+from .graph import DOUBLE, FLOAT, Graph, activate, onnx
 
-# The IR version of each opset that is written. 19 is the first that can compare strings.
-_IR_VERSIONS = {13: 7, 19: 9}
+# The IR version of each opset that is written. 19 compares strings, and 20 matches patterns.
+_IR_VERSIONS = {13: 7, 19: 9, 20: 9}
 
 
 def to_onnx(model: Model, path: str | os.PathLike[str] | None, dtype: str = "float64") -> Any:
@@ -31,15 +34,20 @@ def to_onnx(model: Model, path: str | os.PathLike[str] | None, dtype: str = "flo
     if not is_double:
         notes["float32_error"] = check_float32(model)
     by_column = any(map(has_text, encoding.columns))
-    opset = 19 if is_double or by_column else 13
+    is_loose = any(has_text(column) and not column.exact for column in encoding.columns)
+    opset = 20 if is_loose else 19 if is_double or by_column else 13
     graph = Graph(encoding.names if by_column else ["X"], is_double, opset)
     values = _outputs(graph, model)
     if isinstance(target, Labels):
         _classify(graph, target, values)
     else:
         values = graph("Exp", values) if target.transform else values
-        graph.narrowed(graph("Sub", values, 1.0) if target.transform == "log1p" else values)
-        graph.add_output("prediction", FLOAT, target.width)
+        values = graph("Sub", values, 1.0) if target.transform == "log1p" else values
+        ends = map(NumericColumn, repeat(""), target.offset, target.scale)
+        is_fine = is_double and any(map(needs_double, ends))
+        if not is_fine:
+            graph.narrowed(values)
+        graph.add_output("prediction", DOUBLE if is_fine else FLOAT, target.width)
     proto = onnx.helper.make_model(
         onnx.helper.make_graph(
             graph.nodes, "network", graph.inputs, graph.outputs, graph.constants
@@ -106,6 +114,12 @@ def _apply(graph: Graph, layer: Layer, values: str) -> str:
 
 
 def _classify(graph: Graph, target: Labels, logits: str) -> None:
+    if target.is_multilabel:
+        graph("Cast", graph("Greater", logits, 0.0), to=onnx.TensorProto.INT64)
+        graph.add_output("label", onnx.TensorProto.INT64, target.width)
+        graph.narrowed(graph("Sigmoid", logits))
+        graph.add_output("probabilities", FLOAT, target.width)
+        return
     if target.link == "logistic":
         logits = graph("MatMul", logits, np.array([[0.0, 1.0]]))
     labels = target.classes

@@ -11,7 +11,7 @@ from ..._base.warning import warn_user
 from ..._data.cells import as_category, is_gap
 from ..._data.columns import CategoricalColumn
 from ..signals import SECOND_GAP, Signal
-from .text import cell_of
+from .cells import cell_of
 
 
 def impute(imputer: Any, signals: list[Signal]) -> list[Signal]:

@@ -9,11 +9,10 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 
 from ..._base.types import Floats, Layer
-from ..._data.cells import as_category
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
-from ..feature_map import FeatureMap, has_text, is_plain, spellings_of
-from .text import cell_of, text_steps
+from ..feature_map import FeatureMap, is_plain
+from .cells import category_steps, gap_code_steps, labels_of
 
 # The step for numeric columns, by whether they are filled and whether they are clipped.
 _GROUPS = {
@@ -31,7 +30,7 @@ def preparation(encoding: Encoding, first: Layer) -> tuple[Any, Layer]:
     for j, column in enumerate(encoding.columns):
         if isinstance(column, NumericColumn):
             kind = _GROUPS[column.fill is not None, column.bounds is not None]
-            groups.setdefault(kind, {})[j] = column
+            groups.setdefault(f"coded{j}" if column.gap_codes else kind, {})[j] = column
     if encoding.named or not is_plain(encoding) or len(groups) > 1:
         step, features, base = _column_transformer(encoding, groups)
         weights, bias = features @ first.weights, first.bias + base @ first.weights
@@ -49,15 +48,13 @@ def _column_transformer(
 ) -> tuple[Any, Floats, Floats]:
     """The fitted step, and the map for which our features are ``outputs @ features + base``."""
     labels = {j: c for j, c in enumerate(encoding.columns) if isinstance(c, CategoricalColumn)}
-    parts = [(kind, _numeric_step(group[min(group)]), [*group]) for kind, group in groups.items()]
+    parts: list[tuple[str, Any, Any]] = [
+        (kind, _numeric_step(group[min(group)]), [*group]) for kind, group in groups.items()
+    ]
     for j, column in labels.items():
         unknown = "error" if column.unseen is None else "ignore"
         encoder = OneHotEncoder(handle_unknown=unknown, sparse_output=False)
-        # The idle scaler turns every kind of number into a float, and of gap into NaN.
-        steps = (
-            text_steps() if has_text(column) else [StandardScaler(with_mean=False, with_std=False)]
-        )
-        parts.append((f"categories{j}", make_pipeline(*steps, encoder), [j]))
+        parts.append((f"categories{j}", make_pipeline(*category_steps(column), encoder), j))
     FeatureMap.of(encoding).check_keys(encoding, np.float64)
     step = ColumnTransformer(parts).fit(_made_up_rows(encoding, labels))
 
@@ -71,16 +68,15 @@ def _column_transformer(
         # An unknown value gives a row of zeros, so the features are measured from its own.
         own = unit[starts[j] : starts[j + 1]]
         unseen = np.array(column.unseen or [0.0] * column.width) @ own
-        codes, known = spellings_of(column), fitted[f"categories{j}"][-1].categories_[0].tolist()
-        rows += [
-            own[codes[x]] - unseen for x in map(cell_of if has_text(column) else as_category, known)
-        ]
+        codes = {repr(label): code for code, label in enumerate(labels_of(column))}
+        known = fitted[f"categories{j}"][-1].categories_[0].tolist()
+        rows += [own[codes[repr(label)]] - unseen for label in known]
         base += unseen
     if encoding.named:
         names = np.array(encoding.names, object)
         step.feature_names_in_ = names
-        for name, _, positions in parts:
-            _steps_of(fitted[name])[0].feature_names_in_ = names[positions]
+        for kind, group in groups.items():
+            _steps_of(fitted[kind])[0].feature_names_in_ = names[[*group]]
     return step, np.array(rows), base
 
 
@@ -89,7 +85,10 @@ def _steps_of(step: Any) -> list[Any]:
 
 
 def _numeric_step(like: NumericColumn) -> Any:
-    steps = [SimpleImputer(strategy="median", add_indicator=True)] * (like.fill is not None)
+    steps = []
+    if like.gap_codes:  # the idle scaler turns every kind of number into a float
+        steps += [StandardScaler(with_mean=False, with_std=False), *gap_code_steps(like.gap_codes)]
+    steps += [SimpleImputer(strategy="median", add_indicator=True)] * (like.fill is not None)
     steps += [MinMaxScaler(clip=True)] * (like.bounds is not None)
     return make_pipeline(*steps, StandardScaler()) if steps else StandardScaler()
 
@@ -110,12 +109,12 @@ def _set_numeric(step: Any, columns: list[NumericColumn]) -> None:
 
 def _made_up_rows(encoding: Encoding, labels: dict[int, CategoricalColumn]) -> Any:
     """Rows that hold each column's fill, every category, and each gap that makes a feature."""
-    height = 2 + max((len(spellings_of(column)) for column in labels.values()), default=0)
+    height = 2 + max((column.width for column in labels.values()), default=0)
     rows = np.zeros((height, len(encoding.columns)), object)
     for j, column in enumerate(encoding.columns):
         if isinstance(column, NumericColumn) and column.fill is not None:
             rows[:, j] = column.fill
             rows[0, j] = np.nan if column.flags_gaps else column.fill
     for j, column in labels.items():
-        rows[:, j] = np.resize(np.array([*spellings_of(column)], object), height)
+        rows[:, j] = np.resize(np.array(column.categories, object), height)
     return rows

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..._data.columns import CategoricalColumn, Column, NumericColumn
 from ..._data.encoding import Encoding
 from ..._data.table import default_names
-from ..._data.targets import TRANSFORMS, Values
+from ..._data.targets import TRANSFORMS, Labels, Values
 from ..._model.model import HoldsModel, Model, model_of
 from ..folding import fold
 from ..signals import UNBOUNDED, Signal, Source
@@ -53,27 +53,41 @@ def _after(steps: list[Any], network: Model, sources: list[Source], named: bool)
     pairs = list(zip(network.encoding.columns, signals, strict=True))
     features = [feature for column, signal in pairs for feature in _features(column, signal)]
     encoding, first = fold(features, network.layers[0], sources, named)
-    columns = dict(zip(sources, encoding.columns, strict=True))
     for column, signal in pairs:
-        if isinstance(column, CategoricalColumn) and not column.exact and signal.level is None:
+        if signal.level is None and (reading := _reading_of(column)):
             uses = sum(other.source is signal.source for other in signals)
-            columns[signal.source] = _matching_like(column, columns[signal.source], uses)
-    encoding = Encoding(tuple(columns.values()), named)
+            if uses == 1 and (signal.is_raw or isinstance(column, CategoricalColumn)):
+                signal.source.reading.update(reading)
+            elif reading.get("aliases", True):
+                raise ValueError(
+                    f"cannot import column {column.name!r}, whose spellings or codes for gaps are "
+                    "read after another step has used it; clean the column before the pipeline"
+                )
+    encoding = Encoding(tuple(map(_read_so, encoding.columns, sources)), named)
     return replace(network, encoding=encoding, layers=(first, *network.layers[1:]))
 
 
-def _matching_like(fitted: CategoricalColumn, column: Any, uses: int) -> Any:
-    """The raw column, with the loose matching that our estimator gives its cells."""
-    if uses > 1 and fitted.aliases:
-        raise ValueError(
-            f"cannot import column {column.name!r}, which is used twice and spells a category in "
-            "several ways; copy the column, or give each category one spelling"
+def _reading_of(column: Column) -> dict[str, Any]:
+    """What our estimator does to a column's cells, beyond what a signal can say."""
+    if isinstance(column, CategoricalColumn) and not column.exact:
+        return {"exact": False, "aliases": {x: column.categories[at] for x, at in column.aliases}}
+    if isinstance(column, NumericColumn) and (column.gap_codes or column.is_duration):
+        return {"gap_codes": column.gap_codes, "is_duration": column.is_duration}
+    return {}
+
+
+def _read_so(column: Column, source: Source) -> Column:
+    reading = source.reading
+    if isinstance(column, CategoricalColumn) and "exact" in reading:
+        known = column.categories
+        aliases = tuple(
+            (text, known.index(x)) for text, x in reading["aliases"].items() if x in known
         )
-    if uses > 1:
-        return column
-    own = [(text, fitted.categories[code]) for text, code in fitted.aliases]
-    aliases = tuple((text, column.categories.index(x)) for text, x in own if x in column.categories)
-    return replace(column, exact=False, aliases=aliases)
+        return replace(column, exact=reading["exact"], aliases=aliases)
+    if isinstance(column, NumericColumn) and "gap_codes" in reading:
+        is_duration = reading.get("is_duration", False)
+        return replace(column, gap_codes=reading["gap_codes"], is_duration=is_duration)
+    return column
 
 
 def _from_predictor(model: Any, steps: list[Any]) -> Model:
@@ -114,15 +128,15 @@ def _from_mlp(mlp: Any) -> Model:
             f"cannot import {name}(loss={mlp.loss!r}): its output goes through {link}, and a "
             "network's is linear"
         )
-    if link == "logistic" and mlp.n_outputs_ > 1:
-        raise ValueError(f"cannot import a multilabel {name}; fit one classifier for each label")
-    return Model.dense(
+    is_multilabel = link == "logistic" and mlp.n_outputs_ > 1
+    model = Model.dense(
         mlp.coefs_,
         mlp.intercepts_,
         mlp.activation,
         classes=getattr(mlp, "classes_", None),
         input_names=getattr(mlp, "feature_names_in_", None),
     )
+    return replace(model, target=Labels(mlp.classes_, "multilabel")) if is_multilabel else model
 
 
 def _with_target(model: Any, network: Model) -> Model:

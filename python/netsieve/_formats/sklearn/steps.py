@@ -16,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..signals import Signal
 from .categories import impute, one_hot
+from .cells import note_of
 from .subclasses import check_unchanged
-from .text import is_text_step
 
 _Rule: TypeAlias = Callable[[Any, list[Signal]], list[Signal]]
 
@@ -94,8 +94,10 @@ def _clip(step: Any, signals: list[Signal], low: float, high: float) -> list[Sig
 
 def _identity(step: Any, signals: list[Signal]) -> list[Signal]:
     """A fitted ColumnTransformer holds "passthrough" as a FunctionTransformer."""
-    if is_text_step(step):
-        return [replace(signal, as_text=True) for signal in signals]
+    if (note := note_of(step)) is not None:
+        for signal in signals:
+            signal.source.reading.update(note)
+        return [replace(s, as_text=s.as_text or note.get("as_text", False)) for s in signals]
     if function := step.func or step.inverse_func:
         raise ValueError(
             f"cannot import FunctionTransformer({getattr(function, '__name__', function)}): a "

@@ -14,6 +14,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
 
 from ..._base.types import Layer
+from ..._data.columns import NumericColumn
 from ..._data.targets import TRANSFORMS, Labels, Target, Values
 from ..._model.model import Model
 from .preparing import preparation
@@ -25,6 +26,12 @@ def to_sklearn(model: Model) -> Any:
     encoding, activation = model.encoding, _only_activation(model)
     if not encoding.width:
         raise ValueError("scikit-learn has no MLP without inputs; use to_onnx, to_torch or to_c")
+    for column in encoding.columns:
+        if isinstance(column, NumericColumn) and column.is_duration:
+            raise ValueError(
+                f"scikit-learn would read the durations in {column.name!r} in whatever unit they "
+                "are stored; turn them into seconds and refit"
+            )
     layers = _uniform(list(model.raw_output_layers()), activation)
     # Arrays pass between the steps, whatever scikit-learn's setting is now or later.
     with config_context(transform_output="default"):
@@ -74,7 +81,11 @@ def _uniform(layers: list[Layer], activation: str) -> list[Layer]:
 def _mlp(layers: list[Layer], activation: str, target: Target) -> Any:
     *hidden, last = layers
     sizes, width = tuple(layer.units for layer in hidden), len(layers[0].weights)
-    if isinstance(target, Labels):
+    if target.link == "multilabel":
+        mlp = MLPClassifier(hidden_layer_sizes=sizes, activation=activation, random_state=0)
+        labels = np.arange(target.width)
+        mlp.partial_fit(np.zeros((len(labels), width)), np.eye(len(labels), dtype=int), labels)
+    elif isinstance(target, Labels):
         classes = _checked_classes(target)
         order = np.argsort(classes)  # scikit-learn sorts its classes
         logits = np.eye(len(classes))[-target.width :, order]

@@ -33,7 +33,7 @@ class Argument(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Call:
+class TorchFunction:
     module: Any
     arguments: tuple[Argument, ...]
 
@@ -108,7 +108,7 @@ def real_type(module: Any) -> Any:
     return next((x.dtype for x in tensors if x.is_floating_point()), torch.get_default_dtype())
 
 
-def call_of(module: Any, n_columns: int | None = None, example: Any = None) -> Call:
+def call_of(module: Any, n_columns: int | None = None, example: Any = None) -> TorchFunction:
     """The call that the example shows, or else the first likely one on which the module runs."""
     module = getattr(module, "_orig_mod", module)  # what torch.compile wraps
     name = type(module).__name__
@@ -117,7 +117,7 @@ def call_of(module: Any, n_columns: int | None = None, example: Any = None) -> C
     guesses = _guesses(module, n_columns) if example is None else [_shown(module, example)]
     failure: Exception = ValueError("it has no Linear layer")
     for attempt, arguments in enumerate(dict.fromkeys(guesses)):
-        call = Call(module, arguments)
+        call = TorchFunction(module, arguments)
         try:
             call(np.zeros((TRIAL_ROWS, call.width)))
         except Exception as error:  # the user's forward may raise anything

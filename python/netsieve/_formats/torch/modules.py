@@ -10,7 +10,7 @@ from ..._base.pickling import flattened, public_in, restored
 from ..._data.columns import CategoricalColumn, Column, IgnoredColumn, NumericColumn, as_numbers
 from ..._data.encoding import Encoding
 from ..._data.table import Table
-from ..feature_map import FeatureMap, clips, code_of, has_text, refuse_merged_keys
+from ..feature_map import FeatureMap, clips, code_of, gap_codes_of, has_text, refuse_merged_keys
 
 torch = optional_module("torch", "to_torch")
 Module: Any = torch.nn.Module
@@ -51,6 +51,8 @@ class Encode(Module):
             # Without bounds, the state dict has the keys that it has in every release.
             unused = name in ("low", "high") and not clips(encoding)
             self.register_buffer(name, None if unused else torch.tensor(array))
+        codes = gap_codes_of(encoding.columns)
+        self.register_buffer("gap_codes", torch.tensor(codes) if len(codes) else None)
         self._note_coarse_types()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -58,9 +60,9 @@ class Encode(Module):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state | {"encoding": restored(state["encoding"])})
-        if not hasattr(self, "low"):
-            self.register_buffer("low", None)
-            self.register_buffer("high", None)
+        for name in ("low", "high", "gap_codes"):  # which earlier releases lacked
+            if not hasattr(self, name):
+                self.register_buffer(name, None)
         self._note_coarse_types()
 
     def _note_coarse_types(self) -> None:
@@ -91,6 +93,9 @@ class Encode(Module):
             self._check_type(rows.dtype)
         values = rows.index_select(-1, self.source)
         gaps = values.isnan()
+        if self.gap_codes is not None:
+            codes = self.gap_codes.to(rows.dtype) if rows.is_floating_point() else self.gap_codes
+            gaps = gaps | (rows.unsqueeze(-2) == codes).any(-2).index_select(-1, self.source)
         keys = self.key.to(values.dtype) if values.is_floating_point() else self.key
         hits = ((values == keys) | (gaps & self.marks_gap)).to(self.key.dtype)
         counts = hits.new_zeros(rows.shape).index_add(-1, self.source, hits)
@@ -110,10 +115,13 @@ class Encode(Module):
         for index, (column, position) in enumerate(located):
             if position is None or isinstance(column, IgnoredColumn):
                 continue
-            values = table.values(position)
+            values = table.values(position, durations=getattr(column, "is_duration", False))
             column.encode(values, np.empty((len(values), column.width)))  # for its errors
-            coded = code_of(column, values) if has_text(column) else as_numbers(column.name, values)
-            rows[:, index] = coded
+            if isinstance(column, NumericColumn):
+                rows[:, index] = column.numbers(values)
+            else:
+                is_text = has_text(column)
+                rows[:, index] = code_of(column, values) if is_text else as_numbers("", values)
         return torch.tensor(rows).to(self.key)
 
 
@@ -122,7 +130,7 @@ def encoding_of(module: Encode) -> Encoding:
     encoding = module.encoding
     made = FeatureMap.of(encoding)._asdict()
     held = {name: buffer.cpu() for name, buffer in module.named_buffers()}
-    rule = FeatureMap(**made | {name: buffer.double().numpy() for name, buffer in held.items()})
+    rule = FeatureMap(**made | {n: held[n].double().numpy() for n in made.keys() & held.keys()})
     # A buffer that was only rounded still stands for the exact key.
     rounded = torch.tensor(made["key"]).to(held["key"]).double().numpy()
 

@@ -16,7 +16,7 @@ from ..chain.values import NoChain
 from ..checking import Cells, check_import
 from ..feature_map import code_of, has_text
 from ..signals import Source
-from .calling import TRIAL_ROWS, Call, as_array, call_of, evaluating, real_type
+from .calling import TRIAL_ROWS, TorchFunction, as_array, call_of, evaluating, real_type
 from .modules import Encode, encoding_of
 from .tracing import RangeChecks, Tracer
 
@@ -48,7 +48,7 @@ def from_torch(module: Any, n_columns: int | None = None, example: Any = None) -
     return model
 
 
-def _trace(call: Call, sources: list[Source], encoder: Encode | None = None) -> Any:
+def _trace(call: TorchFunction, sources: list[Source], encoder: Encode | None = None) -> Any:
     """The output in terms of the arguments' columns, or of what our own encoder gives."""
     tracer, remaining = Tracer(), iter(sources)
 

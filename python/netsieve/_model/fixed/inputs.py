@@ -21,7 +21,7 @@ _MOST_EXPONENT = 126
 
 @part
 @dataclass(frozen=True, eq=False)
-class FixedScaling:
+class Scaling:
     """The integer q stands for ``q / 2^exponent + offset``. Powers of two cost firmware a shift,
     and leave float32 one rounding each way, which no compiler can reorder."""
 
@@ -58,7 +58,7 @@ class FixedInputs:
     """An encoding whose numeric columns all have bounds, with a scaling for each feature."""
 
     encoding: Encoding
-    scaling: FixedScaling
+    scaling: Scaling
 
     def of_readings(self, readings: Floats) -> Integers:
         """(rows, columns), as the C code takes them."""

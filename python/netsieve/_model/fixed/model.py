@@ -11,7 +11,8 @@ from ..._base.types import Floats, Runtime
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
 from ..._data.targets import Labels, Target
-from .inputs import FixedInputs, FixedScaling, Integers
+from ..readings import readings_of
+from .inputs import FixedInputs, Integers, Scaling
 
 # The largest weight of each type. Values between layers are int16 in both.
 WEIGHT_LIMITS = {"int16": 2**15 - 1, "int8": 127}
@@ -51,9 +52,9 @@ class FixedModel:
 
     dtype: str
     encoding: Encoding
-    input_scaling: FixedScaling
+    input_scaling: Scaling
     layers: tuple[FixedLayer, ...]
-    output_scaling: FixedScaling
+    output_scaling: Scaling
     target: Target
     reading: dict[str, Any] = field(default_factory=dict)
 
@@ -81,6 +82,9 @@ class FixedModel:
         """(rows, outputs or classes). The first of two classes that share a logit gets 0."""
         values = _core.predict_fixed(self.layers, self.inputs.features(inputs), Runtime(1))
         return np.hstack([0 * values, values]) if self.target.link == "logistic" else values
+
+    def fixed_inputs(self, X: Any) -> Integers:
+        return self.inputs.of_readings(readings_of(self.encoding, X))
 
     def outputs(self, readings: Floats) -> Floats:
         """(rows, the target's width): the last layer's values as real numbers."""

@@ -12,31 +12,20 @@ import numpy as np
 from ..._base.jobs import run_jobs
 from ..._base.runtime import draw_seed
 from ..._base.types import Data, Floats, Indices, Layers, Runtime, Task
-from ..._estimators.training import Trained, default_settings, initial_layers, train_each
+from ..._estimators.training import FEW_ROWS, Trained, Trainer, initial_layers, train_each
 from ..._validation.splits import hold_out
 from ..problem import Problem, Stage
 from .standard import StandardUnits
 
-_FEW_ROWS = 2000
 # Tasks wait in memory, each with its copy of the table, until they hold this many values.
 _BATCH_VALUES = 20_000_000
 
 
-class Split(NamedTuple):
-    """Rows to fit, and rows that stop the training."""
-
-    fitted: Data
-    held: Data | None
-
-    @classmethod
-    def of(
-        cls, data: Data, copy_rows: Callable[[Indices], Data], rng: np.random.Generator
-    ) -> "Split":
-        fitted, held = hold_out(data, 0.2 if len(data.features) < _FEW_ROWS else 0.1, rng)
-        return cls(copy_rows(fitted), copy_rows(held) if len(held) else None)
-
-    def task(self, layers: Layers, seed: int) -> Task:
-        return Task(layers, *self, default_settings(len(self.fitted.features)), seed)
+def trainer_for(
+    data: Data, copy_rows: Callable[[Indices], Data], rng: np.random.Generator
+) -> Trainer:
+    fitted, held = hold_out(data, 0.2 if len(data.features) < FEW_ROWS else 0.1, rng)
+    return Trainer(copy_rows(fitted), copy_rows(held) if len(held) else None)
 
 
 def trained_in_turn(tasks: Iterator[Task], runtime: Runtime) -> Iterator[Trained]:
@@ -47,7 +36,7 @@ def trained_in_turn(tasks: Iterator[Task], runtime: Runtime) -> Iterator[Trained
         yield from train_each([first, *islice(tasks, size - 1)], Runtime(runtime.threads))
 
 
-class Ensemble(NamedTuple):
+class Retrained(NamedTuple):
     """Networks on the same features, the best on its own held-out rows first."""
 
     members: list[Layers]
@@ -71,7 +60,7 @@ class FreshNetworks:
     problem: Problem
     count: int
 
-    def ensembles(self, subsets: list[Indices]) -> Iterator[Ensemble]:
+    def ensembles(self, subsets: list[Indices]) -> Iterator[Retrained]:
         problem, units = self.problem, StandardUnits.of(self.problem)
         recipe = _Recipe(problem.model.layers, units, problem.seed)
         indices = range(self.count)
@@ -80,7 +69,7 @@ class FreshNetworks:
         for subset in subsets:
             yield recipe.ensemble(islice(outcomes, self.count), subset)
 
-    def ensemble_by_joblib(self, subset: Indices) -> Ensemble:
+    def ensemble_by_joblib(self, subset: Indices) -> Retrained:
         """The same networks, each a job that a cluster can take."""
         problem, units = self.problem, StandardUnits.of(self.problem)
         recipe = _Recipe(problem.model.layers, units, problem.seed)
@@ -104,12 +93,12 @@ class _Recipe:
         # Glorot's bound for the narrower layer.
         gain = math.sqrt((sizes[0] + sizes[1]) / max(len(subset) + sizes[1], 1))
         first = first._replace(weights=first.weights[subset] * gain)
-        split = Split.of(data, partial(self.units.data, data, subset), rng)
-        return split.task((first, *later), draw_seed(rng))
+        trainer = trainer_for(data, partial(self.units.data, data, subset), rng)
+        return trainer.task((first, *later), draw_seed(rng))
 
-    def ensemble(self, members: Iterable[Trained], subset: Indices) -> Ensemble:
+    def ensemble(self, members: Iterable[Trained], subset: Indices) -> Retrained:
         ranked = sorted(members, key=lambda one: one.errors.min())
-        return Ensemble([self.units.stage(one.layers, subset).layers for one in ranked], subset)
+        return Retrained([self.units.stage(one.layers, subset).layers for one in ranked], subset)
 
 
 def _trained(
@@ -117,10 +106,11 @@ def _trained(
     targets: Floats,
     weights: Floats | None,
     link: str,
+    clusters: Indices | None,
     recipe: _Recipe,
     subset: Indices,
     index: int,
     runtime: Runtime,
 ) -> Trained:
-    task = recipe.task(Data(features, targets, weights, link), subset, index)
+    task = recipe.task(Data(features, targets, weights, link, clusters), subset, index)
     return train_each([task], runtime)[0]

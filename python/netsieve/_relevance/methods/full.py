@@ -11,15 +11,15 @@ from ..._base.pickling import public_in
 from ..._base.types import Indices, Runtime
 from ..problem import Method, Problem, Scores, Stage
 from .common import advance, as_scores, check_dense
-from .fresh import Ensemble, FreshNetworks
+from .fresh import FreshNetworks, Retrained
 
 MOST_NETWORKS = 10_000
 
 
 @dataclass
 class _Notes:
-    ensemble: Ensemble
-    trials: dict[bytes, Ensemble] = field(default_factory=dict)  # by the features that they keep
+    ensemble: Retrained
+    trials: dict[bytes, Retrained] = field(default_factory=dict)  # by the features that they keep
 
 
 @public_in("netsieve.methods")
@@ -37,6 +37,7 @@ class FullRetraining(Method):
 
     n_networks: int = 1
     name: ClassVar[str] = "full_retraining"
+    trains: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_count("n_networks", self.n_networks, 1, MOST_NETWORKS)
@@ -65,5 +66,5 @@ class FullRetraining(Method):
         return _as_stage(ensemble)
 
 
-def _as_stage(ensemble: Ensemble) -> Stage:
+def _as_stage(ensemble: Retrained) -> Stage:
     return replace(ensemble.best, notes=_Notes(ensemble))

@@ -16,8 +16,8 @@ from ..._estimators.mlp import check_layer_sizes
 from ..._estimators.training import initial_layers
 from ..problem import Method, Problem, Scores, Stage
 from .common import Trial, advance, as_scores, deviations, one_hot_blocks, weighted_rows
-from .fresh import Split, trained_in_turn
-from .standard import Scaling, StandardUnits
+from .fresh import trained_in_turn, trainer_for
+from .standard import Standardization, StandardUnits
 
 
 class ContinuesLinearly(Method):
@@ -112,6 +112,7 @@ class NetworkSubstitution(ContinuesLinearly):
 
     hidden_layer_sizes: int | Sequence[int] = (16,)
     name: ClassVar[str] = "network_substitution"
+    trains: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_layer_sizes(self.hidden_layer_sizes)
@@ -135,7 +136,7 @@ class NetworkSubstitution(ContinuesLinearly):
             rng, known = np.random.default_rng(problem.seed), np.setdiff1d(everything, missing)
             copy_rows = partial(StandardUnits(scaling, scaling).data, data, known, outputs=missing)
             layers = initial_layers((len(known), *hidden, len(missing)), "tanh", rng)
-            return Split.of(data, copy_rows, rng).task(layers, draw_seed(rng))
+            return trainer_for(data, copy_rows, rng).task(layers, draw_seed(rng))
 
         outcomes = trained_in_turn(map(task, gaps), problem.runtime)
         for missing, ((first, *later), _) in zip(gaps, outcomes, strict=True):
@@ -145,8 +146,8 @@ class NetworkSubstitution(ContinuesLinearly):
             yield StandardUnits(scaling, scaling.columns(missing)).stage(layers, everything).layers
 
 
-def _scaling(problem: Problem) -> Scaling:
-    return Scaling(problem.moments.means, deviations(problem))
+def _scaling(problem: Problem) -> Standardization:
+    return Standardization(problem.moments.means, deviations(problem))
 
 
 def _with_removed_missing(problem: Problem, stage: Stage, groups: list[Indices]) -> Trial:

@@ -11,14 +11,14 @@ from .common import deviations, gathered, one_hot_blocks
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
+class Standardization:
     """Each column's mean and deviation. A constant column's deviation is 0."""
 
     means: Floats
     deviations: Floats
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None) -> "Scaling":
+    def of(cls, values: Floats, weights: Floats | None) -> "Standardization":
         means, scales = standardization(values, weights)
         counted = values if weights is None else values[weights > 0]
         return cls(means, np.where(np.ptp(counted, axis=0) > 0, scales, 0.0))
@@ -27,8 +27,8 @@ class Scaling:
     def inverse(self) -> Floats:
         return np.asarray(1 / np.where(self.deviations > 0, self.deviations, np.inf))
 
-    def columns(self, chosen: Indices) -> "Scaling":
-        return Scaling(self.means[chosen], self.deviations[chosen])
+    def columns(self, chosen: Indices) -> "Standardization":
+        return Standardization(self.means[chosen], self.deviations[chosen])
 
     def apply(self, table: Floats, columns: Indices, rows: Indices | None = None) -> Floats:
         """These columns and rows of the table, standardised."""
@@ -40,18 +40,18 @@ class Scaling:
 class StandardUnits:
     """Features and regression targets of mean 0 and variance 1 on the training rows."""
 
-    inputs: Scaling
-    outputs: Scaling
+    inputs: Standardization
+    outputs: Standardization
 
     @classmethod
     def of(cls, problem: Problem) -> "StandardUnits":
         data, outputs = problem.train, problem.train.targets.shape[1]
-        inputs = Scaling(problem.moments.means, deviations(problem))
-        targets = Scaling.of(data.targets, data.weights)
+        inputs = Standardization(problem.moments.means, deviations(problem))
+        targets = Standardization.of(data.targets, data.weights)
         if not targets.deviations.any():
             raise ValueError("y is constant (or has one class); give rows in which it varies")
         if data.link != "identity":
-            return cls(inputs, Scaling(np.zeros(outputs), np.ones(outputs)))
+            return cls(inputs, Standardization(np.zeros(outputs), np.ones(outputs)))
         return cls(inputs, targets)
 
     def data(
@@ -106,5 +106,5 @@ class StandardUnits:
         if data.link == "identity":
             return self.varying_outputs / 2
         shares = np.average(data.targets, axis=0, weights=data.weights)
-        shares = np.append(shares, 1 - shares) if data.link == "logistic" else shares
+        shares = shares if data.link == "softmax" else np.append(shares, 1 - shares)
         return -float(np.sum(shares[shares > 0] * np.log(shares[shares > 0])))

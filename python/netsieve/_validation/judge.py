@@ -8,21 +8,25 @@ the first, so it gets a normal prior of that size, and counts as far as the labe
 
 import math
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .. import _core
-from .._base.types import Data, Floats, Indices, Runtime
+from .._base.checks import ROUNDING
+from .._base.types import Data, Floats
+from .._data.table import Table
 from .._data.targets import Target, Values
-from .._relevance.path import ROUNDING
-from .._relevance.problem import Stage
-from .._validation.row_errors import constant_errors, mean_and_variance, relative_to, row_errors
+from .row_errors import constant_errors, mean_and_variance, relative_to, row_errors
+from .splits import clusters_of
 
 # The second term's prior mean and deviation, relative to the two networks' disagreement. The mean
 # is negative because a smaller network also smooths away some of the teacher's errors.
 _PRIOR_MEAN, _PRIOR_DEVIATION = -0.25, 1.0
 _Z = 1.6449  # the normal distribution's 95% point
+
+# A model's outputs for any rows. Only a user's scorer that makes rows of its own needs that.
+Answering: TypeAlias = Callable[[Table], Floats]
 
 
 class Verdict(NamedTuple):
@@ -34,19 +38,27 @@ class Verdict(NamedTuple):
     low: float  # a 90% interval for it, which also covers ``observed``
     high: float
     resolution: float  # the smallest loss that the labels alone could tell from none
+    # Where a scorer cannot tell the two apart, ``high`` by the networks' own error.
+    high_by_error: float | None = None
 
     def vouches_for(self, max_drop: float) -> bool:
-        return self.high <= max_drop + ROUNDING
+        return max(self.high, self.high_by_error or -math.inf) <= max_drop + ROUNDING
 
 
 class Judge(ABC):
-    """Compares candidates with one reference."""
+    """Compares candidates with one reference, by their outputs for the judged rows."""
 
     measure: str
     full_performance: float
 
     @abstractmethod
-    def verdict(self, stage: Stage) -> Verdict: ...
+    def verdict(self, outputs: Floats, answering: Answering | None = None) -> Verdict: ...
+
+    @abstractmethod
+    def interval(
+        self, outputs: Floats, answering: Answering | None = None, inflation: float = 1.0
+    ) -> tuple[float, float]:
+        """A 90% interval for a model's performance on new rows, with its variance inflated."""
 
 
 class ErrorJudge(Judge):
@@ -54,32 +66,29 @@ class ErrorJudge(Judge):
     the reference and of the teacher for the rows of ``data``."""
 
     def __init__(
-        self,
-        data: Data,
-        clusters: Indices,
-        target: Target,
-        loss: str,
-        reference: Floats,
-        expected: Floats,
-        runtime: Runtime,
+        self, data: Data, target: Target, loss: str, reference: Floats, expected: Floats
     ) -> None:
-        self._target, self._loss, self._runtime = target, loss, runtime
+        self._target, self._loss, self._clusters = target, loss, clusters_of(data)
         self._data = data._replace(targets=self._raw(data.targets))
-        self._clusters = np.unique(clusters, return_inverse=True)[1]
         self._reference, self._expected = self._raw(reference), self._raw(expected)
-        self._factors = relative_to(constant_errors(self._data, loss), data.weights)
+        totals = constant_errors(self._data, loss)
+        self._factors = relative_to(totals, data.weights)
         if not self._factors.any():
             raise ValueError(
                 "y is constant (or has one class) on the rows that measure performance, so "
                 "performance is undefined; give rows in which it varies"
             )
+        self._totals = (totals * self._factors).sum(axis=1)
+        self._quantile = t_quantile(self._clusters.max())
         self.measure = "absolute-error ratio" if loss == "absolute_error" else "R²"
         self.measure = self.measure if data.link == "identity" else "log-loss ratio"
-        self.full_performance = 1 - self._mean(self._errors(self._reference, self._data.targets))[0]
+        self.full_performance = self.performance(reference)
 
-    def verdict(self, stage: Stage) -> Verdict:
-        features = self._data.features.take(stage.features, axis=1)
-        outputs = self._raw(_core.predict(stage.layers, features, self._data.link, self._runtime))
+    def performance(self, outputs: Floats) -> float:
+        return 1 - self._mean(self._errors(self._raw(outputs), self._data.targets))[0]
+
+    def verdict(self, outputs: Floats, answering: Answering | None = None) -> Verdict:
+        outputs, quantile = self._raw(outputs), self._quantile
         losses = self._losses(outputs, self._data.targets)
         expected = self._losses_if_right(outputs, self._expected)
         observed, observed_variance = self._mean(losses)
@@ -88,7 +97,7 @@ class ErrorJudge(Judge):
         disagreement = self._mean(self._losses_if_right(outputs, self._reference))[0]
         prior, prior_variance = _PRIOR_MEAN * disagreement, (_PRIOR_DEVIATION * disagreement) ** 2
         trust = prior_variance / (prior_variance + second_variance) if prior_variance else 1.0
-        loss, quantile = first + prior + trust * (second - prior), t_quantile(self._clusters.max())
+        loss = first + prior + trust * (second - prior)
         width = quantile * math.sqrt(first_variance + trust * second_variance)
         low, high = min(loss - width, observed), max(loss + width, observed)
         # The labels' variance grows in step with the disagreement, and so with the loss.
@@ -96,6 +105,16 @@ class ErrorJudge(Judge):
             quantile**2 * observed_variance / disagreement if disagreement > ROUNDING else 0
         )
         return Verdict(self.full_performance - observed, observed, loss, low, high, resolution)
+
+    def interval(
+        self, outputs: Floats, answering: Answering | None = None, inflation: float = 1.0
+    ) -> tuple[float, float]:
+        """By the delta method for the logarithm of E / E_total, whose errors are less skewed."""
+        errors = self._errors(self._raw(outputs), self._data.targets)
+        ratio = self._mean(errors)[0]
+        variance = self._mean(errors / (ratio or 1.0) - self._totals)[1]
+        factor = math.exp(min(self._quantile * math.sqrt(inflation * variance), 100))
+        return 1 - ratio * factor, 1 - ratio / factor
 
     def _losses_if_right(self, outputs: Floats, truth: Floats) -> Floats:
         """Each row's expected loss, if its label is drawn about ``truth``."""
