@@ -43,6 +43,7 @@ bench: build $(VENV)/.bench
 	$(BIN)/python benches/startup.py
 
 quality: build $(VENV)/.bench
+	$(BIN)/python benches/trust.py
 	$(BIN)/python benches/quality.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_quality.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_trust.py $(DATA_OPTION)

@@ -3,7 +3,6 @@
 import argparse
 import time
 import warnings
-import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ from sklearn.inspection import permutation_importance
 import netsieve as ns
 import peers
 from boosting import Boosted, tuned_lightgbm
-from simulated import PROBLEMS
 from tables import CLASSIFICATION, Split, print_table, split
 
 ROWS = 5000
@@ -26,7 +24,6 @@ LARGE = [
     *("kin-8nm", "pumadyn-8nm", "pumadyn-32nm", "cpu_act", "ailerons", "elevators", "california"),
     *("bike_hour", "abalone", "wine_white", "parkinsons", "naval", *CLASSIFICATION),
 ]
-SIMULATED_ROWS = [300, 500, 1000, 3000, 10_000]
 CUT_TO_200 = ["kin-8nm", "pumadyn-8nm", "cpu_act", "ailerons", "elevators", "california"]
 SUBSET_SIZES = {
     **{"cpu_act": 5, "ailerons": 5, "elevators": 5, "california": 4, "bike_hour": 4},
@@ -128,66 +125,6 @@ def teachers(folder: Path, cached: Any) -> Iterator[Row]:
         }
 
 
-def promise(folder: Path, cached: Any) -> Iterator[Row]:
-    """What ``shrink`` loses on 10,000 new rows of simulated problems, for a max_drop of 0.01."""
-    runs = {
-        rows: [simulated_run(key, rows, seed) for key in PROBLEMS for seed in range(5)]
-        for rows in SIMULATED_ROWS
-    }
-    for label, chosen in [*runs.items(), ("all", [run for some in runs.values() for run in some])]:
-        yield promise_row(str(label), chosen)
-
-
-def simulated_run(key: tuple[str, str], rows: int, seed: int) -> Row:
-    seed = zlib.crc32(repr((key, rows, seed)).encode()) // 2
-    X, y = PROBLEMS[key](rows + 10_000, seed)
-    result = ns.shrink(X[:rows], y[:rows], task=key[0], random_state=seed)
-    classify, (low, high) = key[0] == "classification", result.loss_interval
-    full, small = (
-        peers.performance(model, X[rows:], y[rows:], classify)
-        for model in (result.full_network, result)
-    )
-    return {
-        "loss": full - small,
-        "covered": low - 1e-9 <= full - small <= high + 1e-9,
-        "optimism": result.performance - small,
-        "parameters": result.network.n_parameters,
-        "learned": result.learned,
-    }
-
-
-def promise_row(label: str, runs: list[Row]) -> Row:
-    values = {key: np.array([run[key] for run in runs]) for key in runs[0]}
-    return {
-        "rows": label,
-        "runs": str(len(runs)),
-        "mean loss": f"{values['loss'].mean():.4f}",
-        "worst": f"{values['loss'].max():.4f}",
-        "above 0.01": f"{np.mean(values['loss'] > 0.01):.1%}",
-        "above 0.02": f"{np.mean(values['loss'] > 0.02):.1%}",
-        "interval covers": f"{values['covered'].mean():.1%}",
-        "`performance` less the truth": f"{values['optimism'].mean():.4f}",
-        "`learned`": f"{values['learned'].mean():.0%}",
-        "median parameters": f"{np.median(values['parameters']):.0f}",
-    }
-
-
-def noise(folder: Path, cached: Any) -> Iterator[Row]:
-    """How often pure noise counts as learned. Half of the runs have two classes."""
-    for rows, columns, copies in [(60, 10, 1), (100, 30, 1), (200, 5, 2), (1000, 10, 1)]:
-        results = []
-        for seed in range(50):
-            table = np.random.default_rng([rows, seed]).normal(size=(rows, columns + 1))
-            y, *X = np.tile(table, (copies, 1)).T
-            results.append(ns.shrink(np.transpose(X), y > 0 if seed % 2 else y, random_state=seed))
-        yield {
-            "table": f"{rows} × {columns}" + ", each row twice" * (copies > 1),
-            "`learned`": f"{sum(result.learned for result in results)} of {len(results)}",
-            "mean `performance`": f"{np.mean([result.performance for result in results]):.3f}",
-            "highest": f"{max(result.performance for result in results):.3f}",
-        }
-
-
 def pruning(folder: Path, cached: Any) -> Iterator[Row]:
     """Test R² of ``prune_units`` from 128 units to 32, with no fine-tuning."""
     for name in ("kin-8nm", "cpu_act", "bike_hour", "california"):
@@ -277,8 +214,6 @@ def closeness(folder: Path, cached: Any) -> Iterator[Row]:
 PARTS: dict[str, Callable[[Path, Any], Iterator[Row]]] = {
     part.__name__: part
     for part in (
-        promise,
-        noise,
         shrinking,
         teachers,
         subsets,

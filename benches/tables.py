@@ -32,10 +32,13 @@ def load(folder: Path, name: str) -> tuple[Any, Any]:
 
 
 def split(folder: Path, name: str, most_rows: int | None = None, seed: int = 0) -> Split:
-    """Up to ``most_rows`` of a random three quarters for training; the last quarter for testing."""
+    """Up to ``most_rows`` of a random three quarters for training, and the rest for testing. Rows
+    with the same inputs stay on one side, so that learning them by heart earns nothing."""
     X, y = load(folder, name)
     order = np.random.default_rng(seed).permutation(len(X))
-    train, test = np.split(order, [3 * len(X) // 4])
+    _, first, copies = np.unique(X[order], axis=0, return_index=True, return_inverse=True)
+    is_trained = first[copies] < 3 * len(X) // 4
+    train, test = order[is_trained], order[~is_trained]
     return Split(X[train[:most_rows]], y[train[:most_rows]], X[test], y[test])
 
 

@@ -1,11 +1,13 @@
 """Compiling exported C for this computer, and calling it."""
 
 import ctypes
+import shutil
 import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import netsieve as ns
 from netsieve._data.columns import CategoricalColumn, IgnoredColumn, NumericColumn
@@ -68,6 +70,11 @@ def exported(network, dtype, **options):
         network = quantized(network, dtype)
         return network, network.to_c(**options)
     return network, network.to_c(dtype=dtype, **options)
+
+
+def needs(*tools):
+    missing = [tool for tool in tools if not shutil.which(tool)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}; see .ci/run")
 
 
 def library_of(source, folder, *flags):

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 import xlsxwriter
 
-from netsieve._cli import fitting, main
+from netsieve._cli import fitting, main, selection
+from netsieve._shrinking.evidence import Evidence
 
 
 class Outcome(NamedTuple):
@@ -59,6 +60,27 @@ def loaded(path, *options, target="y", look=lambda data: data):
         outcome = run("rank", path, "--target", target, *options)
     assert outcome.error == "error: stopped"
     return seen.pop(), outcome.err
+
+
+class Judged(NamedTuple):
+    facts: dict
+    err: str
+    training: list  # positions in the file
+    test: list
+
+
+def judged(command, path, *options, target="y"):
+    """The facts of a command on a CSV file with one header row, or a Parquet file, and its rows."""
+    with (
+        patch.object(Evidence, "of", wraps=Evidence.of) as made,
+        patch.object(selection, "select", wraps=selection.select) as selected,
+    ):
+        outcome = run(command, path, "--target", target, "--json", *options)
+    facts, claim, data = outcome.json, made.call_args.args[0], selected.call_args.args[0]
+    first = 1 if path.read_bytes().startswith(b"PAR1") else 2
+    sides = claim.run.ladder.start.split.training, claim.answers.part.positions
+    rows = ([data.place(at)["row"] - first for at in side] for side in sides)
+    return Judged(facts, outcome.err, *rows)
 
 
 def sample(rows=300):

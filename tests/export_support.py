@@ -70,14 +70,14 @@ FOR_ONNX = FOR_TORCH | RADIAL | {"clipped rbf": radial(clipped(NUMBERS), LOG)}
 def feed_for(session, network, X):
     """The manual's feed: float32 with NaN for a gap, and text with "" for one."""
     frame = pd.DataFrame(X, columns=None if hasattr(X, "columns") else network.input_names)
-    numbers = {"dtype": np.float32, "na_value": np.nan}
     feed = {}
     for entry in session.get_inputs():
         if entry.type == "tensor(string)":
             feed[entry.name] = frame[[entry.name]].astype("string").fillna("").to_numpy(object)
         else:
             names = list(network.input_names) if entry.name == "X" else [entry.name]
-            feed[entry.name] = frame[names].astype("Float64").to_numpy(**numbers)
+            dtype = np.float64 if entry.type == "tensor(double)" else np.float32
+            feed[entry.name] = frame[names].astype("Float64").to_numpy(dtype, na_value=np.nan)
     return feed
 
 

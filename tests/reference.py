@@ -11,6 +11,9 @@ TRANSFER = {
     "logistic": lambda h: 0.5 + 0.5 * np.tanh(h / 2),
 }
 
+# The checks of scikit-learn that take a weight of 2 for a repeated row.
+WEIGHT_CHECKS = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+
 
 def activities(weights, biases, activation, X):
     """Each layer's incoming activity."""

@@ -1,14 +1,22 @@
 """The exported C under other compilers, and on other processors."""
 
 import re
-import shutil
 import subprocess
 
 import numpy as np
 import pytest
 
 import boards
-from c_support import NETWORKS, WARNINGS, clipped, exported, n_outputs, random_network, raw_rows
+from c_support import (
+    NETWORKS,
+    WARNINGS,
+    clipped,
+    exported,
+    n_outputs,
+    needs,
+    random_network,
+    raw_rows,
+)
 from netsieve._formats.c.footprint import flash_bound
 from netsieve._model.model import model_of
 from netsieve._network.ends import ends_of
@@ -23,11 +31,6 @@ CASES = [
 ]
 
 pytestmark = pytest.mark.filterwarnings("ignore:column .* has not learned", "ignore:rounding to")
-
-
-def needs(*tools):
-    missing = [tool for tool in tools if not shutil.which(tool)]
-    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}; see .ci/run")
 
 
 cross_compiles = needs("arm-none-eabi-gcc", "qemu-system-arm")
@@ -135,7 +138,8 @@ def test_the_constants_are_counted_exactly(name, dtype, tmp_path):
     network, _ = exported(NETWORKS[name], dtype, path=tmp_path / "model.c", name="net")
     subprocess.run(["gcc", "-c", "model.c"], cwd=tmp_path, check=True)
     listing = subprocess.check_output(["nm", "-S", "model.o"], cwd=tmp_path, text=True)
-    tables = re.findall(r"(\w+) r net_(?!scale|output_)", listing)
+    uncalled = "scale|output_|text" + "|keys" * dtype.startswith("int")
+    tables = re.findall(rf"(\w+) r net_(?!{uncalled})", listing)
     if not tables:
         pytest.skip("needs ELF's symbol sizes")
     footprint = network.footprint() if dtype.startswith("int") else network.footprint(dtype)

@@ -161,7 +161,7 @@ DAYS = pd.date_range("2024-01-01", periods=200)
 
 @pytest.mark.parametrize(
     "dates",
-    [DAYS, DAYS.tz_localize("UTC"), DAYS - DAYS[0], DAYS.to_period(), DAYS.date, DAYS.astype(str)],
+    [DAYS, DAYS.tz_localize("UTC"), DAYS.to_period(), DAYS.date, DAYS.astype(str)],
 )
 def test_dates_are_left_out_with_a_warning(dates):
     X = FRAME.assign(when=dates)
@@ -222,7 +222,8 @@ def test_ratios_versions_and_shifts_are_neither_dates_nor_numbers(cells, is_date
     ("name", "values", "kind"),
     [
         ("temperature", RNG.permutation(100) + 20, None),
-        ("n", np.arange(100) + 20, "counter"),
+        ("n", np.arange(100) + 20, None),
+        ("n", np.arange(100) + 1, "counter"),
         ("n", RNG.permutation(150)[:110] + 1, "counter"),
         ("customer_id", RNG.permutation(10_000)[:100], "ids"),
         ("subject#", np.arange(100) // 10, "repeated_ids"),

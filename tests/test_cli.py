@@ -15,11 +15,9 @@ import pandas as pd
 import pytest
 
 import netsieve as ns
-from cli_support import run, sample, write
+from cli_support import judged, run, sample, write
 from netsieve import _cli
-from netsieve._cli import selection
 from netsieve._report import tables
-from netsieve._shrinking.shrink import shrink_with
 
 TABLE = sample()
 
@@ -91,33 +89,27 @@ def test_a_subset_that_is_not_the_top_of_the_ranking_is_spelled_out(file):
 @pytest.mark.parametrize(
     "split", [[], ["--time-ordered"], ["--time-column", "day"], ["--split-by", "site"]]
 )
-def test_the_printed_performance_comes_from_unseen_rows(tmp_path, monkeypatch, split):
+def test_the_printed_performance_comes_from_unseen_rows(tmp_path, split):
     order = np.random.default_rng(1).permutation(len(TABLE))
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(order // 2, "D")
     table = TABLE.assign(day=days, site=[f"s{i % 10}" for i in order])
-    calls = []
-
-    def spy(X, y, **options):
-        calls.append((X.index, options["cv"]))
-        return shrink_with(X, y, **options)
-
-    monkeypatch.setattr(selection, "shrink_with", spy)
-    path, facts = fitted(tmp_path, table, *split)
-    [(seen, cv)] = calls
-    training, test = table.loc[seen], table.drop(seen)
+    path = tmp_path / "model.json"
+    facts, _, *sides = judged("shrink", write(tmp_path, table), "--out", path, *split)
+    training, test = (table.iloc[rows] for rows in sides)
     residuals = ns.load(path).predict(test) - test.y
-    assert facts["test_rows"] == len(test) == 60
+    assert facts["test_rows"] == len(test) == 300 - len(training) == 60
+    assert not set(training.index) & set(test.index)
     assert facts["network"]["performance"] == pytest.approx(
         1 - np.mean(residuals**2) / np.var(test.y)
     )
     assert facts["network"]["mean_absolute_error"]["y"] == pytest.approx(residuals.abs().mean())
-    if split:
-        parts = [*(training.iloc[rows] for rows in cv[0]), test]
-        if "site" in split:
-            assert sum(part.site.nunique() for part in parts) == 10
-        else:
-            a, b, c = (part.day if "day" in split else part.index for part in parts)
-            assert a.max() < b.min() <= b.max() < c.min()
+    low, high = facts["loss_interval"]
+    assert low - 1e-9 <= facts["full_network"]["performance"] - facts["performance"] <= high + 1e-9
+    if "site" in split:
+        assert not set(training.site) & set(test.site)
+    elif split:
+        before, after = (part.day if "day" in split else part.index for part in (training, test))
+        assert before.max() < after.min()
 
 
 def test_a_doubtful_date_needs_its_format(tmp_path):

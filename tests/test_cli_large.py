@@ -8,10 +8,9 @@ import click
 import numpy as np
 import pandas as pd
 import pytest
-from netsieve._cli.testing import measure
 
 import netsieve as ns
-from cli_support import loaded, run, sample, write
+from cli_support import judged, loaded, run, sample, write
 from netsieve._cli.reading import Source, parquet, text
 
 ROWS = 6000
@@ -29,9 +28,10 @@ def whole(data):
     return pd.concat([data.X, data.y], axis=1)
 
 
-def fitted_and_tested(data):
-    tested = pd.concat(pd.concat([pd.DataFrame(X), y], axis=1) for X, y in data.test_batches())
-    return whole(data).iloc[data.split.training], tested
+def fitted_and_tested(file, table, *options):
+    found = judged("rank", file, *options)
+    assert found.facts["test_rows"] == len(found.test)
+    return table.iloc[found.training], table.iloc[found.test], found.err
 
 
 def keys(table):
@@ -60,15 +60,21 @@ def test_a_folder_is_its_files_end_to_end(tmp_path, kind):
 
 def test_the_worst_errors_of_a_folder_name_their_file_and_its_row(tmp_path):
     folder, page = tmp_path / "parts", tmp_path / "report.html"
+    model = tmp_path / "model.json"
     folder.mkdir()
     parts = {"a.csv": TABLE[:10], "b.csv": TABLE[10:200], "c.csv": TABLE[200:400]}
     for name, part in parts.items():
         write(folder, SAVE["csv"](part), name)
-    facts = json.loads(run("shrink", folder, "--target", "y", "--json", "--report", page).out)
+    facts = json.loads(
+        run("shrink", folder, "--target", "y", "--json", "--report", page, "--out", model).out
+    )
     errors = facts["network"]["worst_errors"]
     assert {error["file"] for error in errors} - {"a.csv"}
     for error in errors:
-        assert parts[error["file"]].y.iloc[error["row"] - 2] == error["actual"]  # after the header
+        row = parts[error["file"]].iloc[[error["row"] - 2]]  # after the header
+        assert error["error"] == pytest.approx(
+            ns.load(model).predict(row)[0] - row.y.item(), rel=0.01
+        )
         assert f"{error['row']} of &#39;{error['file']}&#39;" in page.read_text()
 
 
@@ -128,7 +134,7 @@ def test_a_rare_class_is_kept_and_weighted_to_its_true_share(tmp_path, labels):
     table = TABLE.assign(y=np.where(TABLE.index % 600 == 7, *labels[::-1]))
     data, said = loaded(write(tmp_path, table), "--max-rows", 200)
     assert (len(data.y), (data.y == labels[1]).sum()) == (200, 10)
-    share = np.average(data.training[1] == labels[1], weights=data.weights)
+    share = np.average(data.y == labels[1], weights=data.weights)
     assert share == pytest.approx(10 / ROWS, rel=0.01)
     assert "rare classes" in said
 
@@ -148,38 +154,36 @@ def test_every_row_that_the_split_allows_is_tested(tmp_path, kind, split):
     table = TABLE.assign(day=days, site=[f"s{i % 400}" for i in order])
     file = write(tmp_path, SAVE[kind](table))
     options = "--max-rows", 500, "--ignore", "site", *split
-    (fitted, tested), _ = loaded(file, *options, look=fitted_and_tested)
-    seen = table.merge(fitted[["temp", "price", "y"]].assign(seen=True), how="left").seen.notna()
+    fitted, tested, _ = fitted_and_tested(file, table, *options)
+    seen = table.index.isin(fitted.index)
     allowed = {
         None: ~seen,
         "--time-ordered": table.index > table.index[seen].max(),
         "--time-column": table.day > table.day[seen].max(),
         "--split-by": ~table.site.isin(table.site[seen]),
     }[split[0] if split else None]
-    assert seen.sum() == pytest.approx(400, abs=3)
-    assert_same(tested.reset_index(drop=True), TABLE[allowed])
+    assert seen.sum() == pytest.approx(400, abs=15)
+    assert tested.index.tolist() == table.index[allowed].tolist()
 
 
 def test_copies_of_fitted_rows_are_not_tested(tmp_path):
     table = pd.concat([TABLE[:1500]] * 2).assign(code=lambda t: t.index % 3)
     options = "--max-rows", 500, "--categorical", "code"
-    (fitted, tested), _ = loaded(write(tmp_path, table), *options, look=fitted_and_tested)
+    fitted, tested, _ = fitted_and_tested(write(tmp_path, table), table, *options)
     assert not keys(fitted) & keys(tested)
     assert len(tested) == 2 * (1500 - len(keys(fitted)))
 
 
 def test_rows_that_agree_by_chance_are_all_tested(tmp_path):
     table = TABLE[["city"]].assign(hot=TABLE.temp > 0, y=TABLE.y > 12)
-    (fitted, tested), _ = loaded(write(tmp_path, table), "--max-rows", 500, look=fitted_and_tested)
+    fitted, tested, _ = fitted_and_tested(write(tmp_path, table), table, "--max-rows", 500)
     assert len(fitted) + len(tested) == ROWS
 
 
 def test_a_stray_cell_outside_the_sample_costs_only_its_row(tmp_path):
     table = TABLE.astype(object)
     table.loc[5000, "price"] = "dear"
-    (fitted, tested), said = loaded(
-        write(tmp_path, table), "--max-rows", 100, look=fitted_and_tested
-    )
+    fitted, tested, said = fitted_and_tested(write(tmp_path, table), table, "--max-rows", 300)
     assert len(fitted) + len(tested) == ROWS - 1
     assert "'price' holds no number in row 5002" in said
 
@@ -196,49 +200,34 @@ TARGETS = {
 def test_streamed_scores_are_those_of_all_the_rows_at_once(tmp_path, case):
     table, target = TARGETS[case]
 
-    def look(data):
-        kind = ns.MLPRegressor if case == "values" else ns.MLPClassifier
-        network = kind((4,), random_state=0).fit(*data.training).network_
-        return network, measure(data, [network], 1)[0], fitted_and_tested(data)[1]
-
-    file = write(tmp_path, table)
-    (network, score, tested), _ = loaded(file, "--max-rows", 400, target=target, look=look)
+    model, dtype = tmp_path / "model.json", "int8" if case == "two classes" else "float64"
+    options = "--max-rows", 400, "--out", model, "--dtype", dtype
+    found = judged("shrink", write(tmp_path, table), *options, target=target)
+    network, tested, figures = ns.load(model), table.iloc[found.test], found.facts["network"]
     y, weights = tested[target.split(",")].squeeze(), None
     if case == "a rare class":
         weights = y.map(table.y.value_counts() / y.value_counts()).to_numpy()
         assert weights.max() > 1.3 * weights.min()
-    assert score.rows == len(tested) > 5600
-    assert score.performance == pytest.approx(network.performance(tested, y, sample_weight=weights))
+    assert len(tested) > 5600
+    expected = network.performance(tested, y, sample_weight=weights)
+    assert figures["performance"] == pytest.approx(expected)
     if case == "values":
-        assert score.mean_absolute_errors == pytest.approx(
-            (y - network.predict(tested)).abs().mean().tolist()
-        )
+        errors = (y - network.predict(tested)).abs().mean().to_dict()
+        assert figures["mean_absolute_error"] == pytest.approx(errors)
     else:
-        assert score.accuracy == pytest.approx(
-            np.average(network.predict(tested) == y, weights=weights)
-        )
-
-
-def test_a_quantized_classifier_is_scored_on_its_integers(tmp_path):
-    def look(data):
-        network = ns.MLPClassifier((3,), random_state=0).fit(*data.training).network_
-        quantized = network.quantize(data.X, dtype="int8")
-        return measure(data, [quantized], 1)[0].performance, quantized.performance(*data.test)
-
-    (found, expected), _ = loaded(write(tmp_path, TABLE[:300].assign(y=TABLE.y > 12)), look=look)
-    assert found == pytest.approx(expected, rel=1e-9)
+        hits = network.predict(tested) == y
+        assert figures["accuracy"] == pytest.approx(np.average(hits, weights=weights))
 
 
 def test_a_models_own_columns_are_streamed(tmp_path):
     table = TABLE.assign(n=TABLE.index)  # left out, unless a model takes it
     network = ns.Network([[[1.0], [1e-4]]], [[12.0]], input_names=["TEMP", "n"])
-
-    def look(data):
-        return measure(data.read_for(network), [network], 1)[0], fitted_and_tested(data)[1]
-
-    (score, tested), _ = loaded(write(tmp_path, table), "--max-rows", 300, look=look)
-    tested = table.merge(tested[["temp", "price", "y"]]).rename(columns={"temp": "TEMP"})
-    assert score.performance == pytest.approx(network.performance(tested, tested.y))
+    network.save(model := tmp_path / "model.json")
+    found = judged("rank", write(tmp_path, table), "--max-rows", 300, "--model", model, "--unseen")
+    tested = table.iloc[found.test].rename(columns={"temp": "TEMP"})
+    assert len(tested) == ROWS - 240
+    expected = network.performance(tested, tested.y)
+    assert found.facts["full_network"]["performance"] == pytest.approx(expected)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")

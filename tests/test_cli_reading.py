@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from cli_support import loaded, rows_of, run, sample, workbook, write
+from cli_support import judged, loaded, rows_of, run, sample, workbook, write
 from netsieve._cli.reading import text as text_reader
 from netsieve._data.cells import tidy
 
@@ -256,16 +256,11 @@ def test_what_is_left_out_is_said(read):
     assert found.userId.dtype == "category"
 
 
-def test_a_likely_code_for_gaps_is_pointed_out(read):
-    assert "--missing -999" in read(saved(na_rep="-999"))[1]
-
-
 LEAKS = {
     "sum": (TABLE.assign(rest=TABLE.y - TABLE.temp), "from 'temp', 'rest';"),
     "other scale": (TABLE.assign(rest=np.exp(-TABLE.y / 9)), "from 'rest';"),
     "threshold": (TABLE.assign(y=np.where(TABLE.price > 3000, "dear", "cheap")), "from 'price';"),
     "category": (TABLE.assign(y=TABLE.city == "Köln"), "from 'city';"),
-    "copied rows": (pd.concat([TABLE, TABLE]), "exact copy"),
 }
 
 
@@ -366,7 +361,7 @@ def test_a_frames_categories_stay_categories(tmp_path):
 def test_typed_dates_order_the_rows(tmp_path, save):
     days = pd.date_range("2024-01-01", periods=len(TABLE))[::-1]
     data, _ = loaded(write(tmp_path, save(TABLE.assign(day=days))), "--time-column", "day")
-    assert data.split.test.tolist() == list(range(32))
+    assert (np.diff(data.cv_groups.times) < 0).all()
 
 
 def test_a_workbook_says_which_sheet_was_read(read, tmp_path):
@@ -394,23 +389,19 @@ def test_a_csv_may_begin_as_parquet_does(read):
 
 @pytest.mark.parametrize("split", [[], ["--time-ordered"], ["--split-by", "site"]])
 def test_no_test_row_has_a_copy_among_the_fitted(tmp_path, split):
-    table = pd.concat([TABLE, TABLE.sample(90, random_state=0)]).sample(frac=1, random_state=0)
-    data, said = loaded(
-        write(tmp_path, table.assign(site=np.arange(250) % 10)[[*TABLE, *split[1:]]]), *split
+    rows = sample(250)
+    table = pd.concat([rows, rows.sample(90, random_state=0)]).sample(frac=1, random_state=0)
+    table = table.assign(site=table.index % 10 + (np.arange(340) == 7))[[*TABLE, *split[1:]]]
+    found = judged("rank", write(tmp_path, table), *split)
+    assert len(found.test) > 20
+    assert not set(table.index[found.training]) & set(table.index[found.test])
+
+
+def test_a_code_for_gaps_is_read_as_one(tmp_path):
+    assert (
+        "'noise' holds -999 in 2 row(s)"
+        in judged("rank", write(tmp_path, saved(na_rep="-999"))).err
     )
-    training, test = (set(zip(X.temp, X.price, strict=True)) for X, _ in (data.training, data.test))
-    assert len(test) > 10
-    assert not training & test
-    assert "exact copy" in said
-
-
-def test_times_and_subjects_under_a_random_split_name_their_flags(read):
-    days = pd.date_range("2024-01-01", periods=len(TABLE))
-    text = saved(TABLE.assign(**{"day of test": days, "subject#": np.arange(len(TABLE)) % 16}))
-    said = read(text)[1]
-    assert "--time-column 'day of test'" in said
-    assert "--split-by 'subject#'" in said
-    assert "warning" not in read(text, "--split-by", "subject#")[1]
 
 
 @pytest.mark.parametrize("slip", ["HIGH", "high.", "ｈｉｇｈ"])

@@ -67,5 +67,7 @@ def test_the_flags_that_the_manual_shows_exist(capsys):
     known = {*re.findall(r"--[a-z][a-z\d-]*", capsys.readouterr().out), "--gc-sections"}  # gcc's
     for page in PAGES:
         # Flags in a line that runs the command, or at the start of a piece of code.
+        if page.name == "papers.md":  # whose flags are those of its script
+            continue
         shown = re.findall(r"\bnetsieve [a-z]+ [^`\n]*|`--[^`]*`", page.read_text("utf-8"))
         assert set(re.findall(r"--[a-z][a-z\d-]*", " ".join(shown))) <= known, page.name

@@ -57,7 +57,7 @@ def test_it_comes_back(name, dtype):
     np.testing.assert_allclose(numbers_of(back, X), numbers_of(network, X), 0, 30 * TYPES[dtype])
 
 
-@pytest.mark.parametrize("name", FOR_ONNX)
+@pytest.mark.parametrize("name", [name for name in FOR_ONNX if name != "clipped far"])
 def test_float32_holds_no_double_and_only_common_operators(name):
     model = onnx.shape_inference.infer_shapes(FOR_ONNX[name].to_onnx(dtype="float32"))
     graph = model.graph

@@ -79,14 +79,6 @@ def table(library, gaps, new=False):
     return {"pandas": pd.DataFrame, "polars": pl.DataFrame, "arrow": pa.table}[library](columns)
 
 
-def plain(X):
-    """pyarrow hands NumPy, and so scikit-learn, some category for each gap in a dictionary."""
-    if not isinstance(X, pa.Table):
-        return X
-    types = {field.name: getattr(field.type, "value_type", field.type) for field in X.schema}
-    return X.cast(pa.schema(types)) if any(column.null_count for column in X.columns) else X
-
-
 def as_text(X):
     """A column that mixes text and numbers is all text in scikit-learn and ONNX."""
     return X.astype({"mixed0": "string"}) if isinstance(X, pd.DataFrame) else X
@@ -112,7 +104,7 @@ def test_sklearn_agrees_and_comes_back(case):
     model = pickle.loads(saved)
     back = ns.as_network(model)
     for X in tables:
-        np.testing.assert_allclose(model.predict(plain(X)), network.predict(X), 0, 1e-12)
+        np.testing.assert_allclose(model.predict(X), network.predict(X), 0, 1e-12)
         np.testing.assert_allclose(back.predict(as_text(X)), network.predict(X), 0, 1e-12)
     pickle.dumps(model)
 

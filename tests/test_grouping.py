@@ -132,7 +132,9 @@ def test_drifting_rows_with_a_time_are_cut_into_stretches_of_it(form):
 
 def test_a_series_is_found_without_a_time_and_a_date_alone_changes_nothing():
     X, y = drifting(0, 500)
-    assert grouping_of(X, y).kind == "stretches"
+    assert grouping_of(X, y).kind == "time"
+    X, y = drifting(0, 3000)
+    assert grouping_of(X.diff(8)[8:], y[8:] - y[:-8]).kind == "stretches"
     noise = np.random.default_rng(0).normal(size=500)
     dated = pd.DataFrame({"x": noise}, pd.date_range("2020-01-01", periods=500))
     assert grouping_of(dated, noise).kind == "rows"

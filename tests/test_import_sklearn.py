@@ -244,9 +244,11 @@ def test_what_a_network_cannot_express_is_refused_by_name(model, named):
         ns.as_network(model)
 
 
-def test_multilabel_is_refused():
-    with pytest.raises(ValueError, match="multilabel"):
-        ns.as_network(mlp(MLPClassifier).fit(NUMBERS, Y.mean(axis=0) < Y))
+def test_several_labels_keep_their_own_probabilities():
+    model = mlp(MLPClassifier).fit(NUMBERS, Y.mean(axis=0) < Y)
+    network = ns.as_network(model)
+    np.testing.assert_allclose(network.predict_proba(NUMBERS), model.predict_proba(NUMBERS))
+    np.testing.assert_array_equal(network.predict(NUMBERS), model.predict(NUMBERS))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What would flatter a model is found, and ordinary tables raise no alarm."""
+"""Columns that give the target away are found, and ordinary tables raise no alarm."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,8 @@ import polars as pl
 import pytest
 from sklearn import datasets
 
-from netsieve._data.inspection import inspect_table
+from netsieve._data.inspection import find_leaks
+from netsieve._data.table import Table
 
 ROWS = 4000  # more than are sampled
 RNG = np.random.default_rng(0)
@@ -24,39 +25,16 @@ X = pd.DataFrame(
     }
 )
 Y = X["a"] + 0.1 * X["b"] + 0.1 * RNG.normal(size=ROWS)
-DAYS = pd.date_range("2020-01-01", periods=ROWS)
-ODD = {
-    "n": (np.arange(ROWS), "counter"),
-    "shuffled": (RNG.permutation(ROWS) + 1, "counter"),
-    "order_id": (RNG.permutation(10**6)[:ROWS], "ids"),
-    "comment": ([f"note {row}" for row in range(ROWS)], "ids"),
-    "when": (DAYS, "time"),
-    "written": (DAYS.strftime("%d/%m/%Y"), "time"),
-    "time_s": (np.cumsum(RNG.random(ROWS)), "time"),
-    "subject#": (np.arange(ROWS) // 100, "subjects"),
-    "Patient": ([f"p{row % 50}" for row in range(ROWS)], "subjects"),
-    "depth": (np.where(np.arange(ROWS) == 5, -999, X["b"]), "sentinel"),
-    "scaled": (np.exp(-Y), "leak"),
-}
 
 
-def found(X, y, classify=False, **options):
-    return [(f.kind, f.columns) for f in inspect_table(X, y, classify=classify, **options)]
+def found(X, y, classify=False):
+    leaks = find_leaks(X, y, classify=classify, among=Table.of(X).labels)
+    return [(leak.kind, leak.columns) for leak in leaks]
 
 
-@pytest.mark.parametrize("name", ODD)
-def test_each_odd_column_gives_its_own_finding_alone(name):
-    values, kind = ODD[name]
-    table = X.assign(**{name: values})
-    assert found(table, Y) == found(pl.from_pandas(table), Y) == [(kind, (name,))]
-    assert bool(found(table, Y, split_given=True)) == (kind not in ("time", "subjects"))
-
-
-def test_a_random_split_is_told_its_option():
-    table = X.assign(when=DAYS, user_id=np.arange(ROWS) % 99)
-    time, subjects = map(str, inspect_table(table, Y, classify=False))
-    assert "cv=TimeSeriesSplit()" in time
-    assert "cv_groups" in subjects
+def test_a_column_in_the_targets_order_is_a_leak():
+    table = X.assign(scaled=np.exp(-Y))
+    assert found(table, Y) == found(pl.from_pandas(table), Y) == [("leak", ("scaled",))]
 
 
 def test_parts_that_sum_to_the_target_are_a_leak():
@@ -73,12 +51,6 @@ def test_one_huge_row_is_no_leak():
 )
 def test_a_column_that_tells_the_class_is_a_leak(leak):
     assert found(X.assign(leak=leak), Y > 0, classify=True) == [("leak", ("leak",))]
-
-
-def test_a_counter_is_found_in_an_array():
-    iris = datasets.load_iris()
-    table = np.column_stack([iris.data, np.arange(150)])
-    assert ("counter", ("x4",)) in found(table, iris.target, classify=True)
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits", "diabetes"])

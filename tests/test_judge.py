@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from netsieve._shrinking.judge import ErrorJudge, t_quantile
 from scipy import stats
 from sklearn.metrics import d2_absolute_error_score, d2_log_loss_score, r2_score
 
 from netsieve._base.types import Data
 from netsieve._data.targets import plain_target
 from netsieve._teachers.made_rows import MadeRows
+from netsieve._validation.judge import ErrorJudge, t_quantile
 from netsieve._validation.row_errors import mean_and_variance
 
 

@@ -5,12 +5,12 @@ from sklearn.metrics import d2_log_loss_score, r2_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import netsieve as ns
+from reference import WEIGHT_CHECKS
 
-BATCHES_DIFFER = {
-    "check_sample_weight_equivalence_on_dense_data": (
-        "repeating a row changes the batches, the held-out rows and the automatic penalties"
-    )
-}
+BATCHES_DIFFER = dict.fromkeys(
+    WEIGHT_CHECKS,
+    "repeating a row changes the batches, the held-out rows and the automatic penalties",
+)
 
 
 @parametrize_with_checks(

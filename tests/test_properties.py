@@ -74,7 +74,7 @@ def test_training_scoring_eliminating_and_pruning(table, sizes, activation, solv
         assert_finite_outputs(model.network_, X)
         relevance = ns.input_relevance(model, X, y)
         assert np.isfinite([*relevance.scores, *relevance.stderr, relevance.baseline]).all()
-        path = ns.backward_elimination(model, X, y)
+        path = ns.backward_elimination(model.network_, X, y)
         assert sorted(path.order) == list(range(X.shape[1]))
         for size in path.sizes:
             assert_finite_outputs(path.network(size), X[:, path.subset(size)])

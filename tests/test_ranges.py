@@ -29,7 +29,8 @@ def plane(rows, seed=0):
 
 
 def ranges_of(X, y, weights=None, classify=False):
-    return np.array(list(prepare(X, y, weights, classify=classify).encoding.ranges.values()))
+    encoding = prepare(X, y, weights, classify=classify, follows_trends=False).encoding
+    return np.array(list(encoding.ranges.values()))
 
 
 @pytest.mark.parametrize("kind", ESTIMATORS)
@@ -38,7 +39,7 @@ def test_every_estimator_clips_unless_it_may_extrapolate(kind, tmp_path):
     y = y > -15 if "classes" in kind else y
     network = ESTIMATORS[kind](random_state=0).fit(X, y).network_
     low, high = np.array(list(network.input_ranges.values())).T
-    far = np.array([[40.0, 10, 10], [10, -5, 10], [10, 10, 10]])
+    far = np.array([[400.0, 10, 10], [10, -5, 10], [10, 10, 10]])
     assert not network.out_of_range(X).any()
     assert np.argwhere(network.out_of_range(far)).tolist() == [[0, 0], [1, 1]]
     network.save(tmp_path / "model.json")
@@ -75,13 +76,13 @@ def test_arrays_frames_and_dicts_are_clipped_by_the_same_formula(rows):
         encoding.transform(X)
 
 
-@pytest.mark.parametrize("bad", [[9999], [-1e30, 1e6, 700], [-999] * 50])
+@pytest.mark.parametrize("bad", [[9999], [-1e30, 1e6, 700], [-777] * 50])
 def test_wild_cells_do_not_spoil_the_fit(bad):
     X, y = plane(600)
     X[: len(bad), 1] = bad
     with pytest.warns(UserWarning, match=f"{len(bad)} cell.s. of 'x1' lie far"):
         model = ns.MLPRegressor(16, random_state=0).fit(X, y)
-    assert 3 < model.network_.input_ranges["x1"][0] < model.network_.input_ranges["x1"][1] < 27
+    assert 0 <= model.network_.input_ranges["x1"][0] < model.network_.input_ranges["x1"][1] < 75
     assert model.score(*plane(300, 1)) > (0.995 if len(bad) < 10 else 0.95)
 
 

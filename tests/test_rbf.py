@@ -7,6 +7,7 @@ import netsieve as ns
 from netsieve import _core
 from netsieve._base.types import Runtime
 from netsieve._model.model import model_of
+from reference import WEIGHT_CHECKS
 from search_reference import Refit, gaussians
 
 PAPER = {
@@ -298,7 +299,7 @@ def test_bad_options_are_named(options, message):
 
 def unequal_to_repeats(_):
     reason = "rows are drawn as candidates and held out, and the evidence counts rows, not weight"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return dict.fromkeys(WEIGHT_CHECKS, reason)
 
 
 @parametrize_with_checks(

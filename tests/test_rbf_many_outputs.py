@@ -51,7 +51,7 @@ def test_the_mixes_cost_no_accuracy_and_each_output_keeps_its_own_error_bar(monk
 def test_the_search_still_reports_the_error_of_all_outputs():
     X, y = waves(120, 40)
     y = (y - y.mean(axis=0)) / y.std(axis=0)
-    options = {"gamma": 2.0, "alpha": 0, "criterion": "sse", "scaling": None}
+    options = {"gamma": 2.0, "alpha": 0, "criterion": "sse", "scaling": None, "candidates": "rows"}
     path = ns.RBFRegressor(8, random_state=0, extrapolate=True, **options).fit(X, y).path_
     design = np.c_[np.exp(-2 * cdist(X, X[path.subset(8)], "sqeuclidean")), np.ones(len(X))]
     assert path.sse(8) == pytest.approx(np.linalg.lstsq(design, y)[1].sum())

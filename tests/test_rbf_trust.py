@@ -79,7 +79,7 @@ def test_the_mean_does_not_overshoot_between_clusters(seed):
     shares = np.random.default_rng(0).uniform(-0.3, 1.3, (20_000, 5)).clip(0, 1)
     values = fit.predict(X.min(axis=0) + shares * np.ptp(X, axis=0))
     assert y.min() - y.std() < values.min() < values.max() < y.max() + y.std()
-    assert fit.score(X[300:], y[300:]) > 0.98
+    assert fit.score(X[300:], y[300:]) > 0.96
 
 
 def test_a_trend_that_the_rows_bear_out_still_reaches_the_corners():

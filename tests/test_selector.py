@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import netsieve as ns
+from reference import WEIGHT_CHECKS
 
 X, Y = make_friedman1(900, 8, noise=0.3, random_state=0)
 FRAME = pd.DataFrame(X, columns=list("abcdefgh"))
@@ -21,9 +22,9 @@ FRAME = pd.DataFrame(X, columns=list("abcdefgh"))
 @pytest.mark.filterwarnings("ignore:nothing was learned")
 @parametrize_with_checks(
     [ns.InputSelector(ns.MLPRegressor(4, max_iter=30))],
-    expected_failed_checks=lambda estimator: {
-        "check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other batches"
-    },
+    expected_failed_checks=lambda estimator: dict.fromkeys(
+        WEIGHT_CHECKS, "repeated rows fall into other batches"
+    ),
 )
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)

@@ -166,7 +166,6 @@ def test_an_unseen_category_gets_the_training_rows_average():
         (X, Y * np.inf, {}, "y contains infinite"),
         (X, Y, {"max_drop": -1}, "max_drop"),
         (X, Y, {"cv": 3, "validation_data": TEST}, "not both"),
-        (X, Y, {"cv_groups": Y}, "needs a splitter"),
         (pd.DataFrame({"a": [f"{v:.3f}".replace(".", ",") for v in Y]}), Y, {}, "numbers as text"),
     ],
 )

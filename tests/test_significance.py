@@ -21,6 +21,7 @@ from netsieve._significance.basis import CommonBasis, Depth
 from netsieve._significance.evidence import Residuals
 from netsieve._significance.splitting import Folds
 from netsieve._significance.terms import Terms
+from netsieve._validation.grouping import Grouping
 
 
 def table(seed=0, rows=300, columns=4):
@@ -73,16 +74,33 @@ def test_a_single_line_gets_the_t_test_of_least_squares():
 
 def test_curves_of_needed_inputs_and_sources_of_noise_are_not_found():
     idle = []
-    for seed in range(8):
+    for seed in range(80):
         random = np.random.default_rng(seed)
         X = random.normal(size=(400, 5))
         curves = np.column_stack([np.sin(2 * X[:, 0]), X[:, 0] * X[:, 1]])
         X[:, 2:4] = curves + 0.3 * X[:, 2:4]
         y = curves.sum(axis=1) + X[:, 1] + 0.3 * np.exp(X[:, 4] / 2) * random.normal(size=400)
         p_values = run(X, y).p_values
-        assert p_values[1] < 1e-4
+        assert p_values[1] < 1e-3
         idle += list(p_values[2:])
-    assert np.mean(np.array(idle) < 0.05) <= 0.125
+    assert np.mean(np.array(idle) < 0.05) <= 0.07
+
+
+def test_the_level_holds_with_weights_that_balance_a_rare_class():
+    idle = []
+    for seed in range(40):
+        X = np.random.default_rng(seed).normal(size=(300, 9))
+        y = X[:, 0] + X[:, 8] > np.quantile(X[:, 0] + X[:, 8], 0.94)
+        idle += list(run(X[:, :8], y, sample_weight=np.where(y, 47 / 3, 1)).p_values[1:])
+    assert np.mean(np.array(idle) < 0.05) <= 0.07
+
+
+def test_inputs_that_the_others_determine_cannot_be_tested():
+    X, y = table()
+    result = run(np.c_[X, X[:, 0] - X[:, 1]], y)
+    assert np.flatnonzero(~result.testable).tolist() == [0, 1, X.shape[1]]
+    assert result.intervals[0].tolist() == [0, np.inf]
+    assert "cannot be tested" in repr(result)
 
 
 def test_an_interaction_without_main_effects_is_found():
@@ -183,8 +201,8 @@ def test_copies_of_rows_add_no_evidence():
 @pytest.mark.parametrize("cv", [None, 3, KFold(), ShuffleSplit(random_state=0), GroupKFold()])
 def test_no_row_is_tested_twice_or_by_a_model_that_saw_its_group(cv):
     (X, y), ids = table(), np.arange(300) // 3
-    data = Data(X, y[:, None], (np.arange(300) % 7 > 0) * 1.0, "identity")
-    folds = Folds.of(data, X, y, cv, ids, 200, np.random.default_rng(0))
+    data = Data(X, y[:, None], (np.arange(300) % 7 > 0) * 1.0, "identity", ids)
+    folds = Folds.of(data, Grouping("groups", ids), X, y, cv, ids, 200, np.random.default_rng(0))
     tested = np.concatenate(folds.tests)
     assert len(set(tested)) == len(tested) <= 200
     for train, test in zip(folds.trains, folds.tests, strict=True):
@@ -240,7 +258,6 @@ def test_selection_is_benjamini_and_hochbergs():
         ({"cv_groups": np.arange(300) % 3}, "3 independent group"),
         ({"cv_groups": np.arange(5)}, "cv_groups has 5 entries"),
         ({"cv": GroupKFold()}, "needs each row's group"),
-        ({"cv": KFold(), "cv_groups": np.arange(300) % 10}, "keeps groups whole"),
         ({"cv": 1}, "cv must be at least 2"),
         ({"alpha": 0}, "alpha must be"),
         ({"sample_weight": np.arange(300) < 10}, "a test needs 20"),

@@ -19,14 +19,13 @@ from netsieve._data.table import Table
 from netsieve._estimators.base import prepare
 from netsieve._teachers.black_box import BlackBox
 from netsieve._teachers.made_rows import MadeRows
+from reference import WEIGHT_CHECKS
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*too few to vouch")
 X, Y = make_friedman1(2000, 7, noise=0.5, random_state=0)
 TRAIN, TEST = (X[:400], Y[:400]), (X[400:], Y[400:])
 
-BATCHES_DIFFER = {
-    "check_sample_weight_equivalence_on_dense_data": "repeated rows fall into other batches"
-}
+BATCHES_DIFFER = dict.fromkeys(WEIGHT_CHECKS, "repeated rows fall into other batches")
 
 
 def formula(X):

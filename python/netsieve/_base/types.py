@@ -56,6 +56,13 @@ class Data(NamedTuple):
         clusters = None if self.clusters is None else self.clusters[chosen]
         return Data(self.features[chosen], self.targets[chosen], weights, self.link, clusters)
 
+    def compact(self) -> "Data":
+        """Without the rows of no weight, and without weights that are all 1."""
+        if self.weights is None:
+            return self
+        own = self if self.weights.all() else self.rows(self.counted)
+        return own._replace(weights=None) if np.all(own.weights == 1) else own
+
     def sample(self, most: int) -> "Data":
         """Up to ``most`` of the rows that have weight, always the same ones."""
         rows = self.counted

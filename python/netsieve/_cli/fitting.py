@@ -10,6 +10,7 @@ import click
 from .._report import verdict
 from .._report.errors import Facts
 from .._report.tables import WORDS, Table
+from .._validation.plan import LEAST_ROWS
 from . import dialect, options
 from .dataset import Dataset, load_dataset
 from .messages import printable
@@ -31,7 +32,10 @@ def start(given: dict[str, Any]) -> tuple[Dataset, Request]:
         request.file,
         *filter(None, [given.get("model")]),
     )
-    return load_dataset(request, dialect.dialect_of(given)), request
+    data = load_dataset(request, dialect.dialect_of(given))
+    if (left := len(data.X) * (1 - request.test_size)) < LEAST_ROWS:
+        raise ValueError(f"only {left:.0f} row(s) are left to fit; lower --test-size")
+    return data, request
 
 
 def shows_progress(given: dict[str, Any]) -> bool:

@@ -15,15 +15,14 @@ from .._base.pickling import part
 from .._base.types import Floats, Indices
 from .cells import tidy
 from .columns import Column, IgnoredColumn, NumericColumn
-from .evidence import trends
 from .findings import warn_of
 from .fitting import fit_columns, numeric_blocks
 from .ranges import learn_ranges
 from .scaling import PlainNumbers
 from .table import Table, single_row
+from .trends import MOST_ROWS, Trends
 
 _STRIP = 16  # features
-_TREND_ROWS = 2000
 _STRETCH = 2  # how far a trend goes on, in widths of the range
 _UNBOUNDED = (-np.inf, np.inf)
 
@@ -73,13 +72,24 @@ class Encoding:
         clipped = replace(self, columns=tuple(columns))
         return clipped if targets is None else clipped.with_trends(table, weights, targets)
 
+    @property
+    def limits(self) -> Floats:
+        """(2, features): the least and the greatest value of each clipped feature, or else NaN."""
+        limits = np.full((2, self.width), np.nan)
+        for column, start in zip(self.columns, self.starts, strict=False):
+            if isinstance(column, NumericColumn) and column.bounds:
+                limits[:, start] = sorted(
+                    (end - column.offset) / column.scale for end in column.bounds
+                )
+        return limits
+
     def with_trends(self, table: Table, weights: Floats | None, targets: Floats) -> "Encoding":
         """With each range stretched where the targets' trend goes on, but not past 0."""
         rows = np.arange(table.n_rows) if weights is None else np.flatnonzero(weights)
-        if len(rows) > _TREND_ROWS:
-            rows = np.random.default_rng(0).choice(rows, _TREND_ROWS, replace=False)
+        if len(rows) > MOST_ROWS:
+            rows = np.random.default_rng(0).choice(rows, MOST_ROWS, replace=False)
         features = self.transform(table.take(rows), warn=False)
-        goes_on, columns = trends(features, targets[rows]), list(self.columns)
+        goes_on, columns = Trends.of(features, targets[rows]).goes_on, list(self.columns)
         for start in np.flatnonzero(goes_on.any(axis=1)):
             index = int(np.searchsorted(self.starts, start, side="right")) - 1
             column = columns[index]

@@ -1,5 +1,4 @@
-"""Whether odd cells, rare categories and a column's ends mean something, which only the target
-can tell."""
+"""Whether odd cells and rare categories mean something, which only the target can tell."""
 
 import math
 
@@ -10,7 +9,6 @@ from .._base.types import Floats, Indices
 
 _MOST_REGRESSORS = 64
 _RIDGE = 1e-3
-_OUTER_SHARE, _FEWEST_OUTER_ROWS = 0.25, 5
 
 
 def target_differs(targets: Floats | None, odd: NDArray[np.bool_]) -> bool:
@@ -55,30 +53,3 @@ def categories_predict(codes: Indices, residuals: Floats) -> bool:
         if ((sums**2 - squares) / sizes).sum() > 4 * math.sqrt(max(variance, 0)) > 0:
             return True
     return False
-
-
-def trends(features: Floats, targets: Floats) -> NDArray[np.bool_]:
-    """(features, 2): whether the outermost rows at the low and the high end bear out a trend.
-
-    A feature's trend is its slope alone or beside the others, whichever is steeper, since a
-    network may lean on any of several that move together. The residuals' slope among the outermost
-    rows is how much it changes there. With two standard errors taken off, half must be left.
-    """
-    found, count = np.zeros((features.shape[1], 2), bool), int(_OUTER_SHARE * len(features))
-    if count < _FEWEST_OUTER_ROWS:
-        return found
-    chosen, partial, residuals = linear_fit(features, targets)
-    x = features[:, chosen] - features[:, chosen].mean(axis=0)
-    alone = (x.T @ targets) / (x**2).sum(axis=0).clip(1e-150)[:, None]
-    slopes = np.where(np.abs(alone) > np.abs(partial), alone, partial)
-    order = np.argpartition(x, (count, -count), axis=0)
-    for end, rows in enumerate((order[:count], order[-count:])):
-        outer = np.take_along_axis(x, rows, axis=0)
-        varies = np.ptp(outer, axis=0) > 0
-        outer -= outer.mean(axis=0)
-        spread = np.where(varies, (outer**2).sum(axis=0), 1.0)[:, None]
-        r = residuals[rows]  # (rows, features, outputs)
-        change = np.einsum("rf,rfo->fo", outer, r) / spread
-        left = np.abs(slopes) + change * np.sign(slopes) - 2 * r.std(axis=0) / np.sqrt(spread)
-        found[chosen, end] = varies & (left > np.abs(slopes) / 2).any(axis=1)
-    return found

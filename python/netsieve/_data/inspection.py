@@ -51,7 +51,7 @@ def _of_targets(
         # A gap can give a class away, so there it is a value of its own.
         fill = 0 if not len(present) else LARGEST_VALUE if classify else np.median(present)
         matrix[gaps[:, column], column] = fill
-    is_one = classify and np.shape(y)[1:] in ((), (1,))
+    is_one = classify and np.asarray(y).shape[1:] in ((), (1,))
     targets = as_labels(y)[:, None] if is_one else as_values(y)
     labels = target_names(y) or ["y"] * targets.shape[1]
     for name, target in zip(labels[:_MOST_TARGETS], targets.T, strict=False):

@@ -27,7 +27,7 @@ _DATE_NAME = re.compile(r"(?<![a-z])(date|day|datum|timestamp)(?![a-z])", re.IGN
 _DATES = ((30_000, 55_000), (19_000_000, 21_000_000), (5e8, 3e9))  # Excel's, 20240131 and Unix's
 _ADDRESS = re.compile(r"[^\s@]@[\w-]+\.\w")
 _NINES = np.array([10**n - 1 + part for n in range(2, 10) for part in (0, 0.25, 0.9, 0.99)])
-_NINES = np.union1d(_NINES, _NINES[_NINES < 1e6].astype(np.float32))
+_NINES = np.union1d(_NINES, _NINES[_NINES < 1e5].astype(np.float32))
 
 
 def holds_dates(counts: Counts) -> bool:

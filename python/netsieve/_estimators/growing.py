@@ -15,8 +15,7 @@ from .._data.targets import Values
 from .._search.path import RawPath, SearchPath, as_path
 from .._search.request import Request, is_auto
 from .._search.units import forward, select_units
-from .._validation.row_errors import mean_and_variance
-from .._validation.splits import FOLDS, clusters_of, deal, hold_out, sample
+from .._validation.splits import FOLDS, deal, hold_out, sample
 from .base import Prepared
 
 MOST_NEURONS = 8192
@@ -91,13 +90,7 @@ def bounded_by_folds(
             layers = chosen_units(units, fit.subset), fit.output
             outputs = _core.predict(layers, held.features, "identity", runtime)
             own[folds == fold] = np.square(outputs - held.targets).sum(axis=1)
-    best = errors[np.average(errors, 1, data.weights).argmin()]
-    # The most units that are within a standard error of the best, since refinement is to come.
-    excess = [mean_and_variance(own - best, data.weights, clusters_of(data)) for own in errors]
-    passing = [
-        size for size, (mean, variance) in zip(sizes, excess, strict=True) if mean**2 <= variance
-    ]
-    return request._replace(size=max(passing))
+    return request._replace(size=sizes[np.average(errors, 1, data.weights).argmin()])
 
 
 def chosen_units(layer: Layer, subset: Any) -> Layer:

@@ -10,6 +10,7 @@ from .._base.runtime import draw_seed, generator_for, progress, runtime_for
 from .._base.types import Data, Indices, Layers, RandomState, Settings
 from .._data.encoding import Encoding
 from .._data.targets import Target
+from .._data.trends import with_trend_rows
 from .._model.activations import check_activation
 from .._model.model import Model
 from .._validation.splits import hold_out
@@ -79,8 +80,7 @@ class BaseMLP(FitsOneNetwork):
     def _fit(self, prepared: Prepared, validation_data: Any) -> Outcome:
         rng, data = generator_for(self.random_state), prepared.data
         start = self._initial_model(prepared.encoding, prepared.target, rng)
-        rows = data.counted
-        data = data if len(rows) == len(data.targets) else data.rows(rows)
+        rows, data = data.counted, data.compact()
         trained, held = self._train(start, data, prepared.validation(validation_data), rng)
         attributes = {
             "network_": prepared.network(trained.layers),
@@ -141,6 +141,10 @@ class BaseMLP(FitsOneNetwork):
         self, start: Model, trainer: Trainer, trials: list[Settings], rng: np.random.Generator
     ) -> list[Trained]:
         layers, seed = _exact_on_constants(start.layers, trainer.fitted), draw_seed(rng)
+        if start.hidden_layer_sizes:
+            trainer = trainer._replace(
+                fitted=with_trend_rows(trainer.fitted, start.encoding.limits)
+            )
         tasks = [trainer.task(layers, seed, **settings._asdict()) for settings in trials]
         epochs = sum(settings.max_iterations for settings in trials)
         with progress(runtime_for(self.n_jobs), self.verbose, "training", epochs, "epoch") as bar:

@@ -103,6 +103,7 @@ class SAOCIFRegressor(FitsOneNetwork, NetworkRegressor):
         activation = check_choice("activation", self.activation, ("tanh", "sine"))
         scale = check_number("weight_scale", self.weight_scale, 0, 1e6, strict=True)
         supply = activation, scale, check_count("n_candidates", self.n_candidates), draw_seed(rng)
+        prepared = prepared._replace(data=prepared.data.compact())
         if not asked.intercept:
             prepared = uncentered(prepared)
 

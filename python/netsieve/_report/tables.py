@@ -53,7 +53,7 @@ def ranking_key(facts: Facts) -> list[str]:
         if any(entry["p_value"] is None for entry in facts["inputs"]):
             lines.append("An input cannot be tested if the others determine it exactly.")
         lines += [
-            f"{_some(alike['inputs'])} are redundant with each other. Their joint p-value: "
+            f"{_some(alike['inputs'])} stand in for each other. Their joint p-value: "
             f"{_p_value(alike['p_value'])}."
             for alike in facts["stand_in_groups"]
         ]

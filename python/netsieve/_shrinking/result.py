@@ -147,6 +147,8 @@ class ShrinkResult(HoldsModel, HoldsParts):
         if evidence and evidence.teacher:
             rows[0][0], rows[0][-1] = "surrogate", evidence.performances["full"]
             rows.insert(0, [evidence.teacher, rows[0][1], "", "", self.full_performance])
+        for row in rows:
+            row[-1] = "not measured" if math.isnan(row[-1]) else row[-1]
         header = ("", "inputs", "hidden units", "parameters", f"validation {measure}")
         columns = dict(zip(header, map(list, zip(*rows, strict=True)), strict=True))
         title = f"keeping {', '.join(self.names)}" if self.learned else "with nothing learned"

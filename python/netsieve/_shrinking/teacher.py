@@ -13,6 +13,7 @@ from .._base.runtime import draw_seed, progress, runtime_for
 from .._base.types import Data, Floats, Indices, Runtime
 from .._data.columns import NumericColumn, standardization
 from .._data.targets import Values
+from .._data.trends import with_trend_rows
 from .._model.model import Model
 from .._teachers.black_box import BlackBox
 from .._teachers.distillation import THOROUGH, distilled, screened, surrogate
@@ -32,7 +33,7 @@ class Teacher:
 
     full: Model  # the network that the user gets as the full one
     top: Model  # the first rung: the same or nearly, on standardised features and targets
-    transfer: Data  # rows as ``top`` encodes them, the real ones first, with their predictions
+    transfer: Data  # rows as ``top`` encodes them, nearly all real at first, and predictions
     reference: BlackBox  # losses are measured against this
     expected: Answering | None = None  # gives better outputs than the reference, if there are any
     is_network: bool = True  # whether ``full`` is the reference itself
@@ -69,6 +70,7 @@ def ensemble_teacher(
     if len(made.bases):
         rows = made.mix(data.features)
         transfer = made.after(transfer, rows, ensemble.outputs(rows, runtime))
+    transfer = with_trend_rows(transfer, encoding.limits)
     layers = ensemble.members[0].layers_on(np.arange(len(features)))
     if count > 1:
         layers = distilled(layers, transfer, THOROUGH, draw_seed(rng), runtime)
@@ -101,6 +103,7 @@ def own_transfer(model: Model, data: Data, rng: np.random.Generator, runtime: Ru
     """The rows and made ones, with the network's own predictions as their targets."""
     made = MadeRows.between(data.features, rng)
     rows = made.after(data, made.mix(data.features), data.targets[made.bases])
+    rows = with_trend_rows(rows, model.encoding.limits)
     return rows._replace(targets=_core.predict(model.layers, rows.features, rows.link, runtime))
 
 

@@ -8,6 +8,7 @@ residual, and the subset search picks among the best. Arrays hold one variable i
 import math
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,10 +45,11 @@ class Basis:
     allowed: NDArray[np.bool_]
     vectors: Floats  # (size, rows); the first is the constant
 
-    @property
+    @cached_property
     def spare(self) -> float:
-        """The share of the rows' degrees of freedom that a residual keeps."""
-        return 1 - len(self.vectors) / len(self.terms.roots)
+        """The share of the noise that a residual keeps. Heavy rows are fitted most closely."""
+        leverages = np.einsum("ij,ij->j", self.vectors, self.vectors)
+        return 1 - float(np.mean(leverages * self.terms.roots**2))
 
     def residual(self, targets: Floats) -> Floats:
         return targets - (targets @ self.vectors.T) @ self.vectors
@@ -60,7 +62,7 @@ class Basis:
     def explaining(self, targets: Floats, depth: Depth) -> tuple["Basis", Functions]:
         """The basis grown until no term explains more of the targets than chance would, and the
         new terms."""
-        basis, terms, rows = self, self.terms, targets.shape[1]
+        basis, terms, rows = self, self.terms, round(self.terms.effective_rows)
         added = parents = shapes = terms.nothing
         most = min(len(self.vectors) + rows // _ROWS_PER_TERM, rows // 2)
         first_error, count = 0.0, 0
@@ -143,7 +145,7 @@ class Basis:
         number of independent rows that the clusters amount to."""
         gram, count = residual @ residual.T, int(self.allowed.sum())
         design_effect = np.square(self.terms.cluster_sums(residual)).sum() / gram.trace()
-        independent = residual.shape[1] / max(1.0, design_effect)
+        independent = self.terms.effective_rows / max(1.0, design_effect)
         # Each term takes a share χ²(freedom) / (freedom · independent) off the error.
         freedom = max(1.0, gram.trace() ** 2 / np.vdot(gram, gram))
         surprise = math.log(count * (len(self.terms.curves) + min(count, MOST_PAIRED)))

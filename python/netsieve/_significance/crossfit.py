@@ -64,7 +64,7 @@ class CrossFit:
     def noise_profile(self, predictions: Floats) -> Floats:
         """Each row's weighted squared error as the model expects it, up to a common factor."""
         if self.link == "identity":
-            return np.ones(len(self.weights))
+            return self.weights.copy()
         profile: Floats = (predictions * (1 - predictions) + 1e-12).sum(axis=0) * self.weights
         return profile
 

@@ -77,7 +77,7 @@ class Residuals:
 
     @property
     def _freedom(self) -> int:
-        size, rows = self.basis.vectors.shape
+        size, rows = len(self.basis.vectors), round(self.basis.terms.effective_rows)
         return max(1, min(len(self.basis.terms.starts), rows - size) - 1)
 
     def _expected(self, directions: Floats) -> float:

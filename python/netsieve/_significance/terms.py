@@ -54,6 +54,11 @@ class Terms:
     def nothing(self) -> Functions:
         return self.curves_at(np.empty(0, np.intp))
 
+    @property
+    def effective_rows(self) -> float:
+        """Kish's: as many rows of equal weight would measure a mean as well."""
+        return len(self.roots) / float(np.mean(self.roots**4))
+
     def cluster_sums(self, values: Floats) -> Floats:
         if len(self.starts) == values.shape[-1]:
             return values

@@ -14,6 +14,7 @@ from .._data.encoding import Encoding
 from .._data.inputs import MOST_FEATURES, check_width
 from .._data.kinds import MOST_CATEGORIES
 from .._data.table import Table
+from .._data.trends import with_trend_rows
 from .._estimators.training import default_settings, train_each
 from .._model.model import Model
 from .._validation.splits import FOLDS, deal
@@ -103,5 +104,6 @@ def surrogate(
     if len(made.bases):
         rows = made.table(table, encoding)
         transfer = made.after(transfer, narrow.transform(rows, warn=False), box.outputs(rows))
+    transfer = with_trend_rows(transfer, narrow.limits)
     layers = distilled(start.layers_on(features), transfer, LONG, draw_seed(rng), runtime)
     return Student(Model(narrow, layers, box.target), transfer)

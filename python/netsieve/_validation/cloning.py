@@ -1,5 +1,6 @@
 """Fitting a copy of the user's estimator, with the rows' weights and groups."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,11 @@ def fitted_clone(
     metadata: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
     if argument_for("groups", estimator):
         metadata["groups"] = np.arange(len(y)) if clusters is None else clusters
-    is_routed = get_config()["enable_metadata_routing"] and set(metadata) == set(
-        get_routing_for_object(estimator).consumes("fit", metadata)
-    )
+    is_routed = False
+    with suppress(NotImplementedError):  # as AdaBoost says of routing
+        is_routed = get_config()["enable_metadata_routing"] and set(metadata) == set(
+            get_routing_for_object(estimator).consumes("fit", metadata)
+        )
     if not is_routed:
         if clusters is not None and argument_for("cv_groups", estimator):
             metadata["cv_groups"] = clusters

@@ -18,6 +18,8 @@ from .splits import FOLDS
 
 # Columns with more values than this are measurements, and so many of them are looked at.
 _FEW_VALUES, _MOST_COLUMNS, _GLANCED_ROWS = 12, 32, 1000
+# Clusters that leave this share of the distinct rows apart are no more than the copies.
+_FEW_MORE = 0.9
 _CLAIMS = {
     "rows": "new rows like these",
     "copies": "new rows that are no copies of these",
@@ -78,8 +80,8 @@ class Grouping:
         return Grouping("subjects", clusters, self.category, copies=self.copies)
 
     def distinct(self, data: Data) -> Data:
-        """The rows with their clusters. The first of some copies gets all their weight, since a
-        repeated row is no more evidence than one."""
+        """The rows with their clusters. The first of some copies gets their share of the weight,
+        since a repeated row is no more evidence than one."""
         if self.copies is None:
             return data._replace(clusters=self.clusters)
         rows = data.counted
@@ -89,7 +91,7 @@ class Grouping:
         weights[rows[first]] = np.bincount(
             members, None if data.weights is None else data.weights[rows]
         )
-        return data._replace(weights=weights, clusters=self.clusters)
+        return data._replace(weights=weights * (len(first) / len(rows)), clusters=self.clusters)
 
 
 def find_grouping(
@@ -161,7 +163,9 @@ def _found(
     clusters = find_clusters(points) if clusters is None else clusters
     clusters = None if clusters is None else without_giants(clusters)
     if clusters is not None and not _are_the_classes(clusters, data):
-        plain = Grouping("clusters", _joined(clusters, copies))
+        joined = _joined(clusters, copies)
+        if copies is None or joined.max() < _FEW_MORE * copies.max():
+            plain = Grouping("clusters", joined)
     if plain.clusters is not None:
         # Rows in the order of their clusters would resemble their neighbours for that alone.
         first = np.sort(np.unique(plain.clusters, return_index=True)[1])

@@ -14,6 +14,7 @@ from .._data.targets import Target
 from .grouping import Grouping, TimeOrder, find_grouping
 from .parts import Encodes, Part, Rows, given_part
 from .splits import FOLDS, clusters_of, deal, given_splits, hold_out, later_rows, weighted_sample
+from .times import stretches_with_each_class
 
 LEAST_ROWS = 10
 # More rows than these would change neither the networks nor the choice among them by much.
@@ -161,6 +162,9 @@ class Plan:
         if weights is not None:
             weights = weights[order] / (weights.mean() if self.data.weights is None else 1)
             weights = weights if self.data.weights is not None or np.ptp(weights) else None
+        if grouping.times is not None:
+            times = grouping.times[chosen[order]]
+            own = own._replace(clusters=stretches_with_each_class(own, times))
         folds = deal(own, FOLDS, rng)
         if not np.ptp(folds):  # one group cannot be dealt into folds, though its rows can
             folds = deal(own._replace(clusters=None), FOLDS, rng)

@@ -3,6 +3,7 @@
 import inspect
 import math
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -150,8 +151,20 @@ class ScorerJudge(Judge):
         except ValueError:
             if target.link != "softmax" or (present := target.encode(part.y).any(axis=0)).all():
                 raise
-        # The scorer takes the classes from y, and these rows lack some.
+        # The scorer takes the classes from y, and these rows lack some. A row of no weight shows
+        # it each of those; if it has no score for such a class, the others' shares are scored.
         assert isinstance(target, Labels)
+        lacking = target.classes[~present]
+        padding = np.r_[np.arange(len(rows)), np.zeros(len(lacking), np.intp)]
+        padded, own = (
+            part.table.take(padding).source,
+            weights.get("sample_weight", np.ones(len(rows))),
+        )
+        estimator = _estimator(target, padded, outputs[rows][padding], answering)
+        y, own = np.r_[np.ravel(part.y), lacking], np.r_[own, np.zeros(len(lacking))]
+        with suppress(ValueError, TypeError), warnings.catch_warnings(action="ignore"):
+            if math.isfinite(score := float(self._scorer(estimator, padded, y, sample_weight=own))):
+                return score
         shares = outputs[rows][:, present].clip(np.finfo(float).tiny)
         among = Labels(target.classes[present], "softmax")
         estimator = _estimator(among, X, shares / shares.sum(axis=1, keepdims=True), None)

@@ -101,6 +101,16 @@ def stretches(times: Indices, count: int = STRETCHES) -> Indices:
     return np.searchsorted(np.sort(times), times) * count // len(times)
 
 
+def stretches_with_each_class(data: Data, times: Indices) -> Indices:
+    """Shorter ones if need be, so that each class is in three: one to stop on, and two to fit."""
+    flags, count = data.targets.T > 0 if data.link != "identity" else [], STRETCHES
+    while count < len(times) / STRETCHES and any(
+        len(np.unique(stretches(times, count)[own])) < min(3, own.sum()) for own in flags
+    ):
+        count *= 2
+    return stretches(times, count)
+
+
 def _persists(columns: Floats, least: float, lag: int = 1) -> NDArray[np.bool_]:
     """Whether each column's correlation with an earlier row is beyond both chance and ``least``."""
     centred = columns - columns.mean(axis=0)

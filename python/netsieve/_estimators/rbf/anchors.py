@@ -87,16 +87,18 @@ class Anchoring:
 
     def _at(self, points: Floats) -> tuple[Data, Floats]:
         """Anchors at the points that are stranger than any row, and their targets' variances."""
-        process, factored = self.guard
+        process, factored, _ = self.guard
         found = factored.predict(points, self.fitting.runtime)
-        is_strange = found[:, 0] > process.explored
+        is_strange = found[:, 0] > self.guard.explored
         shares, means = found[is_strange, 0], found[is_strange, 1:]
         # A guess may pass the targets' range only by as much as it does at one deviation less.
         margins = np.sqrt(shares[:, None] * process.variance)
         usual = np.clip(means, self.data.targets.min(axis=0), self.data.targets.max(axis=0))
         targets = np.ascontiguousarray(np.clip(usual, means - margins, means + margins))
         # The rows speak for themselves where they are, so anchors fade in from there.
-        variances = (shares * process.variance.sum() + self.noise) / (1 - process.explored / shares)
+        variances = (shares * process.variance.sum() + self.noise) / (
+            1 - self.guard.explored / shares
+        )
         weights = mean_weight(self.data) * self.noise / np.maximum(variances, np.finfo(float).tiny)
         return Data(points[is_strange], targets, weights, self.data.link), variances
 

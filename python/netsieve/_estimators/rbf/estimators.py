@@ -150,6 +150,8 @@ class _RBF(FitsOneNetwork):
                 f"X gives {prepared.encoding.width} features, and an RBF network's limit is "
                 f"{_MOST_FEATURES}; select inputs first"
             )
+        if not (isinstance(self.candidates, str) and self.candidates == "rows"):
+            prepared = prepared._replace(data=prepared.data.compact())  # no path will name a row
         if not fitting.request.intercept:
             prepared = uncentered(prepared)
         held = prepared.validation(validation_data)

@@ -35,7 +35,7 @@ def make_folds(shape: Shape, data: Data, held: Data | None, fitting: Fitting) ->
     rng, size = fitting.rng, len(shape.centers)
     if held is not None:
         return [Fold(shape, data, sample(held, MOST_ROWS, rng))]
-    data = data.rows(data.counted)
+    data = data.compact()
     seats, rows, folds = deal(data, FOLDS, rng), len(data.targets), []
     if rows < 2 * FOLDS or not np.ptp(seats):
         return []

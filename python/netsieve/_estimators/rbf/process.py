@@ -26,6 +26,7 @@ class Guard(NamedTuple):
 
     process: Process
     factored: _core.FactoredProcess
+    explored: float  # by the second
 
 
 def fit_guard(data: Data, reach: Floats, fitting: Fitting) -> Guard:
@@ -43,12 +44,15 @@ def fit_guard(data: Data, reach: Floats, fitting: Fitting) -> Guard:
     reach, noise, variance = _core.fit_process(fitting.sketched(some), some, start, runtime)
     process = Process(some.features, weights[counted[chosen]], reach, variance, noise, 0.0)
     factored = process.factored(runtime, some.targets)
-    explored = float(factored.predict(data.features, runtime)[:, 0].max())
     # Sorted, so that their order tells nothing of the table's.
     blends = blended(some.features, data, reach, fitting)
     order = np.lexsort(blends.T)
-    saved = Process(blends[order], process.weights[order], reach, variance, noise, explored)
-    return Guard(saved, factored)
+    saved = Process(blends[order], process.weights[order], reach, variance, noise, 0.0)
+    explored = [
+        float(own.predict(data.features, runtime)[:, 0].max())
+        for own in (saved.factored(runtime), factored)
+    ]
+    return Guard(saved._replace(explored=explored[0]), factored, explored[1])
 
 
 def spread_rows(points: Floats, most: int, rng: np.random.Generator) -> Indices:

@@ -53,7 +53,7 @@ def stages(model: Model) -> list[Layer]:
 
 
 def define(c: Source, model: Model) -> None:
-    c.includes.append("math.h")
+    c.includes += ["math.h", "string.h"]  # callers that include the file have relied on both
     encoding, target, layers = model.encoding, model.target, stages(model)
     interface.describe(c, encoding, target, saturates=False)
     layout, refuse = Layout.of(encoding), interface.refusal(c)

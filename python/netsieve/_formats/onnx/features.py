@@ -7,9 +7,10 @@ import numpy as np
 from ..._base.types import Floats, Indices, Layer
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
-from ..feature_map import FeatureMap, gap_codes_of, has_text, spellings_of
+from ..feature_map import FeatureMap, gap_codes_of, has_text, spellings_of, texts_of
 from ..patterns import patterns_of
 from ..precision import needs_double
+from .files import GAP_CODES, SPELLINGS_OF
 from .graph import DOUBLE, FLOAT, STRING, Graph
 
 # onnxruntime starts a broadcast operator anew for each row. Up to this many columns, a product
@@ -93,7 +94,8 @@ def _add_columns(
     if fills := not np.isnan(rule.fill).all():
         gaps = graph("IsNaN", rows)
         for codes in gap_codes_of(columns):
-            gaps = graph("Or", gaps, graph("Equal", rows, graph.constant(codes.astype(dtype))))
+            is_code = graph("Equal", rows, graph.constant(codes.astype(dtype)))
+            gaps = graph.described(graph("Or", gaps, is_code), GAP_CODES)
     if is_double:  # what is left without the offsets, float32 resolves
         numbers = graph("Cast", graph("Sub", rows, graph.constant(rule.offset)), to=graph.real)
         shifted = {name: getattr(rule, name) - rule.offset for name in ("fill", "low", "high")}
@@ -154,7 +156,13 @@ def _add_categories(features: Features, x: str, column: CategoricalColumn, weigh
             if None in codes:
                 patterns[codes[None]] = f"{patterns.get(codes[None], '')}|"
             codes = {code: code for code in patterns}
-            hits = graph.joined([graph("RegexFullMatch", x, pattern=p) for p in patterns.values()])
+            texts = [SPELLINGS_OF + (text or "") for text in texts_of(column)]
+            hits = graph.joined(
+                [
+                    graph.described(graph("RegexFullMatch", x, pattern=p), texts[code])
+                    for code, p in patterns.items()
+                ]
+            )
     else:
         keys = np.array([*codes], float)
         hits = graph("Equal", x, keys.astype(np.float32))

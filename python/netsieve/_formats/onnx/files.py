@@ -12,6 +12,9 @@ from ..._base.checks import optional_module
 
 _PURPOSE = "reading an ONNX model"
 
+# Notes on the nodes of our own exports that only read cells. The model's metadata says how.
+GAP_CODES, SPELLINGS_OF = "netsieve: also the codes for a gap", "netsieve: the spellings of "
+
 
 def is_onnx(thing: Any) -> bool:
     """Whether it is a ``ModelProto``, or the path of a file that is not JSON."""

@@ -34,6 +34,11 @@ class Graph:
         self.nodes.append(onnx.helper.make_node(operator, names, [result], **attributes))
         return result
 
+    def described(self, value: str, note: str) -> str:
+        """The last node's ``value``, with a note on that node for ``as_network``."""
+        self.nodes[-1].doc_string = note
+        return value
+
     def widened(self, value: str) -> str:
         """A float32 value in the graph's own type."""
         return self("Cast", value, to=DOUBLE) if self.is_double else value

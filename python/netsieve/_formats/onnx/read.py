@@ -1,5 +1,6 @@
 """Networks from ONNX models that are dense chains."""
 
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -12,9 +13,10 @@ from ..chain.finish import model_from, refusal
 from ..chain.tensors import Traced
 from ..chain.values import NoChain
 from ..checking import Cells, check_import
+from ..reading import read_so
 from ..signals import Source
 from .calling import OnnxFunction
-from .files import constants_of
+from .files import GAP_CODES, SPELLINGS_OF, constants_of
 from .operators import evaluated, followed, widened
 
 _NAME = "the ONNX model"
@@ -31,7 +33,14 @@ def from_onnx(source: Any, n_columns: int | None = None) -> Model:
         model, is_logarithmic = model_from(_trace(call, sources), sources, call.named)
     except NoChain as error:
         raise refusal(_NAME, error) from None
-    columns = tuple(map(_with_empty_text_as_gap, model.encoding.columns))
+    notes = {entry.key: entry.value for entry in call.model.metadata_props}
+    readings = (
+        json.loads(notes.get("reading", "{}")) if call.model.producer_name == "netsieve" else {}
+    )
+    columns = tuple(
+        read_so(_with_empty_text_as_gap(column), readings.get(column.name, {}))
+        for column in model.encoding.columns
+    )
     model = replace(model, encoding=replace(model.encoding, columns=columns))
 
     def original(cells: Cells) -> Any:
@@ -67,6 +76,12 @@ def _trace(call: OnnxFunction, sources: list[Source]) -> Any:
         values[entry.name] = Traced.of([sources[j] for j in entry.positions], (rows, *entry.tail))
     for node in _needed(model.graph, call.output, set(values)):
         inputs = [values[name] if name else None for name in node.input]
+        if node.doc_string == GAP_CODES:
+            values[node.output[0]] = inputs[0]
+            continue
+        if node.doc_string.startswith(SPELLINGS_OF):
+            inputs.append(np.array([node.doc_string.removeprefix(SPELLINGS_OF)], object))
+            node = type(node)(op_type="Equal", input=[*node.input, "text"], output=node.output)
         place = f"{node.op_type} {node.name!r}" if node.name else node.op_type
         try:
             if any(attribute.HasField("g") for attribute in node.attribute):

@@ -21,6 +21,7 @@ from ..._data.targets import Labels
 from ..._model.model import Model
 from ..feature_map import has_text
 from ..precision import check_float32, needs_double
+from ..reading import reading_of
 from .features import features_of
 from .graph import DOUBLE, FLOAT, Graph, activate, onnx
 
@@ -67,7 +68,12 @@ def _names(model: Model) -> dict[str, Any]:
     target, encoding = model.target, model.encoding
     classes = list(map(str, target.classes.tolist())) if isinstance(target, Labels) else None
     names = {"inputs": encoding.names, "outputs": target.names, "classes": classes}
-    return {key: value for key, value in names.items() if value is not None}
+    readings = {column.name: own for column in encoding.columns if (own := reading_of(column))}
+    return {
+        key: value
+        for key, value in (names | {"reading": readings or None}).items()
+        if value is not None
+    }
 
 
 def _outputs(graph: Graph, model: Model) -> str:

@@ -40,7 +40,7 @@ def category_steps(column: CategoricalColumn) -> list[Any]:
     note = {"as_text": has_text(column), "exact": column.exact, "aliases": aliases}
     return [
         _step(partial(np.fromiter, dtype=object), note),
-        *(_step(np.vectorize(function, otypes=[object])) for function in each),
+        *(_step(np.vectorize(function)) for function in each),
         _step(partial(np.expand_dims, axis=1)),
     ]
 

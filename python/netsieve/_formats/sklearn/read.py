@@ -17,6 +17,7 @@ from ..._data.table import default_names
 from ..._data.targets import TRANSFORMS, Labels, Values
 from ..._model.model import HoldsModel, Model, model_of
 from ..folding import fold
+from ..reading import read_so, reading_of
 from ..signals import UNBOUNDED, Signal, Source
 from .categories import encode_as
 from .running import check_against
@@ -54,7 +55,7 @@ def _after(steps: list[Any], network: Model, sources: list[Source], named: bool)
     features = [feature for column, signal in pairs for feature in _features(column, signal)]
     encoding, first = fold(features, network.layers[0], sources, named)
     for column, signal in pairs:
-        if signal.level is None and (reading := _reading_of(column)):
+        if signal.level is None and (reading := reading_of(column)):
             uses = sum(other.source is signal.source for other in signals)
             if uses == 1 and (signal.is_raw or isinstance(column, CategoricalColumn)):
                 signal.source.reading.update(reading)
@@ -63,31 +64,8 @@ def _after(steps: list[Any], network: Model, sources: list[Source], named: bool)
                     f"cannot import column {column.name!r}, whose spellings or codes for gaps are "
                     "read after another step has used it; clean the column before the pipeline"
                 )
-    encoding = Encoding(tuple(map(_read_so, encoding.columns, sources)), named)
+    encoding = Encoding(tuple(map(read_so, encoding.columns, (s.reading for s in sources))), named)
     return replace(network, encoding=encoding, layers=(first, *network.layers[1:]))
-
-
-def _reading_of(column: Column) -> dict[str, Any]:
-    """What our estimator does to a column's cells, beyond what a signal can say."""
-    if isinstance(column, CategoricalColumn) and not column.exact:
-        return {"exact": False, "aliases": {x: column.categories[at] for x, at in column.aliases}}
-    if isinstance(column, NumericColumn) and (column.gap_codes or column.is_duration):
-        return {"gap_codes": column.gap_codes, "is_duration": column.is_duration}
-    return {}
-
-
-def _read_so(column: Column, source: Source) -> Column:
-    reading = source.reading
-    if isinstance(column, CategoricalColumn) and "exact" in reading:
-        known = column.categories
-        aliases = tuple(
-            (text, known.index(x)) for text, x in reading["aliases"].items() if x in known
-        )
-        return replace(column, exact=reading["exact"], aliases=aliases)
-    if isinstance(column, NumericColumn) and "gap_codes" in reading:
-        is_duration = reading.get("is_duration", False)
-        return replace(column, gap_codes=reading["gap_codes"], is_duration=is_duration)
-    return column
 
 
 def _from_predictor(model: Any, steps: list[Any]) -> Model:

@@ -84,7 +84,9 @@ def _mlp(layers: list[Layer], activation: str, target: Target) -> Any:
     if target.link == "multilabel":
         mlp = MLPClassifier(hidden_layer_sizes=sizes, activation=activation, random_state=0)
         labels = np.arange(target.width)
-        mlp.partial_fit(np.zeros((len(labels), width)), np.eye(len(labels), dtype=int), labels)
+        mlp.partial_fit(
+            np.zeros((len(labels), width)), np.eye(len(labels), dtype=int), classes=labels
+        )
     elif isinstance(target, Labels):
         classes = _checked_classes(target)
         order = np.argsort(classes)  # scikit-learn sorts its classes

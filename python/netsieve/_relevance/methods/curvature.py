@@ -135,6 +135,8 @@ class ARD(_HessianMethod):
         return Scores(problem.performance(stage), np.where(varies, variances, 0.0))
 
     def _reduce(self, problem: Problem, stage: Stage, kept: Indices) -> Stage:
+        if "trained" not in stage.notes:  # copies of the network gave the scores
+            self._score(problem, stage, list(stage.features[:, None]))
         return _without_inputs(problem, stage, stage.notes["trained"], kept)
 
 
