@@ -44,7 +44,8 @@ def _block(layer: Any, run: Any, batches: Any, test: Any, keep: float) -> dict[s
     targets = root @ weights
 
     def eliminate() -> Any:
-        order, _ = _core.eliminate_units((gram, weights), [1] * width, size, runtime_for(None))
+        problem = [(gram, weights, range(width))], [[0] * width], [1] * width
+        order, _ = _core.eliminate_groups(*problem, size, runtime_for(None))
         return np.setdiff1d(np.arange(width), order)
 
     def search(strategy: str) -> Callable[[], Any]:

@@ -175,9 +175,13 @@ class StreamedMoments:
     def means(self) -> Floats: ...
     def products(self, centred: bool) -> Floats: ...
 
-def eliminate_units(
-    units: tuple[Floats, Floats], prices: Sequence[float], size: int, runtime: Runtime
+def eliminate_groups(
+    readers: Sequence[tuple[Floats, Floats, Sequence[int]]],
+    ridges: Sequence[Sequence[float]],
+    prices: Sequence[float],
+    size: int,
+    runtime: Runtime,
 ) -> tuple[list[int], list[float]]: ...
 def take_over(
-    units: tuple[Floats, Floats], kept: Sequence[int], ridge: float, runtime: Runtime
+    units: tuple[Floats, Floats], kept: Sequence[int], ridge: float, rows: float, runtime: Runtime
 ) -> tuple[Floats, float]: ...

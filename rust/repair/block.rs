@@ -1,5 +1,5 @@
-//! A feed-forward block of a model that runs elsewhere: the moments of its units, and the refit
-//! of its last layer to some of them.
+//! A linear map in a model that runs elsewhere: the moments of its inputs, and its refit to some
+//! of them.
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, Zip, s};
 
@@ -13,6 +13,8 @@ const REMEDY: &str = "prune fewer blocks at a time";
 const TILE: usize = 256;
 /// The most rows whose products are summed in single precision.
 const DEPTH: usize = 2048;
+/// As a share of the mean variance. It outweighs the rounding of single-precision products.
+const LEAST_RIDGE: f64 = 1e-6;
 
 /// Weighted sums over rows that come in batches. Products are taken in single precision, about
 /// the first batch's mean, and are added up in double precision.
@@ -136,11 +138,15 @@ pub struct Takeover {
 /// Regresses what the other units add to a layer's outputs on the `kept` ones, which ascend.
 /// `gram` holds the units' mean products, and `weights` is (units, outputs). `ridge`, a share of
 /// the kept units' mean square, pulls their weights towards what they were.
+///
+/// Where the kept units explain the rest closely, the evidence on so many `rows` (MacKay, 1992)
+/// asks for less of a pull, and gets it: `λ = kept·error / ((rows − kept)·‖change‖²)`.
 pub fn take_over(
     gram: &ArrayRef2<f64>,
     weights: &ArrayRef2<f64>,
     kept: &[usize],
-    ridge: f64,
+    mut ridge: f64,
+    rows: f64,
     job: &Job,
 ) -> Result<Takeover> {
     let gone: Vec<usize> = (0..gram.nrows()).filter(|j| kept.binary_search(j).is_err()).collect();
@@ -150,11 +156,20 @@ pub fn take_over(
     let (lost, own) = (weights.select(Axis(0), &gone), block(kept, kept));
     let cross = matmul(&block(kept, &gone), &lost, job)?;
     let total = (matmul(&block(&gone, &gone), &lost, job)? * &lost).sum();
-    let penalty = ridge * own.diag().mean().unwrap_or(0.0);
-    let change = NormalEquations::from_moments(own, cross.clone()).solve(None, ridge, job)?.weights;
-    // Since (G + λI)·Δ = B, the fit explains tr ΔᵀB + λ‖Δ‖².
-    let explained = (cross * &change).sum() + penalty * change.pow2().sum();
-    Ok(Takeover { change, error: (total - explained).max(0.0) })
+    let (count, variance) = (kept.len() as f64, own.diag().mean().unwrap_or(0.0));
+    let equations = NormalEquations::from_moments(own, cross.clone());
+    loop {
+        let change = equations.solve(None, ridge, job)?.weights;
+        let size = variance * change.pow2().sum();
+        // Since (G + λI)·Δ = B, the fit explains tr ΔᵀB + λ‖Δ‖².
+        let error = (total - (&cross * &change).sum() - ridge * size).max(0.0);
+        let wanted = (count * error / ((rows - count) * size)).max(LEAST_RIDGE);
+        // The fit is flat in the ridge, and a small step does not repay another solution.
+        if !(rows > count && size > 0.0 && wanted <= ridge / 3.0) {
+            return Ok(Takeover { change, error });
+        }
+        ridge = wanted;
+    }
 }
 
 #[cfg(test)]
@@ -184,12 +199,26 @@ mod tests {
     fn a_takeover_zeroes_the_gradient_and_reports_its_error() {
         let (units, weights, kept) = (random(60, 7, 0), random(7, 3, 1), [1, 2, 5]);
         let gram = units.t().dot(&units) / 60.0;
-        let found = take_over(&gram, &weights, &kept, 0.1, &Job::default()).unwrap();
+        let found = take_over(&gram, &weights, &kept, 0.1, 0.0, &Job::default()).unwrap();
         let own = units.select(Axis(1), &kept);
         let refitted = weights.select(Axis(0), &kept) + &found.change;
         let residuals = units.dot(&weights) - own.dot(&refitted);
         let penalty = 0.1 * own.pow2().mean().unwrap();
         assert_close(&(own.t().dot(&residuals) / 60.0), &(&found.change * penalty), 1e-10);
         assert!((found.error - residuals.pow2().sum() / 60.0).abs() < 1e-10);
+    }
+
+    #[test]
+    fn the_evidence_lifts_the_pull_from_an_exact_copy_but_not_from_noise() {
+        let mut units = random(200, 6, 0);
+        let change = |units: &Array2<f64>, rows| {
+            let (gram, weights) = (units.t().dot(units) / 200.0, Array2::ones((6, 1)));
+            take_over(&gram, &weights, &[0, 1, 2, 3, 4], 0.1, rows, &Job::default()).unwrap().change
+        };
+        assert_eq!(change(&units, 200.0), change(&units, 0.0));
+        let copy = &units.column(0) * 2.0;
+        units.column_mut(5).assign(&copy);
+        assert!(change(&units, 0.0)[[0, 0]] < 1.9);
+        assert!((change(&units, 200.0)[[0, 0]] - 2.0).abs() < 1e-4);
     }
 }

@@ -37,7 +37,7 @@ mod tests;
 mod units;
 
 pub use design::Design;
-pub use elimination::{Elimination, eliminate};
+pub use elimination::{Elimination, Reader, eliminate};
 pub use options::{Criterion, Options, Strategy};
 pub use path::{Path, Record};
 pub use select::{Fitted, search, search_and_fit};

@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from .._base.types import Floats, Runtime
 from .backend import Backend
 from .comparing import outputs_of, relative_error
-from .cutting import Cut, cut_tensors, cut_variant
+from .cutting import Cut, cut_tensors, cut_variant, last_weights
 from .graph import Block
 from .measuring import Measurement
-from .repairing import Ranking, rank, repair
+from .repairing import Ranking, Reader, rank, repair
 
 
 class Ladder:
@@ -26,9 +28,22 @@ class Ladder:
         self._backend, self._runtime = backend, Runtime(runtime.threads)
         self._measurements = {each.block: each for each in measurements}
         self._refined: dict[tuple[Block, int], Cut] = {}  # a search meets some widths again
-        self._rankings: dict[Block, Ranking] = {
-            each.block: rank(backend, each, least[each.block], runtime) for each in measurements
-        }
+        self._rankings: dict[Block, Ranking] = {}
+        for each in measurements:
+            reader = self._reader(each)
+            prices = each.prices(reader.gram.diagonal().clip(0))
+            self._rankings[each.block] = rank([reader], prices, least[each.block], runtime)
+
+    def _reader(self, each: Measurement) -> Reader:
+        return Reader(
+            each.block.name,
+            each.moments.products(each.centred),
+            last_weights(self._backend, each.block),
+            each.effective_rows,
+            np.arange(each.block.width),
+            each.gradient_products(),
+            each.moments.means() if each.centred else None,
+        )
 
     def cuts(self, widths: Mapping[Block, int]) -> list[Cut]:
         """A block that keeps its width is not touched."""
@@ -39,7 +54,8 @@ class Ladder:
             return self._refined[block, width]
         kept = self._rankings[block].kept(block.width, width)
         backend, measurement = self._backend, self._measurements[block]
-        cut, sample = repair(backend, measurement, kept, self._runtime), measurement.sample
+        _, change, shift, _ = repair(self._reader(measurement), kept, self._runtime)
+        cut, sample = Cut(block, kept, change, shift), measurement.sample
         if sample is None or sample.known is None:
             return cut
         start, (inputs, units) = cut_tensors(backend, [cut]), sample.known

@@ -1,16 +1,18 @@
-"""The order in which a block's units leave, and the refit of its last layer to those that stay."""
+"""The order in which groups of columns leave, and the refit of a linear map to those that stay.
 
-from typing import NamedTuple
+A unit is a group of one column, a head has its size, and a channel one for each tap of a kernel.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .._base.types import Floats, Indices, Runtime
-from .backend import Backend
-from .cutting import Cut, last_weights
-from .measuring import Measurement
 
-# The original weights count for as much as this many rows for each unit of the block.
+# The original weights count for as much as this many rows for each column.
 _PRIOR_ROWS = 0.05
 # Ridges are shares of the mean variance. The least outweighs the rounding of the sums.
 _LEAST_RIDGE = 1e-6
@@ -19,66 +21,79 @@ _LEAST_RIDGE = 1e-6
 _DAMPING = 0.01
 
 
+class Reader(NamedTuple):
+    """A linear map, and what was measured of its inputs."""
+
+    name: str
+    gram: Floats  # the columns' mean products, about their means if there is a bias
+    weights: NDArray[Any]  # (columns, outputs)
+    rows: float  # how many rows of equal weight would tell as much
+    groups: Indices  # the group of each column; -1 for one that never leaves
+    gradients: Floats | None = None  # Σ g·gᵀ, for the outputs or, if they are no fewer, the columns
+    means: Floats | None = None  # of the columns, if there is a bias
+
+
 class Ranking(NamedTuple):
-    order: Indices  # the units, from the first to leave
+    order: Indices  # the groups, from the first to leave
     costs: Floats  # the error that each removal adds
 
     def kept(self, full_width: int, width: int) -> Indices:
         return np.setdiff1d(np.arange(full_width), self.order[: full_width - width])
 
 
-def rank(backend: Backend, measurement: Measurement, least: int, runtime: Runtime) -> Ranking:
-    """Backward elimination, down to ``least`` units. Each removal is a step of ``runtime``."""
-    gram = _gram(measurement)
-    variances = gram.diagonal().clip(0)
-    ridge = _prior_ridge(measurement) * (variances.mean() or 1.0)
-    # Each sum's rounding is relative to its own size.
-    np.fill_diagonal(gram, variances * (1 + 10 * _LEAST_RIDGE) + ridge)
-    units = gram, _weights_by_effect(backend, measurement)
-    order, costs = _core.eliminate_units(units, list(measurement.prices(variances)), least, runtime)
+class Repair(NamedTuple):
+    columns: Indices  # those that stay, ascending
+    change: Floats  # (columns, outputs), to add to their weights
+    shift: Floats | None  # (outputs), to add to the bias
+    error: float  # the mean squared error that remains, summed over the outputs
+
+
+def rank(readers: Sequence[Reader], prices: Floats, least: int, runtime: Runtime) -> Ranking:
+    """Backward elimination from all ``readers`` at once, down to ``least`` groups. A group's
+    error counts times its entry of ``prices``. Each removal is a step of ``runtime``."""
+    ridges = []
+    for reader in readers:
+        variances = _variances(reader)
+        # Each sum's rounding is relative to its own size.
+        own = 10 * _LEAST_RIDGE * variances
+        ridges.append((own + _prior_ridge(reader) * (variances.mean() or 1.0)).tolist())
+    maps = [(each.gram, _weights_by_effect(each), each.groups.tolist()) for each in readers]
+    order, costs = _core.eliminate_groups(maps, ridges, prices.tolist(), least, runtime)
     return Ranking(np.array(order, np.intp), np.array(costs))
 
 
-def _weights_by_effect(backend: Backend, measurement: Measurement) -> Floats:
+def _weights_by_effect(reader: Reader) -> Floats:
     """``W·L`` with ``L·Lᵀ = Σ g·gᵀ``, whose squared error is that of the model's outputs."""
-    weights = last_weights(backend, measurement.block).astype(np.float64)
-    products = measurement.gradient_products()
+    weights, products = np.asarray(reader.weights, np.float64), reader.gradients
     if products is None:
         return weights
-    products += np.eye(len(products)) * (_DAMPING * products.diagonal().mean() or 1.0)
-    root = np.linalg.cholesky(products).astype(np.float64, copy=False)
-    # The units' own gradients have the weights in them already.
+    damping = _DAMPING * products.diagonal().mean() or 1.0
+    root: Floats = np.linalg.cholesky(products + damping * np.eye(len(products)))
+    # The columns' own gradients have the weights in them already.
     return root if len(root) == len(weights) else weights @ root
 
 
-def repair(backend: Backend, measurement: Measurement, kept: Indices, runtime: Runtime) -> Cut:
-    """Least squares, pulled towards the original weights. Where the kept units explain the rest
-    closely, the evidence (MacKay, 1992) asks for less of a pull, and gets it."""
-    gram = _gram(measurement)
-    weights = last_weights(backend, measurement.block).astype(np.float64)
-    variance, ridge = gram.diagonal()[kept].mean(), _prior_ridge(measurement)
-    spare_rows = measurement.effective_rows - len(kept)
-    while True:
-        change, error = _core.take_over((gram, weights), kept.tolist(), ridge, runtime)
-        size = spare_rows * variance * np.square(change).sum()
-        wanted = max(len(kept) * error / size, _LEAST_RIDGE) if size > 0 else ridge
-        # The fit is flat in the ridge, and a small step does not repay another solution.
-        if wanted > ridge / 3:
-            break
-        ridge = wanted
-    means = measurement.moments.means()
-    shift = np.einsum("i,ij->j", means, weights)
-    shift -= np.einsum("i,ij->j", means[kept], weights[kept] + change)
-    return Cut(measurement.block, kept, change, shift if measurement.centred else None)
+def repair(reader: Reader, kept: Indices, runtime: Runtime) -> Repair:
+    """Least squares on the ``kept`` groups, pulled towards the original weights."""
+    _variances(reader)
+    columns = np.flatnonzero((reader.groups < 0) | np.isin(reader.groups, kept))
+    weights = np.asarray(reader.weights, np.float64)
+    change, error = _core.take_over(
+        (reader.gram, weights), columns.tolist(), _prior_ridge(reader), reader.rows, runtime
+    )
+    if reader.means is None:
+        return Repair(columns, change, None, error)
+    shift = np.einsum("i,ij->j", reader.means, weights)
+    shift -= np.einsum("i,ij->j", reader.means[columns], weights[columns] + change)
+    return Repair(columns, change, shift, error)
 
 
-def _gram(measurement: Measurement) -> Floats:
-    gram = measurement.moments.products(measurement.centred)
-    if not np.isfinite(gram.diagonal()).all():
-        raise ValueError(f"the units of {measurement.block.name!r} overflow; scale the data down")
-    return gram
+def _variances(reader: Reader) -> Floats:
+    variances: Floats = reader.gram.diagonal().clip(0)
+    if not np.isfinite(variances).all():
+        raise ValueError(f"the units of {reader.name!r} overflow; scale the data down")
+    return variances
 
 
-def _prior_ridge(measurement: Measurement) -> float:
-    share = _PRIOR_ROWS * measurement.block.width / max(measurement.effective_rows, 1.0)
-    return max(share, _LEAST_RIDGE)
+def _prior_ridge(reader: Reader) -> float:
+    return max(_PRIOR_ROWS * len(reader.gram) / max(reader.rows, 1.0), _LEAST_RIDGE)
