@@ -35,8 +35,8 @@
 //! ```
 //!
 //! Each module imports only from those before it: [`numerics`], [`network`], [`train`], [`search`],
-//! [`radial`], [`repair`], [`relevance`], [`fixed`], `bindings`. A shape mistake is a bug
-//! and asserts; whatever a user can cause is an [`Error`].
+//! [`radial`], [`repair`], [`relevance`], [`fixed`], [`saved`], `bindings`. A shape mistake is a
+//! bug and asserts; whatever a user can cause is an [`Error`].
 
 #[cfg(feature = "python")]
 mod bindings;
@@ -48,6 +48,7 @@ pub mod numerics;
 pub mod radial;
 pub mod relevance;
 pub mod repair;
+pub mod saved;
 pub mod search;
 pub mod train;
 

@@ -80,8 +80,10 @@ def needs(*tools):
 def library_of(source, folder, *flags):
     folder.mkdir(exist_ok=True)
     (folder / "model.c").write_text(source)
-    command = ["cc", "-std=c99", *WARNINGS, "-shared", "-fPIC", *flags, "model.c", "-o", "model.so"]
-    subprocess.run([*command, "-lm"], cwd=folder, check=True)
+    # Linked apart, since -Ofast would add code that flushes this process's subnormal numbers.
+    for step in (["-std=c99", *WARNINGS, "-fPIC", *flags, "-c", "model.c"], ["-shared", "model.o"]):
+        output = ["-o", "model.o"] if "-c" in step else ["-o", "model.so", "-lm"]
+        subprocess.run(["cc", *step, *output], cwd=folder, check=True)
     return ctypes.CDLL(str(folder / "model.so"))
 
 

@@ -10,6 +10,7 @@ from netsieve._data.columns import NumericColumn
 from netsieve._data.encoding import Encoding
 from netsieve._data.targets import Values
 from netsieve._model.activations import PLAIN
+from netsieve._model.model import model_of
 from sample_networks import (
     BINARY,
     DENSE,
@@ -101,5 +102,7 @@ def run_torch(module, network, X):
     outputs = module(torch_rows(module, network, X)).detach()
     if network.classes is None:
         return outputs.numpy()
+    if model_of(network).target.is_multilabel:
+        return outputs.sigmoid().numpy()
     padded = pytest.importorskip("torch").hstack([0 * outputs, outputs])
     return padded[:, -len(network.classes) :].softmax(1).numpy()

@@ -252,3 +252,11 @@ def test_relevance_on_an_estimators_own_rows_is_measured_on_unseen_ones(model):
     assert path.names(path.smallest(0.01)) == ["x0", "x1"]
     if isinstance(model, ns.MLPRegressor):  # its bare network is measured as the paper defines it
         assert ns.input_relevance(model.network_, table, y).scores[2:].min() > 0.04
+
+
+def test_a_teacher_that_always_says_the_same_has_learned_nothing():
+    X, y = ns.datasets.friedman(400, random_state=0)
+    dead = ns.Network([np.zeros((X.shape[1], 3)), np.ones((3, 1))], [np.ones(3), np.zeros(1)])
+    with pytest.warns(ns.NetsieveWarning, match="nothing was learned"):
+        result = ns.shrink(X[:300], y[:300], model=dead, validation_data=(X[300:], y[300:]))
+    assert not result.learned

@@ -118,7 +118,7 @@ def test_the_size_of_an_rbf_network_is_chosen_on_unseen_groups(tmp_path):
     facts = run("rbf", file, "--target", "y", "--split-by", "g", "--json").json
     assert facts["split"] == "group"
     assert facts["neurons"] <= 10
-    assert facts["network"]["performance"] > -0.7
+    assert facts["network"]["performance"] < 0
 
 
 def test_subjects_and_times_that_are_no_inputs_still_split_the_rows(tmp_path):

@@ -42,10 +42,7 @@ def assert_exports_agree(network, X, folder, *flags):
     backs = [ns.load(folder / "model.json"), ns.as_network(model)]
     for back in [*backs, ns.as_network(network.to_onnx())] if is_values else backs:
         np.testing.assert_allclose(back.predict(X), network.predict(X), **close)
-    outputs = run_torch(network.to_torch(), network, X)
-    np.testing.assert_allclose(
-        outputs if is_values else 1 / (1 + np.exp(-outputs)), expected, **close
-    )
+    np.testing.assert_allclose(run_torch(network.to_torch(), network, X), expected, **close)
 
 
 def test_other_spellings_of_a_category_mean_the_same_in_every_export(tmp_path):

@@ -184,9 +184,9 @@ def test_a_category_is_replaced_by_real_categories():
             X.assign(size=X["size"] + X["size"].std(ddof=0)),
         ],
     }
-    far = X.assign(size=X["size"] + 12 * X["size"].std(ddof=0))
+    far = X.assign(size=X["size"] + 40 * X["size"].std(ddof=0))
     assert network.out_of_range(far).any()
-    changes[ns.methods.Translation(shift=12)] = [changes["translation"][0], far]
+    changes[ns.methods.Translation(shift=40)] = [changes["translation"][0], far]
     for method, frames in changes.items():
         expected = [network.performance(X, y) - network.performance(frame, y) for frame in frames]
         assert_allclose(ns.input_relevance(network, X, y, method=method).scores, expected)

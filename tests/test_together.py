@@ -39,7 +39,7 @@ def splits(monkeypatch):
 
     def hear(fitted, held):
         # A teacher's predictions differ in every row; a family's labels do not.
-        if held is not None and len(np.unique(fitted.targets)) <= FAMILIES:
+        if held is not None and len(np.unique(fitted.targets)) <= 2 * FAMILIES:
             heard.append([side.targets[side.counted, 0] for side in (fitted, held)])
 
     def listen(owner, name, sides):

@@ -16,6 +16,7 @@ mod product;
 mod projection;
 mod ridge;
 mod simd;
+mod span;
 #[cfg(test)]
 pub(crate) mod testing;
 mod transpose;
@@ -31,5 +32,6 @@ pub use product::{matmul, matmul_add};
 pub use projection::{FEW_PROBES, MANY_PROBES, project};
 pub use ridge::{Evidence, RidgeGrid, factor_with_ridge};
 pub use simd::{Real, instruction_set, row, row_mut, vectorized};
+pub use span::{orthonormal, residuals};
 pub use transpose::load_rows;
 pub use vector::{add_products, add_scaled, argmin, dot, rotate};

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .._base.types import Floats, Indices
+from .. import _core
+from .._base.types import Data, Floats, Indices, Runtime
 
 _MOST_REGRESSORS = 64
 _RIDGE = 1e-3
@@ -34,8 +35,10 @@ def linear_fit(features: Floats, targets: Floats) -> tuple[Indices, Floats, Floa
     products = (x.T @ y) / norms[:, None]
     strengths = np.abs(products / y.std(axis=0).clip(1e-150)).max(axis=1)
     chosen = np.argsort(-strengths, kind="stable")[: min(_MOST_REGRESSORS, len(x) // 5)]
-    x = x[:, chosen] / norms[chosen]
-    slopes = np.linalg.solve(x.T @ x + _RIDGE * np.eye(len(chosen)), products[chosen])
+    x, slopes = np.ascontiguousarray(x[:, chosen] / norms[chosen]), 0 * products[chosen]
+    if len(chosen):
+        data = Data(x, np.ascontiguousarray(y), None, "identity")
+        slopes = _core.least_squares(data, slopes, _RIDGE, Runtime(1))[0]
     return chosen, slopes / norms[chosen, None], y - x @ slopes
 
 

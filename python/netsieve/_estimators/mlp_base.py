@@ -141,7 +141,7 @@ class BaseMLP(FitsOneNetwork):
         self, start: Model, trainer: Trainer, trials: list[Settings], rng: np.random.Generator
     ) -> list[Trained]:
         layers, seed = _exact_on_constants(start.layers, trainer.fitted), draw_seed(rng)
-        if start.hidden_layer_sizes:
+        if start.layers[0].activation != "identity":  # a linear network carries any trend on
             trainer = trainer._replace(
                 fitted=with_trend_rows(trainer.fitted, start.encoding.limits)
             )

@@ -50,16 +50,12 @@ class Ladder:
     def eliminating(cls, start: Start, options: Options, rng: np.random.Generator) -> "Ladder":
         teacher, promise = start.teacher, Promise.of(start.split, start.teacher, options)
         inputs, real = options.inputs_of(teacher.top), start.split.fitted.encoded_for(teacher.top)
-        rows, runtime, seed = (
-            watched_rows(teacher.transfer),
-            runtime_for(options.n_jobs),
-            draw_seed(rng),
-        )
+        # A teacher that always says the same leaves only the labels to learn from.
+        transfer = teacher.transfer if np.ptp(teacher.transfer.targets, axis=0).any() else real
+        rows, runtime, seed = watched_rows(transfer), runtime_for(options.n_jobs), draw_seed(rng)
         problem = Problem(teacher.top, rows, rows, runtime, seed, shrinkage_for(real))
         dependence = Dependence.of(Problem(teacher.top, real, real, runtime, seed), inputs)
-        method = Retraining(
-            dependence, teacher.transfer, partial(stride, options.step, options.floating)
-        )
+        method = Retraining(dependence, transfer, partial(stride, options.step, options.floating))
         problem = replace(problem, model=_narrowed(problem, method, promise))
         elimination = Elimination(
             problem, method, inputs, options.step, options.floating, options.budget

@@ -13,7 +13,7 @@ from .._formats.precision import rounded_outputs
 from .._model.model import Model
 from .._relevance.problem import Stage
 from .._teachers.black_box import BlackBox
-from .._validation.judge import Judge, Verdict
+from .._validation.judge import Design, Judge, Verdict
 from .._validation.parts import Part
 from .._validation.plan import Split
 from .._validation.row_errors import beats_the_mean, gain_over_the_mean
@@ -69,7 +69,8 @@ class Promise:
         part, top = split.searched, teacher.top
         outputs = teacher.reference.outputs(part.table)
         expected = teacher.expected(part.table) if teacher.expected else outputs
-        judging = partial(judge_for, part, top.target, options.loss, options.scoring)
+        design = Design(len(split.training), split.turns)
+        judging = partial(judge_for, part, top.target, options.loss, options.scoring, design)
         judge = judging(outputs, expected, teacher.reference.outputs)
         delivery = Delivery.of(top, split.fitted, options)
         promise = cls(judge, options.max_drop, delivery, part.encoded_for(top).features)

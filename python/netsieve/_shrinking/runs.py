@@ -17,7 +17,7 @@ from .._relevance.problem import Stage
 from .._teachers.black_box import BlackBox
 from .._teachers.ensemble import is_learnable
 from .._validation.answers import Answers, most_typical, pooled, restated
-from .._validation.judge import Verdict
+from .._validation.judge import Design, Verdict
 from .._validation.plan import Plan, Split
 from .._validation.scoring import judge_for
 from .ladder import Ladder
@@ -125,6 +125,7 @@ class Claim(NamedTuple):
             target,
             options.loss,
             options.scoring,
+            Design(len(split.training), split.turns, len(turns) > 1),
             reference,
             expected,
             teacher.reference.outputs,

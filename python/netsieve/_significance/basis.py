@@ -52,7 +52,7 @@ class Basis:
         return 1 - float(np.mean(leverages * self.terms.roots**2))
 
     def residual(self, targets: Floats) -> Floats:
-        return targets - (targets @ self.vectors.T) @ self.vectors
+        return _core.residuals(self.vectors, targets, Runtime(1))
 
     def including(self, functions: Floats) -> "Basis":
         """The basis that also spans these unweighted functions."""
@@ -191,7 +191,4 @@ class CommonBasis:
 
 def orthonormal(values: Floats, least: float) -> Floats:
     """The principal directions of the rows whose sum of squares is above ``least``."""
-    squares, axes = np.linalg.eigh(values @ values.T)
-    kept = squares > least
-    directions: Floats = (axes[:, kept] / np.sqrt(squares[kept])).T @ values
-    return directions
+    return _core.orthonormal(values, least, Runtime(1))

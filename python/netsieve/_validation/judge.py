@@ -2,8 +2,10 @@
 
 For squared error, a candidate s loses ``E(t − s)² + 2·E(y − t)(t − s)`` against a teacher t. The
 first term is the loss if the teacher is right. It needs no labels, and few rows measure it well.
-The second corrects for the teacher's own errors. It is noisy, but it cannot be much larger than
-the first, so it gets a normal prior of that size, and counts as far as the labels can tell it.
+The second corrects for the teacher's own errors. It is noisy, so it gets a normal prior, and counts
+as far as the labels can tell it. The prior has two parts. A teacher's bias makes the term about as
+large as the first. And a teacher fitted on n rows is off in any one direction, that of t − s among
+them, by as much as a mean over n rows would be.
 """
 
 import math
@@ -45,6 +47,14 @@ class Verdict(NamedTuple):
         return max(self.high, self.high_by_error or -math.inf) <= max_drop + ROUNDING
 
 
+class Design(NamedTuple):
+    """How the judged rows stand to the model that is handed back."""
+
+    fitted: float = math.inf  # the rows that its teacher was fitted on
+    turns: int = 1  # the fits of a small table; it is one of them
+    is_pooled: bool = False  # whether the rows are those of all turns
+
+
 class Judge(ABC):
     """Compares candidates with one reference, by their outputs for the judged rows."""
 
@@ -66,8 +76,15 @@ class ErrorJudge(Judge):
     the reference and of the teacher for the rows of ``data``."""
 
     def __init__(
-        self, data: Data, target: Target, loss: str, reference: Floats, expected: Floats
+        self,
+        data: Data,
+        target: Target,
+        loss: str,
+        reference: Floats,
+        expected: Floats,
+        design: Design | None = None,
     ) -> None:
+        self._design = design or Design()
         self._target, self._loss, self._clusters = target, loss, clusters_of(data)
         self._data = data._replace(targets=self._raw(data.targets))
         self._reference, self._expected = self._raw(reference), self._raw(expected)
@@ -88,7 +105,10 @@ class ErrorJudge(Judge):
         return 1 - self._mean(self._errors(self._raw(outputs), self._data.targets))[0]
 
     def verdict(self, outputs: Floats, answering: Answering | None = None) -> Verdict:
-        outputs, quantile = self._raw(outputs), self._quantile
+        outputs = self._raw(outputs)
+        fitted, turns, is_pooled = self._design
+        # Fits to few rows differ much, and the turns are the only sample of them.
+        quantile = t_quantile(turns - 1) if turns > 1 else self._quantile
         losses = self._losses(outputs, self._data.targets)
         expected = self._losses_if_right(outputs, self._expected)
         observed, observed_variance = self._mean(losses)
@@ -96,6 +116,12 @@ class ErrorJudge(Judge):
         second, second_variance = self._mean(losses - expected)
         disagreement = self._mean(self._losses_if_right(outputs, self._reference))[0]
         prior, prior_variance = _PRIOR_MEAN * disagreement, (_PRIOR_DEVIATION * disagreement) ** 2
+        # A search prefers candidates whose few rows happen to vary little, so a row's variance is
+        # at least what an even noise would give.
+        even = 4 * (1 - self.full_performance) * disagreement / outputs.shape[1]
+        prior_variance += max(second_variance * len(losses), even) / fitted
+        if is_pooled:  # only one turn's rows tell about this very fit
+            first_variance, second_variance = turns * first_variance, turns * second_variance
         trust = prior_variance / (prior_variance + second_variance) if prior_variance else 1.0
         loss = first + prior + trust * (second - prior)
         width = quantile * math.sqrt(first_variance + trust * second_variance)

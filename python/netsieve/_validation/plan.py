@@ -33,6 +33,7 @@ class Split:
     folds: Indices  # of the fitted rows
     judged: Part
     searched: Part  # a sample of those, on which candidates are compared
+    turns: int = 1  # the splits that share the rows out; this is one of them
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +122,7 @@ class Plan:
             sides = [(counted[folds != fold], counted[folds == fold]) for fold in np.unique(folds)]
             sides = [self._with_every_class(*pair) for pair in sides]
             if all(_varies(self.data, side) for pair in sides for side in pair):
-                return [self._between(*pair, rng) for pair in sides]
+                return [replace(self._between(*pair, rng), turns=len(sides)) for pair in sides]
         return [self.split(rng)]
 
     def taught(self, split: Split, takes_weights: bool, rng: np.random.Generator) -> Part:

@@ -13,7 +13,7 @@ from sklearn.metrics import get_scorer
 from .._base.types import Floats, Indices
 from .._data.table import Table
 from .._data.targets import Labels, Target, plain_target
-from .judge import Answering, ErrorJudge, Judge, Verdict, t_quantile
+from .judge import Answering, Design, ErrorJudge, Judge, Verdict, t_quantile
 from .parts import Part
 from .splits import deal
 
@@ -53,12 +53,13 @@ def judge_for(
     target: Target,
     loss: str,
     scoring: Any,
+    design: Design,
     reference: Floats,
     expected: Floats,
     answering: Answering | None = None,
 ) -> Judge:
     """The outputs are those of the reference and of the teacher; ``answering`` is the first's."""
-    by_error = ErrorJudge(part.labels(target), target, loss, reference, expected)
+    by_error = ErrorJudge(part.labels(target), target, loss, reference, expected, design)
     if scoring is None:
         return by_error
     return ScorerJudge(scoring, part, target, reference, answering, by_error)

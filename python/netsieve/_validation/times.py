@@ -103,7 +103,7 @@ def stretches(times: Indices, count: int = STRETCHES) -> Indices:
 
 def stretches_with_each_class(data: Data, times: Indices) -> Indices:
     """Shorter ones if need be, so that each class is in three: one to stop on, and two to fit."""
-    flags, count = data.targets.T > 0 if data.link != "identity" else [], STRETCHES
+    flags, count = list(data.targets.T > 0) if data.link != "identity" else [], STRETCHES
     while count < len(times) / STRETCHES and any(
         len(np.unique(stretches(times, count)[own])) < min(3, own.sum()) for own in flags
     ):

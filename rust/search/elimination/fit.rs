@@ -111,14 +111,14 @@ impl Fit {
         let moved = |inverse: &Array2<f64>, i: usize, j: usize| {
             inverse[[staying[i].max(staying[j]), staying[i].min(staying[j])]]
         };
-        for i in 0..staying.len() {
-            if staying[i] == i {
+        for (i, &source) in staying.iter().enumerate() {
+            if source == i {
                 for &j in gaps.iter().take_while(|&&gap| gap < i) {
                     self.inverse[[i, j]] = moved(&self.inverse, i, j);
                 }
             } else {
                 (0..=i).for_each(|j| self.inverse[[i, j]] = moved(&self.inverse, i, j));
-                let (mut to, from) = self.weights.multi_slice_mut((s![i, ..], s![staying[i], ..]));
+                let (mut to, from) = self.weights.multi_slice_mut((s![i, ..], s![source, ..]));
                 to.assign(&from);
             }
         }

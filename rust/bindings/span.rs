@@ -1,0 +1,36 @@
+//! Orthonormal bases, with one vector in each row.
+
+use numpy::PyReadonlyArray2;
+use numpy::prelude::*;
+use pyo3::prelude::*;
+
+use super::convert::Matrix;
+use super::runtime::Runtime;
+use crate::numerics;
+
+#[pyfunction]
+fn orthonormal<'py>(
+    vectors: PyReadonlyArray2<'py, f64>,
+    least: f64,
+    runtime: Runtime,
+) -> PyResult<Matrix<'py>> {
+    let (py, vectors) = (vectors.py(), vectors.as_array());
+    let work = |job: &_| numerics::orthonormal(&vectors, least, job);
+    Ok(runtime.run_sized(py, vectors.len() * vectors.nrows(), work)?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn residuals<'py>(
+    basis: PyReadonlyArray2<'py, f64>,
+    targets: PyReadonlyArray2<'py, f64>,
+    runtime: Runtime,
+) -> PyResult<Matrix<'py>> {
+    let (py, basis, targets) = (basis.py(), basis.as_array(), targets.as_array());
+    let work = |job: &_| numerics::residuals(&basis, &targets, job);
+    Ok(runtime.run_sized(py, basis.len() * targets.nrows(), work)?.into_pyarray(py))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(orthonormal, module)?)?;
+    module.add_function(wrap_pyfunction!(residuals, module)?)
+}
