@@ -260,3 +260,17 @@ def test_a_teacher_that_always_says_the_same_has_learned_nothing():
     with pytest.warns(ns.NetsieveWarning, match="nothing was learned"):
         result = ns.shrink(X[:300], y[:300], model=dead, validation_data=(X[300:], y[300:]))
     assert not result.learned
+
+
+def test_random_walks_do_not_explain_each_other():
+    tables = [drifting(seed, 600) for seed in range(12)]
+    passed = [ns.significance(X, y, random_state=0).p_values <= 0.05 for X, y in tables]
+    assert np.mean(passed) <= 0.1
+
+
+def test_the_interval_holds_a_wave_that_the_models_learn_only_in_part():
+    X = np.random.default_rng(0).normal(size=(1500, 4))
+    wave = 0.5 * np.sin(2.5 * X[:, 0])
+    y = wave + np.random.default_rng(1).normal(size=1500)
+    low, high = ns.significance(X, y, alpha=0.1, random_state=0).intervals[0]
+    assert 0 < low < wave.var() / y.var() < high

@@ -119,7 +119,8 @@ def has_learned(
     """
     if gain_over_the_mean(outputs, data, loss) <= 0:
         return False
-    is_clear, clusters = beats_the_mean(outputs, data, loss), clusters_of(data)
+    beats = partial(beats_the_mean, loss=loss, in_time=split.is_in_time)
+    is_clear, clusters = beats(outputs, data), clusters_of(data)
     is_independent = 2 * (clusters.max() + 1) > len(clusters)
     if teacher is None or teacher.out_of_fold is None or (is_clear and is_independent):
         return is_clear
@@ -129,6 +130,6 @@ def has_learned(
     others = split.fitted.labels(teacher.top.target).rows(rows)
     weights = [np.ones(len(d.targets)) if d.weights is None else d.weights for d in (data, others)]
     targets = np.vstack([data.targets, others.targets])
-    clusters = np.r_[-1 - clusters, clusters_of(others)]
+    clusters = np.r_[len(rows) + clusters, clusters_of(others)]
     both = Data(targets, targets, np.hstack([w / w.mean() for w in weights]), data.link, clusters)
-    return beats_the_mean(np.vstack([outputs, predicted]), both, loss)
+    return beats(np.vstack([outputs, predicted]), both)

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.types import Floats, Indices
+from .._validation.times import memory_factor
 from .basis import Basis, CommonBasis, Depth, orthonormal
 from .crossfit import CrossFit
 from .evidence import Evidence, Residuals, combined
-from .terms import Terms, compressed, unit_rows
+from .terms import Terms, compressed, curves_of, unit_rows
 
 # Of an input that the others rebuild more closely than this, the rest is mostly the error of the
 # rebuilding. That is a function of the others, and would be taken for the input's own effect.
@@ -21,6 +22,7 @@ LEAST_UNEXPLAINED = 1e-3
 UNTESTABLE = Evidence(high=np.inf)
 _DRAWS = 3
 _NEIGHBOURS = 32
+_WAVES = 7
 # How the level is shared between the three directions.
 _LINES, _BENDS, _EFFECT = 0.35, 0.25, 0.4
 
@@ -62,10 +64,18 @@ class ConditionalTest:
         graded = [_bends(v, draws[:_DRAWS, i]) for i, v in enumerate(values) if _is_graded(v)]
         bends = np.reshape(graded, (2 * len(graded), len(roots))) * roots
         drawn, is_curved = fit.predict(own, draws), len(curves.values) > 0
-        return Outcome(self._evidence(basis, lines, bends, drawn, is_curved), unexplained)
+        waves = [w * roots for v in values if _is_graded(v) for w in curves_of(v, roots, _WAVES)]
+        evidence = self._evidence(basis, lines, bends, np.array(waves), drawn, is_curved)
+        return Outcome(evidence, unexplained)
 
     def _evidence(
-        self, basis: Basis, lines: Floats, bends: Floats, drawn: Floats, is_curved: bool
+        self,
+        basis: Basis,
+        lines: Floats,
+        bends: Floats,
+        waves: Floats,
+        drawn: Floats,
+        is_curved: bool,
     ) -> Evidence:
         """Whether y's residual follows the input's lines, its bends, or its effect in the model.
 
@@ -79,13 +89,14 @@ class ConditionalTest:
         effect *= np.vdot(plain, plain) / (np.vdot(plain, effect) or 1.0)
         directions = np.vstack([effect / (np.linalg.norm(effect) or 1.0), bends])
         basis, errors = basis.including(second), (fit.targets - second) * roots
+        memory = _memory(basis, lines, errors, fit.clusters) if fit.is_in_time else 1.0
         if is_curved:  # the models may have leant on the input for a curve of the others
             basis, _ = basis.explaining(errors, Depth.PRODUCTS)
         basis, _ = basis.explaining(directions, Depth.PRODUCTS if is_curved else Depth.CURVES)
 
         errors, variances = basis.residual(errors), fit.noise_profile(second)
         variances *= np.vdot(errors, errors) / (basis.spare * variances.sum())
-        residuals = Residuals(basis, errors, variances)
+        residuals = Residuals(basis, errors, variances, memory)
         lines = orthonormal(basis.residual(lines), LEAST_UNEXPLAINED)
         if not len(lines):
             return UNTESTABLE
@@ -94,6 +105,10 @@ class ConditionalTest:
         parts = [residuals.along_any(lines, self.level, _LINES + _BENDS * (not len(bends)))]
         if len(bends):
             parts.append(residuals.along_any(bends, self.level, _BENDS))
+        if len(waves):
+            # What the models missed of the input's own curve raises the upper bound.
+            waves = orthonormal(np.vstack([lines, basis.residual(waves)]), LEAST_UNEXPLAINED)
+            parts.append(Evidence(high=residuals.along_any(waves, self.level, 1.0).high))
         # The product of two estimates gives the effect's length without the noise of the draws.
         square = max(np.vdot(effect, again), np.vdot(effect, plain) / 2)
         if square > 1e-20 * len(roots):
@@ -102,6 +117,12 @@ class ConditionalTest:
                 residuals.along(effect / square**0.5, gain, fit.inflation, self.level, _EFFECT)
             )
         return combined(parts, fit.performance_per_error(drawn) / basis.spare)
+
+
+def _memory(basis: Basis, lines: Floats, errors: Floats, stretches: Indices) -> float:
+    """The input's own trend is taken out of the errors, or a true effect would count against it."""
+    own, left = orthonormal(basis.residual(lines), 1e-9), basis.residual(errors)
+    return memory_factor(lines.T, (left - left @ own.T @ own).T, stretches)
 
 
 def _draws(expected: Floats, rest: Floats, rng: np.random.Generator) -> Floats:

@@ -23,6 +23,7 @@ class CrossFit:
     link: str
     members: list[tuple[Predictor, Indices]]  # each fold's model, and the rows that it predicts
     inflation: float  # how far the folds' dependence raises the variance of their sum
+    is_in_time: bool
 
     @classmethod
     def of(cls, data: Data, folds: Folds, predictors: Sequence[Predictor]) -> "CrossFit":
@@ -39,6 +40,7 @@ class CrossFit:
             data.link,
             list(zip(predictors, places, strict=True)),
             INFLATION if folds.are_mutual else 1.0,
+            folds.is_in_time,
         )
 
     @cached_property

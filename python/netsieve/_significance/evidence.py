@@ -35,6 +35,7 @@ class Residuals:
     basis: Basis
     values: Floats  # (outputs, rows)
     variances: Floats  # (rows,): what the model expects of each row's sum of squares
+    memory: float = 1.0  # how far the clusters' dependence raises every variance
 
     def along_any(self, directions: Floats, level: float, share: float) -> Evidence:
         """A score test of orthonormal directions that owe nothing to y, on ``share`` of the
@@ -83,7 +84,7 @@ class Residuals:
     def _expected(self, directions: Floats) -> float:
         """The variance that the model implies. The observed one is too small whenever the rare
         large errors, or the rare class, happen to miss the rows where a direction is large."""
-        return float(np.square(directions).sum(axis=0) @ self.variances)
+        return self.memory * float(np.square(directions).sum(axis=0) @ self.variances)
 
     def _covariance(self, products: Floats, directions: Floats) -> Floats:
         """The sandwich estimate over clusters, each made up for its leverage as in CR2."""
@@ -93,7 +94,7 @@ class Residuals:
         sums = terms.cluster_sums(products)
         sums = (sums - sums.mean(axis=1, keepdims=True)) / np.sqrt(1 - leverage.clip(0, 0.9))
         covariance: Floats = sums @ sums.T * (len(leverage) / (len(leverage) - 1))
-        return covariance
+        return self.memory * covariance
 
 
 def combined(parts: list[Evidence], scale: float) -> Evidence:

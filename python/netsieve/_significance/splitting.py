@@ -24,6 +24,7 @@ class Folds:
     tests: list[Indices]
     together: Indices  # for each row of the table: what no split parts
     clusters: Indices  # likewise: rows of different clusters are independent
+    is_in_time: bool  # whether those are stretches, numbered in their order
 
     @classmethod
     def of(
@@ -67,7 +68,7 @@ class Folds:
         _check_enough(clusters[tested])
         if not np.ptp(data.targets[tested], axis=0).any():
             raise ValueError("y is constant in the tested rows, so there is nothing to explain")
-        return cls(trains, tests, together, clusters)
+        return cls(trains, tests, together, clusters, times is not None)
 
     @property
     def are_mutual(self) -> bool:

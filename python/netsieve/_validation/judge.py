@@ -96,7 +96,8 @@ class ErrorJudge(Judge):
                 "performance is undefined; give rows in which it varies"
             )
         self._totals = (totals * self._factors).sum(axis=1)
-        self._quantile = t_quantile(self._clusters.max())
+        # Fits to few rows differ much, and the turns are the only sample of them.
+        self._quantile = t_quantile(self._design.turns - 1 or self._clusters.max())
         self.measure = "absolute-error ratio" if loss == "absolute_error" else "R²"
         self.measure = self.measure if data.link == "identity" else "log-loss ratio"
         self.full_performance = self.performance(reference)
@@ -107,8 +108,7 @@ class ErrorJudge(Judge):
     def verdict(self, outputs: Floats, answering: Answering | None = None) -> Verdict:
         outputs = self._raw(outputs)
         fitted, turns, is_pooled = self._design
-        # Fits to few rows differ much, and the turns are the only sample of them.
-        quantile = t_quantile(turns - 1) if turns > 1 else self._quantile
+        quantile = self._quantile
         losses = self._losses(outputs, self._data.targets)
         expected = self._losses_if_right(outputs, self._expected)
         observed, observed_variance = self._mean(losses)

@@ -33,6 +33,7 @@ class Split:
     folds: Indices  # of the fitted rows
     judged: Part
     searched: Part  # a sample of those, on which candidates are compared
+    is_in_time: bool  # whether the clusters are stretches
     turns: int = 1  # the splits that share the rows out; this is one of them
 
 
@@ -171,7 +172,8 @@ class Plan:
             folds = deal(own._replace(clusters=None), FOLDS, rng)
         fitted = self.rows.take(training[chosen[order]])
         fitted = replace(fitted, weights=weights, clusters=clusters_of(own))
-        return Split(training, fitted, folds, judged, self._searched(judged, rng))
+        searched = self._searched(judged, rng)
+        return Split(training, fitted, folds, judged, searched, grouping.times is not None)
 
     def _searched(self, judged: Part, rng: np.random.Generator) -> Part:
         if len(judged) <= _MOST_SEARCHED:

@@ -7,6 +7,7 @@ import numpy as np
 from .._base.types import Data, Floats, Indices
 from .._data.columns import standardization
 from .splits import clusters_of
+from .times import memory_factor
 
 # As in scikit-learn's log-loss: a tree can give a class no probability at all.
 _LEAST_PROBABILITY = float(np.finfo(float).eps)
@@ -71,6 +72,9 @@ def gain_over_the_mean(outputs: Floats, data: Data, loss: str) -> float:
     return rows * per_row * (2 if loss == "absolute_error" else 1)
 
 
-def beats_the_mean(outputs: Floats, data: Data, loss: str) -> bool:
-    """Whether predictions for unseen rows are better than a constant by more than chance."""
-    return gain_over_the_mean(outputs, data, loss) > _CLEAR_GAIN
+def beats_the_mean(outputs: Floats, data: Data, loss: str, *, in_time: bool = False) -> bool:
+    """Whether predictions for unseen rows are better than a constant by more than chance.
+    ``in_time`` says that the clusters are stretches, numbered in their order."""
+    errors = data.targets - outputs
+    memory = memory_factor(outputs, errors, clusters_of(data)) if in_time else 1.0
+    return gain_over_the_mean(outputs, data, loss) > _CLEAR_GAIN * memory

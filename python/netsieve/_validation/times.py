@@ -111,6 +111,20 @@ def stretches_with_each_class(data: Data, times: Indices) -> Indices:
     return stretches(times, count)
 
 
+def memory_factor(first: Floats, second: Floats, stretches: Indices) -> float:
+    """How much the variance of Σ first·second exceeds what independent stretches would give, when
+    both outlast a stretch, as random walks do. By Bartlett's formula it is (1 + a·b) / (1 − a·b),
+    for correlations a and b between neighbouring stretches' means. Columns are (rows, any)."""
+    _, own, sizes = np.unique(stretches, return_inverse=True, return_counts=True)
+    product, count = 1.0, len(sizes)
+    for columns in (first, second):
+        means = np.array([np.bincount(own, column) / sizes for column in columns.T])
+        means -= means.mean(axis=1, keepdims=True)
+        found = np.vdot(means[:, 1:], means[:, :-1]) / (np.vdot(means, means) or 1.0)
+        product *= np.clip(found + (1 + 3 * found) / count, 0, 1)  # Kendall's bias
+    return float(min((1 + product) / max(1 - product, 1e-9), max(count / 2, 1)))
+
+
 def _persists(columns: Floats, least: float, lag: int = 1) -> NDArray[np.bool_]:
     """Whether each column's correlation with an earlier row is beyond both chance and ``least``."""
     centred = columns - columns.mean(axis=0)
