@@ -115,7 +115,8 @@ def has_learned(
     """Whether the full model's outputs beat the mean on these judged rows, and by more than chance.
 
     If that is in doubt, or the rows are not independent, the fitted rows count too, with outputs
-    from networks of the ``teacher`` that have not seen them.
+    from networks of the ``teacher`` that have not seen them. In time those can only confirm, since
+    the stretches on both sides of one give some of it away.
     """
     if gain_over_the_mean(outputs, data, loss) <= 0:
         return False
@@ -124,6 +125,8 @@ def has_learned(
     is_independent = 2 * (clusters.max() + 1) > len(clusters)
     if teacher is None or teacher.out_of_fold is None or (is_clear and is_independent):
         return is_clear
+    if split.is_in_time and not is_clear:
+        return False
     rows, predicted = teacher.out_of_fold()
     if not len(rows):
         return is_clear
