@@ -81,3 +81,25 @@ def test_the_search_finds_the_rows_where_they_were_asked_for():
     fitted = ns.RBFRegressor(5, candidates="rows", refine=False, random_state=0).fit(X, Y)
     assert rows_in(fitted.network_.to_c().encode(), np.sqrt(fitted.gamma_)) == 5
     assert rows_in(struct.pack("4d", *X.iloc[0], 1.0), 1.0) == 1
+
+
+@pytest.mark.parametrize("gamma", [30.0, 3000.0])
+def test_narrow_blends_still_reach_a_row(gamma):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40, 4)), rng.normal(size=40)
+    model = ns.RBFRegressor(n_neurons=5, gamma=gamma, random_state=0).fit(X, y)
+    squares = (np.square(model.centers_[:, None] - X) * model.gamma_).sum(axis=2).min(axis=1)
+    assert (squares > 0.1).all()
+    assert (squares < 2.01).all()
+    assert np.abs(model.predict(model.centers_)).max() < 30
+
+
+def test_blends_of_few_noisy_rows_with_categories_predict_sanely():
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = np.c_[
+            np.eye(3)[rng.integers(3, size=540)],
+            rng.normal(size=(540, 1)) + 0.2 * rng.normal(size=(540, 6)),
+        ]
+        y = X[:, 3] + 1.5 * rng.normal(size=540)
+        assert ns.RBFRegressor(random_state=seed).fit(X[:40], y[:40]).score(X[40:], y[40:]) > -0.5

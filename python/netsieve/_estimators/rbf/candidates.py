@@ -14,7 +14,8 @@ from .shape import Fitting
 
 # k-means sees at most this many rows for each centre.
 _ROWS_PER_MEAN = 20
-_BLENDED_ROWS = 4000
+_BLENDED_ROWS, _PROBED_ROWS = 4000, 200
+_FARTHEST = 2.0  # from a blend to its nearest row, in squared widths
 # Their Gram matrix takes 3.2 GB.
 _MOST_CANDIDATES = 20_000
 
@@ -61,14 +62,36 @@ def candidate_centers(
 def blended(points: Floats, data: Data, reach: Floats, fitting: Fitting) -> Floats:
     """For each point, a mean of the three nearest distinct rows, with random shares of a fifth to
     a half. These lie where the rows do, and can be saved without saving anybody's row."""
+    first, steps = _steps(points, data, reach, fitting)
+    return np.asarray(first + steps * _within_reach(np.square(steps * reach)))
+
+
+def blendable(reach: Floats, data: Data, fitting: Fitting, *, shared: bool) -> Floats:
+    """The reach, with wider neurons if most blends would lie between the rows and touch none."""
+    points = sample(data, _PROBED_ROWS, fitting.rng).features
+    squares = np.square(_steps(points, data, reach, fitting)[1] * reach)
+    usual = 2 * squares.mean(axis=0, keepdims=True)  # most lie within twice the mean
+    return np.asarray(reach * _within_reach(usual.sum(keepdims=True) if shared else usual)[0])
+
+
+def _steps(points: Floats, data: Data, reach: Floats, fitting: Fitting) -> tuple[Floats, Floats]:
+    """Each point's nearest row, and the step from it to the blend. A value that all three rows
+    have thus stays exact."""
     rows = np.unique(sample(data, max(_BLENDED_ROWS, len(points)), fitting.rng).features, axis=0)
     nearest = np.array(_core.nearest_three(points * reach, rows * reach, fitting.runtime))
     shares = fitting.rng.uniform(1, 2, nearest.shape)
     shares /= shares.sum(axis=1, keepdims=True)
-    # As steps from the first row, so that a value which all three have stays exact.
     first, second, third = rows[nearest.T]
-    blends: Floats = first + shares[:, 1:2] * (second - first) + shares[:, 2:] * (third - first)
-    return blends
+    return first, shares[:, 1:2] * (second - first) + shares[:, 2:] * (third - first)
+
+
+def _within_reach(squares: Floats) -> Floats:
+    """The factors that shorten each step's longest parts until its squares sum to the limit. A
+    neuron that reached no row would get a huge weight, and new rows might fall on its peak."""
+    ordered, count = np.sort(squares, axis=1), squares.shape[1]
+    shorter = ordered.cumsum(axis=1) - ordered
+    caps = ((_FARTHEST - shorter) / np.arange(count, 0, -1)).max(axis=1, keepdims=True)
+    return np.asarray(np.sqrt(caps / np.maximum(squares, caps)))
 
 
 def extent(data: Data) -> tuple[Floats, Floats]:

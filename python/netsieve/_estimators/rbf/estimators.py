@@ -23,7 +23,7 @@ from ..growing import (
     uncentered,
     warn_if_cut_short,
 )
-from .candidates import candidate_centers, check_candidates
+from .candidates import blendable, candidate_centers, check_candidates
 from .finish import Freedom, finish_classifier, finish_regressor
 from .folds import forward_shape
 from .shape import Fitting, Shape
@@ -196,7 +196,10 @@ class _RBF(FitsOneNetwork):
 
     def _reach(self, prepared: Prepared, scaling: InputUnits, fitting: Fitting) -> Floats:
         if isinstance(self.gamma, str):
-            return learned_reach(prepared.data, scaling, fitting, shared=self.gamma == "shared")
+            shared = self.gamma == "shared"
+            reach = learned_reach(prepared.data, scaling, fitting, shared=shared)
+            blends = isinstance(self.candidates, str) and self.candidates in ("blends", "kmeans")
+            return blendable(reach, prepared.data, fitting, shared=shared) if blends else reach
         return given_reach(self.gamma, prepared.encoding, scaling)
 
     def _search(
