@@ -59,6 +59,113 @@ class Bare(nn.Module):
         return functional.silu(x @ self.w + self.b) @ self.v.T + self.c
 
 
+class Attention(nn.Module):
+    """Four heads, or four groups of them, in each of the ways in which models lay them out."""
+
+    LAYOUTS = ("separate", "fused", "interleaved", "flat", "grouped")
+
+    def __init__(self, layout, slopes=False):
+        super().__init__()
+        self.layout, self.slopes, self.heads, self.size = layout, slopes, 4, 4
+        if layout in ("fused", "interleaved"):
+            self.qkv = nn.Linear(16, 48)
+        else:
+            self.q = nn.Linear(16, 32 if layout == "grouped" else 16)
+            self.k, self.v = nn.Linear(16, 16), nn.Linear(16, 16)
+        self.out = nn.Linear(32 if layout == "grouped" else 16, 16)
+
+    def forward(self, x):
+        rows, length, _ = x.shape
+        if self.layout == "fused":
+            q, k, v = self.qkv(x).view(rows, length, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
+        elif self.layout == "interleaved":
+            q, k, v = self.qkv(x).view(rows, length, self.heads, -1).transpose(1, 2).chunk(3, -1)
+        else:
+            layers = self.q, self.k, self.v
+            q, k, v = (f(x).view(rows, length, -1, self.size).transpose(1, 2) for f in layers)
+        if self.layout == "grouped":
+            k, v = (t[:, :, None].expand(-1, -1, 2, -1, -1).flatten(1, 2) for t in (k, v))
+        if self.layout == "flat":
+            q, k, v = (t.reshape(rows * self.heads, length, self.size) for t in (q, k, v))
+            shares = torch.bmm(q, k.transpose(1, 2)).softmax(-1)
+            mixed = torch.bmm(shares, v).view(rows, self.heads, length, -1)
+        else:
+            slopes = torch.arange(q.shape[1])[:, None, None] * torch.arange(length) / 2
+            bias = slopes if self.slopes else None
+            mixed = functional.scaled_dot_product_attention(q, k, v, bias)
+        return x + self.out(mixed.transpose(1, 2).flatten(2))
+
+    def copy_heads(self):
+        for name, tensor in self.named_parameters():
+            if not name.startswith("out"):
+                for part in tensor.data.chunk(3 if self.layout == "fused" else 1):
+                    part[len(part) // 2 :] = part[: len(part) // 2]
+
+
+def convolution(inputs, outputs, kernel=3, **options):
+    layer = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False, **options)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+class Branches(nn.Module):
+    """A residual sum, a depthwise layer, a concatenation, batch normalisation and pooling."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem, self.inner = convolution(3, 8), convolution(8, 12)
+        self.outer = convolution(12, 8)
+        self.left = nn.Sequential(convolution(8, 10, 1), convolution(10, 10, groups=10))
+        self.right, self.joint = convolution(8, 6), nn.BatchNorm2d(16)
+        self.mix, self.head = convolution(16, 16, stride=2), nn.Linear(16 * 4, 5)
+        for _ in range(20):
+            self(pictures(20))
+
+    def forward(self, x):
+        x = self.stem(x)
+        x = functional.max_pool2d(x + self.outer(self.inner(x)), 2)
+        x = self.joint(torch.cat([self.left(x), self.right(x)], 1))
+        return self.head(self.mix(x).flatten(1))
+
+    def copy_channels(self):
+        for name, tensor in self.state_dict().items():
+            if tensor.ndim and not name.startswith("head"):
+                for part in tensor.split([10, 6] if name.startswith("joint") else len(tensor)):
+                    part[len(part) // 2 :] = part[: len(part) // 2]
+
+
+class DeepLayer(nn.Module):
+    def __init__(self, index, size, width, norm_after):
+        super().__init__()
+        self.index, self.norm_after, self.norm = index, norm_after, nn.LayerNorm(size)
+        self.up, self.down = nn.Linear(size, width), nn.Linear(width, size)
+        nn.init.uniform_(self.norm.weight, 0.5, 1.5)
+
+    def forward(self, x):
+        if self.norm_after:
+            return self.norm(x + self.down(self.up(x).tanh()))
+        return x + self.down(self.up(self.norm(x)).tanh())
+
+
+class Deep(nn.Module):
+    def __init__(self, depth, size=6, width=WIDTH, norm_after=False):
+        super().__init__()
+        self.n_layers = depth
+        self.layers = nn.ModuleList(DeepLayer(at, size, width, norm_after) for at in range(depth))
+
+    def forward(self, x):
+        for index in range(self.n_layers):
+            x = self.layers[index](x)
+        return x
+
+
+def pictures(count):
+    return torch.randn(count, 3, 8, 8)
+
+
+def tokens(count):
+    return torch.randn(count, 5, 16)
+
+
 def mlp():
     model = nn.Sequential(
         *(nn.Linear(6, WIDTH), nn.BatchNorm1d(WIDTH), nn.PReLU(WIDTH), nn.Dropout()),

@@ -2,12 +2,14 @@
 
 import copy
 import pickle
+import warnings
 import weakref
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 from torch.utils.data import DataLoader, TensorDataset
 
 import netsieve as ns
@@ -15,7 +17,10 @@ from netsieve import _core
 from netsieve._base.types import Runtime
 from pruning_models import WIDTH, Custom, Residual, brief_refining, built, outputs, table  # noqa: F401
 
-pytestmark = pytest.mark.usefixtures("brief_refining")
+pytestmark = [
+    pytest.mark.usefixtures("brief_refining"),
+    pytest.mark.filterwarnings("ignore:.*without gradients"),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -264,6 +269,13 @@ def test_a_result_prints_tabulates_plots_and_pickles(capsys):
         ({"keep": {"frist": 2}}, ValueError, "did you mean 'first'"),
         ({"blocks": ["zzz"]}, ValueError, "the blocks are 'first'"),
         ({"blocks": []}, ValueError, "at least one block"),
+        ({"keep": None, "speedup": 0.5}, ValueError, "speedup must be"),
+        ({"speedup": 2}, ValueError, "either keep"),
+        ({"measure": "joules"}, ValueError, "measure must be"),
+        ({"parts": ["head"]}, ValueError, "each of parts"),
+        ({"parts": []}, ValueError, "each of parts"),
+        ({"parts": "heads"}, ValueError, "found no head .* It has units"),
+        ({"multiple_of": 0}, ValueError, "multiple_of must be"),
         ({"uniform": "yes"}, ValueError, "uniform must be"),
         ({"refine": 2}, ValueError, "refine must be"),
         ({"score": lambda _: float("nan")}, ValueError, "score gives nan"),
@@ -280,3 +292,43 @@ def test_a_result_prints_tabulates_plots_and_pickles(capsys):
 def test_bad_arguments_are_refused_by_their_cause(options, error, message):
     with pytest.raises(error, match=message):
         ns.prune_model(**{"model": relu_block(), "batches": table(), "keep": 0.5} | options)
+
+
+def test_copies_of_examples_are_never_held_out_from_their_originals():
+    model, x, new = relu_block(), table(40), table(4000)
+    result = ns.prune_model(model, x.repeat(100, 1), keep=0.25, refine=False)
+    once = ns.prune_model(model, x, keep=0.25, refine=False)
+    assert_same(result, once)
+    assert result.error == pytest.approx(once.error, rel=1e-3)
+    with pytest.warns(ns.NetsieveWarning, match="only 4 calibration rows"):
+        few = ns.prune_model(model, x[:5].repeat(100, 1), keep=0.25)
+    assert few.error > 0.1 * (outputs(few.model, new) - outputs(model, new)).var()
+
+
+def test_labels_beside_the_rows_and_doubles_for_singles_are_taken():
+    model, x = relu_block(), table()
+    expected = ns.prune_model(model, x, keep=0.5)
+    for batches in [(x, torch.zeros(200)), (x.numpy(), np.zeros((200, 3))), x.double().numpy()]:
+        assert_same(ns.prune_model(model, batches, keep=0.5), expected)
+
+
+def test_gradients_pass_a_checkpoint_or_their_absence_is_told():
+    model, x = Residual(), table(600)
+
+    def checkpointed(reentrant):
+        return lambda m, batch: checkpoint(m, batch, use_reentrant=reentrant)
+
+    with warnings.catch_warnings(action="error", category=ns.NetsieveWarning):
+        found = ns.prune_model(model, x, keep=0.5, forward=checkpointed(False))
+    assert_same(found, ns.prune_model(model, x, keep=0.5))
+    with pytest.warns(ns.NetsieveWarning, match="use_reentrant=True"):
+        ns.prune_model(model, x, keep=0.5, forward=checkpointed(True))
+
+
+def test_a_backward_pass_without_memory_is_an_error(monkeypatch):
+    def fail(*_, **__):
+        raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+
+    monkeypatch.setattr(torch.autograd, "grad", fail)
+    with pytest.raises(MemoryError, match="backward pass"):
+        ns.prune_model(relu_block(), table(), keep=0.5)

@@ -12,11 +12,13 @@ import onnxruntime
 import pytest
 import torch
 from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.quantization import quantize_dynamic
 from skl2onnx import to_onnx
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
 import netsieve as ns
 from cli_support import run
+from pruning_architectures import batches_for, build
 from pruning_models import Residual, built, duplicate_units, table
 
 
@@ -77,7 +79,7 @@ class Positional(torch.nn.Module):
         return self.model(**dict(zip(self.names, inputs, strict=True))).logits
 
 
-def exported(model, batches, dynamo):
+def exported(model, batches, dynamo, free=False):
     """The model, and its batches as feeds."""
     if isinstance(batches[0], dict):
         names, model = list(batches[0]), Positional(model, list(batches[0])).eval()
@@ -88,6 +90,7 @@ def exported(model, batches, dynamo):
     options = {"input_names": names, "output_names": ["logits"], "dynamo": dynamo}
     with warnings.catch_warnings(action="ignore"):
         if dynamo:
+            options |= {"dynamic_shapes": [{0: "rows"}]} if free else {}
             proto = torch.onnx.export(model, batches[0], verbose=False, **options).model_proto
         else:
             file, axes = io.BytesIO(), {name: {0: "rows"} for name in names}
@@ -195,7 +198,7 @@ def branch():
 @pytest.mark.parametrize(
     ("nodes", "reason"),
     [
-        ([("ReduceMean", "h", "other")], "also read by ReduceMean"),
+        ([("ReduceMean", "h", "other")], "ReduceMean works across"),
         ([("ReduceMean", "v", "other")], "weights are shared"),
         ([("If", "yes", "other", {"then_branch": branch(), "else_branch": branch()})], "by If"),
     ],
@@ -279,3 +282,127 @@ def test_the_command_names_what_is_wrong_and_writes_nothing(files, model, data, 
     before = {file: file.read_bytes() for file in files.iterdir()}
     assert message in run("prune", model, "--data", data, "--keep", 0.5, "--out", out).error
     assert {file: file.read_bytes() for file in files.iterdir()} == before
+
+
+_PLAIN = [*_BLOCK[:2], ("Gemm", "h v c", "y")]
+
+
+def true_error(small, full, feed):
+    found, expected = (predict(each, feed)[0] for each in (small, full))
+    return np.square(found - expected).sum() / np.square(expected - expected.mean(0)).sum()
+
+
+def test_a_local_functions_default_attribute_holds():
+    leaky = helper.make_node("LeakyRelu", ["a"], ["b"])
+    leaky.attribute.append(helper.make_attribute_ref("alpha", onnx.AttributeProto.FLOAT))
+    function = helper.make_function(
+        "own",
+        "Bend",
+        ["a"],
+        ["b"],
+        [leaky],
+        [helper.make_opsetid("", 17)],
+        attribute_protos=[helper.make_attribute("alpha", 0.7)],
+    )
+    model = graph_of([_PLAIN[0], ("Bend", "z", "h", {"domain": "own"}), _PLAIN[2]], dense_weights())
+    model.functions.append(function)
+    model.opset_import.append(helper.make_opsetid("own", 1))
+    result = ns.prune_model(model, rows(2000, 6), keep=0.5)
+    assert true_error(result.model, model, {"x": rows(99, 6, seed=1)}) < 1e-4
+
+
+def test_a_feed_that_overrides_an_initializer_is_honoured():
+    nodes = [("Add", "x offset", "moved"), ("Gemm", "moved w b", "z"), *_PLAIN[1:]]
+    model = graph_of(nodes, dense_weights() | {"offset": np.zeros(6, np.float32)})
+    model.graph.input.append(helper.make_tensor_value_info("offset", TensorProto.FLOAT, [6]))
+    feed = {"x": rows(3000, 6), "offset": np.full(6, 3, np.float32)}
+    result = ns.prune_model(model, feed, keep=0.05)
+    held = feed | {"x": feed["x"][1::10]}
+    assert result.error == pytest.approx(true_error(result.model, model, held), rel=1e-3)
+
+
+def test_an_extensions_operator_can_still_be_quantised(tmp_path):
+    nodes = [
+        ("MatMul", "x w", "z"),
+        ("Gelu", "z", "h", {"domain": "com.microsoft"}),
+        ("MatMul", "h v", "y"),
+    ]
+    model = graph_of(nodes, {name: dense_weights()[name] for name in "wv"})
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    model.graph.value_info.append(
+        helper.make_tensor_value_info("h", TensorProto.FLOAT, ["rows", 200])
+    )
+    ns.prune_model(model, rows(2000, 6), keep=0.5).save(tmp_path / "small.onnx")
+    quantize_dynamic(tmp_path / "small.onnx", tmp_path / "int8.onnx")
+    assert true_error(ns.load_pruned(tmp_path / "int8.onnx"), model, {"x": rows(99, 6)}) < 0.01
+
+
+def test_an_old_graph_stays_as_old():
+    nodes = [
+        ("Shape", "x", "sizes"),
+        ("Slice", "sizes", "count", {"starts": [0], "ends": [1]}),
+        ("Concat", "count width", "wanted", {"axis": 0}),
+        _PLAIN[0],
+        ("Relu", "z", "r"),
+        ("Reshape", "r wanted", "h"),
+        _PLAIN[2],
+    ]
+    model = graph_of(nodes, dense_weights() | {"width": [200]})
+    model.ir_version, model.opset_import[0].version = 3, 9
+    for own in model.graph.initializer:
+        model.graph.input.append(helper.make_tensor_value_info(own.name, own.data_type, own.dims))
+    result = assert_halved_without_loss(model, [{"x": rows(2000, 6)}, {"x": rows(9, 6)}], 1)
+    assert (result.model.ir_version, result.model.opset_import[0].version) == (3, 9)
+
+
+@pytest.mark.parametrize("kind", [TensorProto.BFLOAT16, TensorProto.FLOAT8E4M3FN])
+def test_short_weights_and_optional_inputs_stay_as_they_were(kind):
+    nodes = [
+        *_BLOCK,
+        ("Cast", "short", "wide", {"to": TensorProto.FLOAT}),
+        ("ReduceMean", "wide", "m"),
+    ]
+    short = rows(40, 40).astype(helper.tensor_dtype_to_np_dtype(kind))
+    model = graph_of([*nodes, ("Add", "out m", "y")], dense_weights() | {"short": short})
+    model.opset_import[0].version = 19
+    optional = helper.make_optional_type_proto(
+        helper.make_tensor_type_proto(TensorProto.FLOAT, [1])
+    )
+    model.graph.input.append(helper.make_value_info("extra", optional))
+    result = assert_halved_without_loss(model, [{"x": rows(2000, 6)}, {"x": rows(9, 6)}], 1)
+    assert result.full_n_parameters == 2606 + 1600
+    assert model.graph.initializer[-1] in result.model.graph.initializer
+
+
+def inner_block():
+    nodes = [helper.make_node("MatMul", ["out", "u"], ["inside"])]
+    output = helper.make_tensor_value_info("inside", TensorProto.FLOAT, None)
+    return helper.make_graph(nodes, "b", [], [output])
+
+
+@pytest.mark.parametrize(
+    ("node", "reason"),
+    [
+        (("If", "yes", "y", {"then_branch": inner_block(), "else_branch": inner_block()}), "If"),
+        (("Gemm", "out u", "y", {"alpha": 0.5}), "scales"),
+        (("FusedGemm", "out u c", "y", {"domain": "com.microsoft", "activation": "Relu"}), "Fused"),
+    ],
+)
+def test_layers_that_cannot_be_followed_are_listed(node, reason):
+    model = graph_of([*_BLOCK, node], dense_weights() | {"u": rows(6, 6), "yes": True})
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    assert reason in ns.prune_model(model, rows(2000, 6), keep=0.5).skipped["y"]
+
+
+@pytest.mark.parametrize("dynamo", [False, True])
+@pytest.mark.parametrize("name", ["BertForSequenceClassification", "LlamaForCausalLM"])
+@pytest.mark.filterwarnings("ignore:only .* calibration rows")
+def test_an_exported_transformer_loses_heads_units_and_layers(name, dynamo):
+    model, feeds = exported(build(name), batches_for(name, 3), dynamo)
+    parts = ["units", "heads", "layers"]
+    result = ns.prune_model(model, feeds, keep=0.6, parts=parts, uniform=True)
+    onnx.checker.check_model(result.model, full_check=True)
+    assert [block.part for block in result.blocks.values()][:6] == ["heads", "units"] * 3
+    assert len(result.removed_layers) == 1
+    assert result.flops < 0.55 * result.full_flops
+    assert predict(result.model, feeds[0])[0].shape == predict(model, feeds[0])[0].shape

@@ -1,6 +1,7 @@
 """prune_model on torch modules: what it finds, and the model that it hands back."""
 
 import copy
+import os
 import subprocess
 import sys
 
@@ -13,9 +14,9 @@ from torch.nn.utils import prune
 import netsieve as ns
 from pruning_models import (
     MODELS,
-    TRANSFORMERS,
     WIDTH,
     Custom,
+    Residual,
     brief_refining,  # noqa: F401
     built,
     duplicate_units,
@@ -57,18 +58,6 @@ def test_units_that_are_copies_go_without_loss(name):
     result = ns.prune_model(model, calibration, keep=0.5, uniform=True)
     expected = outputs(model, batches[2])
     assert (outputs(result.model, batches[2]) - expected).std() < 0.02 * expected.std()
-
-
-def test_hugging_face_models_reload_without_netsieve(tmp_path):
-    for name in TRANSFORMERS:
-        model, batches = built(name)
-        config = model.config.to_dict()
-        small = ns.prune_model(model, batches, keep=0.25).model
-        assert model.config.to_dict() == config
-        small.save_pretrained(tmp_path / name)
-        assert not any(b"netsieve" in file.read_bytes() for file in (tmp_path / name).iterdir())
-        loaded = type(model).from_pretrained(tmp_path / name)
-        torch.testing.assert_close(outputs(loaded, batches[0]), outputs(small, batches[0]))
 
 
 def test_a_head_outside_the_configuration_is_pruned_only_on_request():
@@ -117,18 +106,14 @@ def masked():
 UNSAFE = {
     "layer_norm works across": lambda: Custom(lambda m, h: m.norm(h), norm=nn.LayerNorm(WIDTH)),
     "softmax works across": lambda: Custom(lambda _, h: h.softmax(-1)),
-    "also read by square": lambda: Custom(lambda _, h: h / h.square().mean(-1, keepdim=True)),
-    "also read by a second layer": lambda: SecondReader(
-        lambda m, h: m.other(h), other=nn.Linear(WIDTH, 3)
-    ),
-    "also read by getitem": lambda: SecondReader(lambda _, h: h[:, :3]),
+    "mean works across": lambda: Custom(lambda _, h: h / h.square().mean(-1, keepdim=True)),
+    "takes them apart": lambda: SecondReader(lambda _, h: h[:, :2].sum()),
     "weights are shared": Shared,
-    "runs more than once": lambda: Twice(lambda _, h: h.relu()),
     "masked": masked,
     "cannot be cut": lambda: Custom(lambda m, h: h * m.scale, scale=torch.rand(WIDTH)),
     "does not run with fewer": lambda: Custom(lambda _, h: h.view(len(h), WIDTH).relu()),
     "depend on each other": lambda: Custom(lambda _, h: h.cumsum(-1)),
-    "or on their places": lambda: Custom(lambda _, h: h * h.roll(1, -1)),
+    "it has only one": lambda: Custom(lambda _, h: h * h.roll(1, -1)),
 }
 
 
@@ -143,6 +128,22 @@ def test_what_cannot_be_proved_safe_stays_and_is_listed(reason):
     assert list(result.blocks) == ["1.1"]
     assert reason in result.skipped["0.first"]
     torch.testing.assert_close(result.model[0].state_dict(), unsafe.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Twice(lambda _, h: h.relu()),
+        lambda: SecondReader(lambda m, h: m.other(h), other=nn.Linear(WIDTH, 3)),
+    ],
+)
+def test_units_that_are_read_twice_are_repaired_for_both(make):
+    model, x = make(), table()
+    duplicate = model.first.weight.data, model.first.bias.data
+    for tensor in duplicate:
+        tensor[WIDTH // 2 :] = tensor[: WIDTH // 2]
+    small = ns.prune_model(model, table(1000), keep=0.5).model
+    assert (outputs(small, x) - outputs(model, x)).std() < 0.01 * outputs(model, x).std()
 
 
 @pytest.mark.parametrize(
@@ -198,3 +199,71 @@ def test_the_names_need_no_torch():
         "import sys, netsieve as ns; ns.prune_model, ns.load_pruned; print('torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_adapters_must_be_merged_first():
+    adapter = {"lora_A": nn.Linear(WIDTH, 4), "lora_B": nn.Linear(4, WIDTH)}
+    model = Custom(lambda m, h: (h + m.lora_B(m.lora_A(h))).relu(), **adapter)
+    with pytest.raises(ValueError, match="merge_and_unload"):
+        ns.prune_model(model, table(), keep=0.5)
+
+
+class Noted(nn.Module):
+    def __init__(self, note=0):
+        super().__init__()
+        self.note = note
+
+    def forward(self, x):
+        return x
+
+    def get_extra_state(self):
+        return self.note
+
+    def set_extra_state(self, state):
+        self.note = state
+
+
+@pytest.mark.filterwarnings("ignore:.*(quantiz|deprecated)")
+def test_extra_states_and_quantised_layers_load():
+    def build(*notes):
+        model = nn.Sequential(Custom(lambda _, h: h.relu()), *map(Noted, notes), nn.Linear(3, 2))
+        return torch.ao.quantization.quantize_dynamic(model, {"3"})
+
+    with pytest.warns(ns.NetsieveWarning, match="without gradients"):
+        result, x = ns.prune_model(build(1, 2), table(), keep=0.5), table()
+    assert "quantised" in result.skipped["3"]
+    fresh = ns.load_pruned(build(0, 0), result.model.state_dict())
+    assert [fresh[1].note, fresh[2].note] == [1, 2]
+    assert torch.equal(outputs(fresh, x), outputs(result.model, x))
+
+
+def test_an_exported_program_is_pruned():
+    x, rows = table(), ({0: torch.export.Dim.DYNAMIC},)
+    program = torch.export.export(Residual().eval(), (x,), dynamic_shapes=rows).module()
+    result = ns.prune_model(program, table(1000), keep=0.75)
+    assert sum(block.width for block in result.blocks.values()) == 36
+    assert (outputs(result.model, x) - outputs(program, x)).std() < 0.05
+
+
+def test_a_saved_module_opens_by_its_path_alone(tmp_path):
+    model, batches = built("mlp")
+    result = ns.prune_model(model, batches, keep=0.5)
+    result.save(tmp_path / "small")
+    for back in (
+        ns.load_pruned(tmp_path / "small"),
+        ns.load_pruned(built("mlp")[0], tmp_path / "small"),
+    ):
+        assert torch.equal(outputs(back, batches[0]), outputs(result.model, batches[0]))
+
+
+def test_opening_a_file_runs_none_of_its_code(tmp_path):
+    model = Custom(lambda _, h: h.relu(), helper=os.getcwd)
+    result = ns.prune_model(model, table(), keep=0.5)
+    result.save(tmp_path / "weights")
+    with pytest.raises(ValueError, match="only weights; build the original"):
+        ns.load_pruned(tmp_path / "weights")
+    del result.model.between
+    result.save(tmp_path / "whole")
+    with pytest.raises(ValueError, match=r"needs .*getcwd"):
+        ns.load_pruned(tmp_path / "whole")
+    assert ns.load_pruned(model, tmp_path / "whole").first.out_features == WIDTH // 2

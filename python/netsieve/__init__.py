@@ -9,8 +9,9 @@ from ._core import __version__
 if _typing.TYPE_CHECKING:
     from . import datasets, methods
     from ._base.warning import NetsieveWarning
-    from ._blocks.prune import load_pruned, prune_model
+    from ._blocks.prune import prune_model
     from ._blocks.result import PrunedBlock, PruneResult
+    from ._blocks.saving import load_pruned
     from ._estimators.mlp import MLPClassifier, MLPRegressor
     from ._estimators.rbf.estimators import RBFClassifier, RBFRegressor
     from ._estimators.saocif import SAOCIFRegressor
@@ -81,7 +82,8 @@ __all__ = [
 # Each name is imported at its first use: the estimators need scikit-learn, which takes a second.
 _HOMES = {
     "._base.warning": ("NetsieveWarning",),
-    "._blocks.prune": ("load_pruned", "prune_model"),
+    "._blocks.prune": ("prune_model",),
+    "._blocks.saving": ("load_pruned",),
     "._blocks.result": ("PruneResult", "PrunedBlock"),
     "._estimators.mlp": ("MLPClassifier", "MLPRegressor"),
     "._estimators.rbf.estimators": ("RBFClassifier", "RBFRegressor"),

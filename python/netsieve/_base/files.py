@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -69,3 +69,37 @@ def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 def write_atomically(path: str | os.PathLike[str], data: bytes) -> None:
     with atomic_file(path) as file:
         file.write(data)
+
+
+@contextmanager
+def atomic_folder(path: str | os.PathLike[str], outdated: Sequence[str]) -> Iterator[Path]:
+    """A folder to fill, which then takes the place of ``path``. Whatever was there stays, unless
+    it is written anew or matches one of the ``outdated`` patterns."""
+    destination = Path(os.path.realpath(path))
+    if destination.exists() and not destination.is_dir():
+        raise ValueError(f"{os.fspath(path)!r} is a file, where a folder is to be written")
+    draft, old = (destination.with_name(f".netsieve-{os.urandom(8).hex()}.tmp") for _ in range(2))
+    with unwinding_on_sigterm():
+        try:
+            draft.mkdir()
+            yield draft
+            if destination.exists():
+                stale = shutil.ignore_patterns(*outdated)(destination, os.listdir(destination))
+                _link_missing(destination, draft, stale)
+                shutil.copymode(destination, draft)
+                destination.rename(old)
+            draft.rename(destination)
+        finally:
+            if old.exists() and not destination.exists():
+                old.rename(destination)
+            for leftover in (draft, old):
+                shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _link_missing(source: Path, target: Path, but: Collection[str] = ()) -> None:
+    for entry in (entry for entry in source.iterdir() if entry.name not in but):
+        if entry.is_dir() and not entry.is_symlink():
+            (target / entry.name).mkdir(exist_ok=True)
+            _link_missing(entry, target / entry.name)
+        elif not (target / entry.name).exists():
+            os.link(entry, target / entry.name, follow_symlinks=False)

@@ -1,31 +1,62 @@
 """What pruning asks of a kind of model."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .graph import Block, Step
+from .._base.types import Indices
+from .graph import Array, Trace
+from .parts import Block, Layer, Map, Shape
 
-Array: TypeAlias = NDArray[Any]
+NOT_LOADABLE = (
+    "the model's configuration cannot describe these sizes, so from_pretrained would fail after "
+    "save_pretrained; save it with PruneResult.save, and open it with netsieve.load_pruned"
+)
 
 
-class Activity(NamedTuple):
-    """What a block did on one batch, without the rows of padding. All are float32. The gradients
-    are those of a random projection of the model's outputs."""
+class NoGradientsError(Exception):
+    """Why a model gives none."""
 
-    block: Block
-    units: Array  # (rows, width)
-    unit_gradients: Array | None = None  # (rows, width)
-    output_gradients: Array | None = None  # (rows, the block's outputs)
-    inputs: Array | None = None  # (rows, the first layer's inputs), with the gradients
+
+class Watch(NamedTuple):
+    maps: Sequence[Map] = ()
+    layers: Sequence[Layer] = ()
+    firsts: Sequence[Block] = ()  # whose first layers' inputs are wanted too
+
+
+class Sight(NamedTuple):
+    """What a map was given once, in the model's own layout and in float32. The gradients are
+    those of a random projection of the model's outputs."""
+
+    map: Map
+    data: Array
+    real: Array | None  # tells the rows from their padding
+    output_gradients: Array | None = None
+    data_gradients: Array | None = None
+    inputs: Array | None = None  # of the layer that made the data
 
 
 class Run(NamedTuple):
     outputs: list[Array]  # each (rows, columns), without the rows of padding
-    activities: list[Activity]
     logits: bool  # whether the outputs go into a softmax
+    sights: list[Sight]
+    streams: Mapping[Layer, tuple[Array, Array]]  # before and after each
+
+
+class Dial(NamedTuple):
+    """Blocks whose widths are set together."""
+
+    blocks: tuple[Block, ...]
+    rungs: Indices  # (settings, blocks): their widths, from the full ones down
+    is_exact: bool = False  # whether only these very settings will do
+
+
+class Expressible(NamedTuple):
+    """The sizes that the model's own library can load again."""
+
+    dials: list[Dial]
+    barred: frozenset[Block | Layer]  # those for which it has no size
 
 
 class Backend(Protocol):
@@ -33,30 +64,47 @@ class Backend(Protocol):
 
     full: Any  # the variant with nothing changed
     tolerance: float  # the relative difference of two runs that rounding can explain
+    has_gradients: bool  # whether such a model can have any
+    stacks: Mapping[str, int]  # for each tensor whose slices are layers, how many it holds
+    output_names: Sequence[str]  # of those that are compared, once it has been traced
 
     def batches(self, given: Iterable[Any]) -> Iterator[Any]:
         """The user's batches, as the model takes them."""
 
-    def trace(self, batch: Any) -> tuple[list[Step], dict[str, str]]:
-        """The steps of one forward pass, and why some layers are not among them."""
+    def trace(self, batch: Any) -> Trace:
+        """One forward pass of the full model."""
 
-    def layer_name(self, step: Step) -> str: ...
+    def multiplications(self, variant: Any, batches: Sequence[Any]) -> int: ...
 
     def tensor(self, name: str) -> Array:
         """A stored tensor, not to be written to."""
 
-    def one_width_groups(self, blocks: Sequence[Block]) -> list[list[Block]]:
-        """The blocks whose width is one number of the model's configuration, for each number."""
+    def mendings(self, blocks: Sequence[Block]) -> Iterator[None]:
+        """Goes through the ways in which these alike blocks' sizes may be written into the
+        model's code. Variants are made in the last way that was reached."""
 
-    def variant(self, tensors: Mapping[str, Array], widths: Mapping[Block, int]) -> Any:
-        """The model with these tensors in the place of its own, which give blocks these widths."""
+    def expressible(self, blocks: Sequence[Block], layers: Sequence[Layer]) -> Expressible | None:
+        """None if any size loads."""
 
-    def run(self, variant: Any, batch: Any, watched: Sequence[Block] = ()) -> Run: ...
+    def variant(self, tensors: Mapping[str, Array], shape: Shape) -> Any:
+        """The model in this shape, with these tensors in the place of its own."""
 
-    def differentiate(
-        self, batch: Any, watched: Sequence[Block], rng: np.random.Generator
-    ) -> list[Activity]:
-        """The full model's activities with their gradients. Raises if there are none."""
+    def bypassed(self, layer: Layer) -> Any:
+        """The full model, in which this layer hands on what it is given."""
+
+    def finished(self, variant: Any) -> Any:
+        """The variant as it would be handed back, and loaded again. It cannot be watched."""
+
+    def loads(self, variant: Any) -> bool:
+        """Whether the model's own library can save a finished variant and load it again."""
+
+    def run(self, variant: Any, batch: Any, watch: Watch | None = None) -> Run: ...
+
+    def runner(self, variant: Any) -> Callable[[Any], object]:
+        """Runs a batch as a user would, and returns when that is done."""
+
+    def differentiate(self, batch: Any, watch: Watch, rng: np.random.Generator) -> Run:
+        """Of the full model, with gradients and without its outputs."""
 
     def refined(
         self,
@@ -69,6 +117,6 @@ class Backend(Protocol):
         ``Sample``'s, the latter with the kept units alone."""
 
     def model(self, variant: Any, *, to_score: bool = False) -> Any:
-        """The variant as a model of the user's own type."""
+        """A finished variant as a model of the user's own type."""
 
     def n_parameters(self, variant: Any) -> int: ...

@@ -1,60 +1,67 @@
-"""Variants of a model with fewer units."""
+"""Variants of a model with fewer groups."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from .._base.types import Floats, Indices
-from .backend import Array, Backend
-from .graph import Block
+from .._base.types import Indices
+from .backend import Backend
+from .graph import Array, Axis
+from .parts import Block, Map, Shape
+from .repairing import Repair
 
 
-class Cut(NamedTuple):
-    """The units that a block keeps, and the repair of its last layer."""
-
-    block: Block
-    kept: Indices
-    change: Floats | None = None  # (kept, outputs), added to the weights
-    shift: Floats | None = None  # (outputs), added to the bias
-    refined: Mapping[str, Array] | None = None  # cut tensors that replace those made from the above
+def weights_of(backend: Backend, own: Map) -> Array:
+    """(columns, outputs)."""
+    tensor = backend.tensor(own.weight.tensor)
+    return np.moveaxis(tensor, 1 - own.weight.axis, -1).reshape(own.columns, own.outputs)
 
 
-def last_weights(backend: Backend, block: Block) -> Array:
-    """(width, outputs)."""
-    return np.moveaxis(backend.tensor(block.weight.tensor), block.weight.axis, 0)
+def as_stored(backend: Backend, own: Map, weights: Array) -> Array:
+    """The inverse of ``weights_of``."""
+    shape = backend.tensor(own.weight.tensor).shape
+    return np.moveaxis(weights.reshape(own.inputs, *shape[2:], -1), -1, 1 - own.weight.axis)
 
 
-def cut_variant(backend: Backend, cuts: Sequence[Cut]) -> Any:
-    widths = {cut.block: len(cut.kept) for cut in cuts}
-    return backend.variant(cut_tensors(backend, cuts), widths)
+def staying(kept: Mapping[Block, Indices]) -> dict[Axis, Array]:
+    """For each axis that is cut, which of its entries stay."""
+    masks: dict[Axis, Array] = {}
+    for block, groups in kept.items():
+        stays = np.isin(np.r_[: block.width, -1], np.r_[groups, -1])
+        for axis, places in block.axes.items():
+            masks[axis] = stays[places] & masks.get(axis, True)
+    return masks
 
 
-def cut_tensors(backend: Backend, cuts: Sequence[Cut]) -> dict[str, Array]:
+def cut_tensors(
+    backend: Backend, kept: Mapping[Block, Indices], repairs: Mapping[Map, Repair]
+) -> dict[str, Array]:
     tensors: dict[str, Array] = {}
-    for block, kept, change, shift, _ in cuts:
-        weights = backend.tensor(block.weight.tensor).take(kept, block.weight.axis)
-        if change is not None:
-            weights += np.moveaxis(change, 0, block.weight.axis)
-        tensors[block.weight.tensor] = weights
-        if block.bias is not None and shift is not None:
-            tensors[block.bias] = backend.tensor(block.bias) + shift
-    # One block's last layer may be the next one's first, so its outputs go after its repair.
-    for block, kept, *_ in cuts:
-        for name, axis in block.sliced:
-            tensor = tensors[name] if name in tensors else backend.tensor(name)
-            starts = np.arange(0, tensor.shape[axis], block.width)
-            tensors[name] = tensor.take(np.add.outer(starts, kept).ravel(), axis)
-    for cut in cuts:
-        tensors |= cut.refined or {}
+    for own, (columns, change, shift, _) in repairs.items():
+        weights = weights_of(backend, own).copy()
+        weights[columns] += change
+        tensors[own.weight.tensor] = as_stored(backend, own, weights)
+        if own.bias is not None and shift is not None:
+            bias = backend.tensor(own.bias.tensor)
+            tensors[own.bias.tensor] = bias + own.bias.sign * shift.reshape(bias.shape)
+    # One block's reader may be the next one's first layer, so its outputs go after its repair.
+    for (name, axis), stays in staying(kept).items():
+        tensor = tensors[name] if name in tensors else backend.tensor(name)
+        tensors[name] = tensor.compress(stays, axis)
     return tensors
 
 
-def muted_variant(backend: Backend, cuts: Sequence[Cut]) -> Any:
-    """The model at its full size, with no weight on the units that the cuts remove."""
-    tensors = {}
-    for block, kept, *_ in cuts:
-        stays = np.isin(np.arange(block.width), kept)
-        along = np.expand_dims(stays, 1 - block.weight.axis)
-        tensors[block.weight.tensor] = backend.tensor(block.weight.tensor) * along
-    return backend.variant(tensors, {})
+def unrepaired_variant(backend: Backend, shape: Shape) -> Any:
+    """As quick and as large as any other of this shape."""
+    kept = {block: np.arange(width) for block, width in shape.cut.items()}
+    return backend.variant(cut_tensors(backend, kept, {}), shape)
+
+
+def muted_variant(backend: Backend, kept: Mapping[Block, Indices]) -> Any:
+    """The model at its full size, with no weight on the groups that are not kept."""
+    masks, tensors = staying(kept), {}
+    for own in {reader for block in kept for reader in block.readers}:
+        stays = masks[own.weight].repeat(own.taps)[:, None]
+        tensors[own.weight.tensor] = as_stored(backend, own, weights_of(backend, own) * stays)
+    return backend.variant(tensors, Shape({}))

@@ -1,79 +1,139 @@
 """A measured model at any size."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
-from .._base.types import Floats, Runtime
-from .backend import Backend
-from .comparing import outputs_of, relative_error
-from .cutting import Cut, cut_tensors, cut_variant, last_weights
-from .graph import Block
+from .._base.types import Floats, Indices, Runtime
+from .backend import Backend, Watch
+from .batches import Calibration
+from .comparing import Reference
+from .cutting import as_stored, cut_tensors, staying, weights_of
+from .graph import Array
+from .matching import matched
 from .measuring import Measurement
-from .repairing import Ranking, Reader, rank, repair
+from .parts import WHOLE, Block, Layer, Map, Shape
+from .repairing import Ranking, Reader, Repair, rank, repair
+from .rows import activity_of
+
+_NUDGE = 0.1  # of a map's weights, to see what reaches the residual stream
+# A channel with less than this share of the usual gain is not asked to make up for a layer.
+_LEAST_GAIN = 0.3
 
 
 class Ladder:
-    """Ranks each block's units once, down to its entry of ``least``. Removals are the steps of
+    """Ranks each block's groups once, down to its entry of ``least``. Removals are the steps of
     ``runtime``."""
 
     def __init__(
         self,
         backend: Backend,
-        measurements: Sequence[Measurement],
+        measurements: Mapping[Map, Measurement],
         least: Mapping[Block, int],
+        calibration: Calibration,
         runtime: Runtime,
     ) -> None:
-        self._backend, self._runtime = backend, Runtime(runtime.threads)
-        self._measurements = {each.block: each for each in measurements}
-        self._refined: dict[tuple[Block, int], Cut] = {}  # a search meets some widths again
-        self._rankings: dict[Block, Ranking] = {}
-        for each in measurements:
-            reader = self._reader(each)
-            prices = each.prices(reader.gram.diagonal().clip(0))
-            self._rankings[each.block] = rank([reader], prices, least[each.block], runtime)
+        self._backend, self._measurements, self._calibration = backend, measurements, calibration
+        self._runtime = Runtime(runtime.threads)
+        self.rankings = {block: self._ranked(block, size, runtime) for block, size in least.items()}
+        # A search meets some sizes again.
+        self._repair = lru_cache(2 * len(measurements))(self._repaired)
+        self._refined: dict[tuple[Block, int], dict[str, Array]] = {}
+        self._gains: dict[Map, Floats] = {}
 
-    def _reader(self, each: Measurement) -> Reader:
-        return Reader(
-            each.block.name,
-            each.moments.products(each.centred),
-            last_weights(self._backend, each.block),
-            each.effective_rows,
-            np.arange(each.block.width),
-            each.gradient_products(),
-            each.moments.means() if each.centred else None,
-        )
+    def kept(self, shape: Shape) -> dict[Block, Indices]:
+        return {b: self.rankings[b].kept(b.width, width) for b, width in shape.cut.items()}
 
-    def cuts(self, widths: Mapping[Block, int]) -> list[Cut]:
-        """A block that keeps its width is not touched."""
-        return [self._cut(block, width) for block, width in widths.items() if width < block.width]
+    def variant(self, shape: Shape, *, refined: bool = False, folded: bool = True) -> Any:
+        """With ``folded``, the map before a removed layer takes over its work. ``refined`` adds
+        the slower repairs, which a comparison of plans does without."""
+        kept, repairs = self.kept(shape), {}
+        masks = staying(kept)
+        for own, measurement in self._measurements.items():
+            taken = len([*takewhile(shape.removed.__contains__, measurement.following)]) * folded
+            is_gone = any(own.steps[0] in layer.span.steps for layer in shape.removed)
+            if (taken or own.weight in masks) and not is_gone:
+                stays = masks.get(own.weight, np.ones(own.inputs, bool))
+                repairs[own] = self._repair(own, stays.tobytes(), taken)
+        tensors = cut_tensors(self._backend, kept, repairs)
+        for block, groups in kept.items() if refined else ():
+            if shape.removed.isdisjoint(self._measurements[block.readers[0]].following[:1]):
+                tensors |= self._refinement(block, groups, tensors)
+        variant = self._backend.variant(tensors, shape)
+        maps = [own for own in self._measurements if own.window]
+        if not (refined and kept and len(maps) > 1) or shape.removed:
+            return variant
+        tensors = matched(self._backend, maps, tensors, shape, masks, self._calibration.sample)
+        return min(variant, self._backend.variant(tensors, shape), key=self.reference.distortion)
 
-    def _cut(self, block: Block, width: int) -> Cut:
-        if (block, width) in self._refined:
-            return self._refined[block, width]
-        kept = self._rankings[block].kept(block.width, width)
-        backend, measurement = self._backend, self._measurements[block]
-        _, change, shift, _ = repair(self._reader(measurement), kept, self._runtime)
-        cut, sample = Cut(block, kept, change, shift), measurement.sample
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference(self._backend, self._calibration.trials)
+
+    def _reader(self, own: Map, taken: int = 0) -> Reader:
+        each, weights = self._measurements[own], weights_of(self._backend, own)
+        count = own.columns + taken * own.outputs
+        if not each.effective_rows:  # an expert that no example reached
+            return Reader(own.name, np.eye(own.columns), weights, own.columns, 0.0)
+        gram = np.ascontiguousarray(each.moments.products(each.centred)[:count, :count])
+        if taken:
+            weights = np.vstack([weights, *[np.diag(self._inverse_gains(each))] * taken])
+        means = each.moments.means()[:count] if each.centred else None
+        return Reader(own.name, gram, weights, own.columns, each.effective_rows, means)
+
+    def _ranked(self, block: Block, least: int, runtime: Runtime) -> Ranking:
+        readers, groups, effects = [], [], np.zeros((2, block.width + 1))
+        for own in block.readers:
+            each, reader = self._measurements[own], self._reader(own)
+            gradients, by_column = each.gradient_products(), each.has_column_gradients
+            readers.append(reader._replace(gradients=gradients, by_column=by_column))
+            groups.append(block.axes[own.weight].repeat(own.taps))
+            np.add.at(effects.T, groups[-1], each.effects(reader.gram.diagonal().clip(0)).T)
+        independent, actual = effects[:, :-1]
+        prices = np.ones(block.width)
+        np.divide(actual, independent, out=prices, where=(independent > 0) & (actual > 0))
+        return rank(readers, groups, prices, least, runtime)
+
+    def _repaired(self, own: Map, stays: bytes, taken: int) -> Repair:
+        columns = np.flatnonzero(np.frombuffer(stays, bool).repeat(own.taps))
+        return repair(self._reader(own, taken), columns, self._runtime)
+
+    def _inverse_gains(self, each: Measurement) -> Floats:
+        """What a map must add to each output to move the stream by one. A normalisation or a
+        scale may lie between them, so it is measured, by nudging the weights."""
+        if each.map not in self._gains:
+            self._gains[each.map] = _inverse_gains(
+                self._backend, each.map, each.following[0], self._calibration.probe
+            )
+        return self._gains[each.map]
+
+    def _refinement(
+        self, block: Block, kept: Indices, tensors: Mapping[str, Array]
+    ) -> dict[str, Array]:
+        sample = self._measurements[block.readers[0]].sample
         if sample is None or sample.known is None:
-            return cut
-        start, (inputs, units) = cut_tensors(backend, [cut]), sample.known
-        refined = backend.refined(block, start, sample.rows(), (inputs, units[:, kept]))
-        return self._refined.setdefault((block, width), cut._replace(refined=refined))
+            return {}
+        if (block, len(kept)) not in self._refined:
+            start = {name: tensors[name] for name in block.tensors if name in tensors}
+            stays = staying({block: kept})[block.readers[0].weight]
+            known = sample.known[0], sample.known[1][:, stays]
+            self._refined[block, len(kept)] = self._backend.refined(
+                block, start, sample.rows(), known
+            )
+        return self._refined[block, len(kept)]
 
-    def costs(self, trials: Sequence[Any], share: float) -> dict[Block, Floats]:
-        """What each removal adds to the error of the model's outputs. Gradients have put the
-        rankings' costs in those terms. A model without them comes with ``trials``: batches on
-        which each block alone is cut to ``share`` to find its factor."""
-        costs = {block: ranking.costs for block, ranking in self._rankings.items()}
-        if not trials or len(costs) == 1:
-            return costs
-        backend = self._backend
-        expected = list(outputs_of(backend, backend.full, trials))
-        for block, own in costs.items():
-            width = min(max(1, round(share * block.width)), block.width - 1)
-            variant = cut_variant(backend, self.cuts({block: width}))
-            error = relative_error(outputs_of(backend, variant, trials), expected)
-            costs[block] = own * (error / (own[: block.width - width].sum() or 1.0))
-        return costs
+
+def _inverse_gains(backend: Backend, own: Map, layer: Layer, batch: Any) -> Floats:
+    weights, rng, watch = weights_of(backend, own), np.random.default_rng(0), Watch([own], [layer])
+    nudge = _NUDGE * weights.std() * rng.standard_normal(weights.shape, np.float32)
+    nudged = backend.variant({own.weight.tensor: as_stored(backend, own, weights + nudge)}, WHOLE)
+    before, after = (backend.run(variant, batch, watch) for variant in (backend.full, nudged))
+    moved = after.streams[layer][0] - before.streams[layer][0]
+    rows = activity_of(before.sights[0], [moved], rng).columns
+    causes, effects = rows[:, : own.columns] @ nudge, rows[:, own.columns :]
+    gains = (causes * effects).sum(axis=0) / np.square(causes).sum(axis=0).clip(1e-30)
+    floor = _LEAST_GAIN**2 * np.median(np.square(gains))
+    return np.asarray(gains / np.maximum(np.square(gains), floor).clip(1e-30), np.float64)

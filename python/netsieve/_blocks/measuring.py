@@ -1,42 +1,53 @@
 """Sums over the calibration rows, in memory that their number does not add to."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import _core
 from .._base.types import Floats, Runtime
-from .backend import Activity, Array, Backend
+from .._base.warning import warn_user
+from .backend import Backend, NoGradientsError, Run, Watch
 from .batches import PIECE_ROWS
-from .graph import Block
+from .graph import Array
+from .parts import Layer, Map
+from .rows import Activity, activity_of
 from .sampling import Sample
+
+# A map can take over from so many layers after it. Each adds its outputs' width to the sums.
+_MOST_FOLLOWING = 2
 
 
 class Measurement:
-    """A block's units h and, if the model has gradients, the effect of its errors.
+    """A map's columns h and, if the model has gradients, the effect of its errors. What each
+    ``following`` layer adds to the residual stream is summed as further columns.
 
-    An error e in the block's outputs, on a row where their gradient is g, costs ``(g·e)²``. That
-    is modelled by three factors: a weight ``‖g‖`` for each row, the matrix ``Σ g·gᵀ`` for the
-    outputs, and a price for each unit that is active just where its own gradient is large.
+    An error e in the map's outputs, on a row where their gradient is g, costs ``(g·e)²``. That is
+    modelled by three factors: a weight ``‖g‖`` for each row, the matrix ``Σ g·gᵀ`` for the
+    outputs, and a price for each column that is active just where its own gradient is large.
     """
 
-    def __init__(self, block: Block, sampled: bool, runtime: Runtime) -> None:
-        self.block = block
+    def __init__(
+        self, own: Map, following: Sequence[Layer], sampled: bool, runtime: Runtime
+    ) -> None:
+        self.map, self.following = own, following
         self.sample = Sample() if sampled else None
         self.rows = 0
-        self.moments = _core.StreamedMoments(block.width)
+        self.moments = _core.StreamedMoments(own.columns + len(following) * own.outputs)
+        # Either side of the layer tells the same, so the narrower one is summed.
+        self.has_column_gradients = own.window is None and own.columns <= own.outputs
         self._runtime = runtime
         self._pending: list[Activity] = []
         self._weight_sums = np.zeros(2)  # Σ weight, Σ weight²
         self._gradients: _core.StreamedMoments | None = None
         self._gradient_rows = 0
-        self._unit_sums = np.zeros((2, block.width))  # Σ δ², Σ δ²·h² for the units' gradients δ
+        self._column_sums = np.zeros((2, own.columns))  # Σ δ², Σ δ²·h² for the columns' gradients δ
 
     @property
     def centred(self) -> bool:
-        """Whether a bias can take up the units' means."""
-        return self.block.bias is not None
+        """Whether a bias can take up the columns' means."""
+        return self.map.bias is not None
 
     @property
     def effective_rows(self) -> float:
@@ -45,57 +56,57 @@ class Measurement:
         return float(total**2 / squares) if squares else 0.0
 
     def add(self, activity: Activity) -> None:
-        if not np.isfinite(activity.units).all():
+        if not np.isfinite(activity.columns).all():
             raise ValueError(
-                f"the units of {self.block.name!r} are NaN or inf on a batch; check the data"
+                f"the inputs of {self.map.name!r} are NaN or inf on a batch; check the data"
             )
-        self.rows += len(activity.units)
+        self.rows += len(activity.columns)
         self._pending.append(activity if self.sample else activity._replace(inputs=None))
         # Few rows at a time would spend their time on reading the sums.
-        if sum(len(part.units) for part in self._pending) >= PIECE_ROWS // 2:
+        if sum(len(part.columns) for part in self._pending) >= PIECE_ROWS // 2:
             self.flush()
 
     def flush(self) -> None:
         if not self._pending:
             return
-        units, by_unit, by_output, inputs = map(_joined, list(zip(*self._pending, strict=True))[1:])
+        parts = list(map(_joined, zip(*self._pending, strict=True)))
         self._pending.clear()
-        if by_output is None:
-            self._add_units(units, np.ones(len(units)))
+        if parts[1] is None:
+            self._add_columns(parts[0], np.ones(len(parts[0])))
             return
-        weights = row_weights(by_output)
+        weights = row_weights(parts[1])
         if not weights.all():
-            counts = weights > 0
-            units, by_unit, by_output = units[counts], by_unit[counts], by_output[counts]
-            weights, inputs = weights[counts], None if inputs is None else inputs[counts]
+            parts = [None if part is None else part[weights > 0] for part in parts]
+            weights = weights[weights > 0]
+        if not len(weights):
+            return
+        columns, by_output, by_column, inputs = parts
+        self._add_columns(columns, weights)
+        columns = columns[:, : self.map.columns]
         if self.sample and inputs is not None:
-            self.sample.add(inputs, units, by_output)
-        self._add_units(units, weights)
-        # Either side of the layer tells the same, so the narrower one is summed.
-        gradients = by_output if by_output.shape[1] < self.block.width else by_unit
+            self.sample.add(inputs, columns, by_output)
+        gradients = by_column if self.has_column_gradients else by_output
         self._gradients = self._gradients or _core.StreamedMoments(gradients.shape[1])
         self._gradients.add(gradients, np.ones(len(gradients)), self._runtime)
         self._gradient_rows += len(gradients)
-        effects = units - self.moments.means().astype(np.float32) * self.centred
-        effects *= by_unit
-        self._unit_sums += [np.einsum("ij,ij->j", each, each) for each in (by_unit, effects)]
+        if by_column is not None:
+            means = self.moments.means()[: self.map.columns].astype(np.float32)
+            effects = (columns - means * self.centred) * by_column
+            self._column_sums += [np.einsum("ij,ij->j", own, own) for own in (by_column, effects)]
 
-    def _add_units(self, units: Array, weights: Floats) -> None:
-        self.moments.add(units, weights, self._runtime)
+    def _add_columns(self, columns: Array, weights: Floats) -> None:
+        self.moments.add(columns, weights, self._runtime)
         self._weight_sums += weights.sum(), np.square(weights).sum()
 
     def gradient_products(self) -> Floats | None:
-        """``Σ g·gᵀ``, for the block's outputs or, if they are no fewer, for its units."""
+        """``Σ g·gᵀ``, for the map's outputs or its columns."""
         if self._gradients is None:
             return None
         return self._gradients.products(False) * self._gradient_rows
 
-    def prices(self, variances: Floats) -> Floats:
-        """The cost of each unit's loss, over what it would be if h and δ were independent."""
-        independent, actual = self._unit_sums[0] * variances, self._unit_sums[1]
-        prices: Floats = np.ones(len(variances))
-        np.divide(actual, independent, out=prices, where=(independent > 0) & (actual > 0))
-        return prices
+    def effects(self, variances: Floats) -> Floats:
+        """(2, columns): the cost of each one's loss if h and δ were independent, and as it is."""
+        return np.array([self._column_sums[0] * variances, self._column_sums[1]])
 
 
 def row_weights(gradients: Array) -> Floats:
@@ -111,47 +122,51 @@ def _joined(parts: Sequence[Any]) -> Any:
 
 def measure(
     backend: Backend,
-    blocks: Sequence[Block],
-    sampled: Collection[Block],
+    watch: Watch,
     pieces: Iterable[tuple[Any, int]],
     rng: np.random.Generator,
     runtime: Runtime,
-) -> tuple[list[Measurement], list[Any]]:
-    """Each block's sums and, if the model has no gradients, some pieces to try it on instead.
-    Rows are the steps of ``runtime``."""
-    silent = Runtime(runtime.threads)
-    measurements = {block: Measurement(block, block in sampled, silent) for block in blocks}
-    trials: list[Any] = []
-    trial_rows, has_gradients = 0, None
+) -> tuple[dict[Map, Measurement], bool]:
+    """Each map's sums, and whether there were gradients. Rows are the steps of ``runtime``."""
+    silent, following = Runtime(runtime.threads), _following(watch.layers)
+    sampled, positions = {block.readers[0] for block in watch.firsts}, np.random.default_rng(0)
+    watch = watch._replace(maps=list(dict.fromkeys([*watch.maps, *following])))
+    found = {m: Measurement(m, following.get(m, []), m in sampled, silent) for m in watch.maps}
+    has_gradients = None if backend.has_gradients else False
     for piece, rows in pieces:
+        run = None
         if has_gradients is None:
-            activities = _first_gradients(backend, piece, blocks, rng)
-            has_gradients = bool(activities)
+            has_gradients = (run := _first_gradients(backend, piece, watch, rng)) is not None
         elif has_gradients:
-            activities = backend.differentiate(piece, blocks, rng)
-        if not has_gradients:
-            activities = backend.run(backend.full, piece, blocks).activities
-            if trial_rows < PIECE_ROWS // 2:
-                trials.append(piece)
-                trial_rows += rows
-        while activities:
-            activity = activities.pop()
-            measurements[activity.block].add(activity)
+            run = backend.differentiate(piece, watch, rng)
+        run = run or backend.run(backend.full, piece, watch)
+        while run.sights:
+            own = found[(sight := run.sights.pop()).map]
+            changes = [after - before for before, after in map(run.streams.get, own.following)]  # type: ignore[misc]
+            own.add(activity_of(sight, changes, positions))
         if runtime.advance:
             runtime.advance(rows)
-    for measurement in measurements.values():
+    for measurement in found.values():
         measurement.flush()
-    return list(measurements.values()), trials
+    return found, bool(has_gradients)
+
+
+def _following(layers: Sequence[Layer]) -> Mapping[Map, list[Layer]]:
+    starts, chains = {layer.span.input: layer for layer in layers}, {}
+    for layer in layers:
+        chain = [layer]
+        while len(chain) < _MOST_FOLLOWING and chain[-1].span.output in starts:
+            chain.append(starts[chain[-1].span.output])
+        if layer.before is not None:
+            chains[layer.before] = chain
+    return chains
 
 
 def _first_gradients(
-    backend: Backend, piece: Any, blocks: Sequence[Block], rng: np.random.Generator
-) -> list[Activity]:
-    """Nothing, unless a gradient reaches every block. ``no_grad``, NumPy or a hard decision in
-    the model can keep it away."""
+    backend: Backend, piece: Any, watch: Watch, rng: np.random.Generator
+) -> Run | None:
     try:
-        activities = backend.differentiate(piece, blocks, rng)
-    except RuntimeError:
-        return []
-    gradients = (activity.output_gradients for activity in activities)
-    return activities if all(g is not None and row_weights(g).any() for g in gradients) else []
+        return backend.differentiate(piece, watch, rng)
+    except NoGradientsError as reason:
+        warn_user(f"the choice was made without gradients, and is cruder for it: {reason}")
+        return None

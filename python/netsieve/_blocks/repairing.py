@@ -27,10 +27,11 @@ class Reader(NamedTuple):
     name: str
     gram: Floats  # the columns' mean products, about their means if there is a bias
     weights: NDArray[Any]  # (columns, outputs)
+    columns: int  # the map's own; any further ones stand for layers that leave
     rows: float  # how many rows of equal weight would tell as much
-    groups: Indices  # the group of each column; -1 for one that never leaves
-    gradients: Floats | None = None  # Σ g·gᵀ, for the outputs or, if they are no fewer, the columns
     means: Floats | None = None  # of the columns, if there is a bias
+    gradients: Floats | None = None  # Σ g·gᵀ, for the outputs
+    by_column: bool = False  # whether those are for the columns instead
 
 
 class Ranking(NamedTuple):
@@ -48,16 +49,25 @@ class Repair(NamedTuple):
     error: float  # the mean squared error that remains, summed over the outputs
 
 
-def rank(readers: Sequence[Reader], prices: Floats, least: int, runtime: Runtime) -> Ranking:
-    """Backward elimination from all ``readers`` at once, down to ``least`` groups. A group's
-    error counts times its entry of ``prices``. Each removal is a step of ``runtime``."""
+def rank(
+    readers: Sequence[Reader],
+    groups: Sequence[Indices],
+    prices: Floats,
+    least: int,
+    runtime: Runtime,
+) -> Ranking:
+    """Backward elimination from all ``readers`` at once, down to ``least`` groups. ``groups`` holds
+    that of each one's columns, or -1 for a column that stays. A group's error counts times its
+    entry of ``prices``. Each removal is a step of ``runtime``."""
     ridges = []
     for reader in readers:
         variances = _variances(reader)
         # Each sum's rounding is relative to its own size.
         own = 10 * _LEAST_RIDGE * variances
         ridges.append((own + _prior_ridge(reader) * (variances.mean() or 1.0)).tolist())
-    maps = [(each.gram, _weights_by_effect(each), each.groups.tolist()) for each in readers]
+    maps = [
+        (r.gram, _weights_by_effect(r), g.tolist()) for r, g in zip(readers, groups, strict=True)
+    ]
     order, costs = _core.eliminate_groups(maps, ridges, prices.tolist(), least, runtime)
     return Ranking(np.array(order, np.intp), np.array(costs))
 
@@ -70,13 +80,12 @@ def _weights_by_effect(reader: Reader) -> Floats:
     damping = _DAMPING * products.diagonal().mean() or 1.0
     root: Floats = np.linalg.cholesky(products + damping * np.eye(len(products)))
     # The columns' own gradients have the weights in them already.
-    return root if len(root) == len(weights) else weights @ root
+    return root if reader.by_column else weights @ root
 
 
-def repair(reader: Reader, kept: Indices, runtime: Runtime) -> Repair:
-    """Least squares on the ``kept`` groups, pulled towards the original weights."""
+def repair(reader: Reader, columns: Indices, runtime: Runtime) -> Repair:
+    """Least squares on the ``columns`` that stay, pulled towards the original weights."""
     _variances(reader)
-    columns = np.flatnonzero((reader.groups < 0) | np.isin(reader.groups, kept))
     weights = np.asarray(reader.weights, np.float64)
     change, error = _core.take_over(
         (reader.gram, weights), columns.tolist(), _prior_ridge(reader), reader.rows, runtime
@@ -96,4 +105,4 @@ def _variances(reader: Reader) -> Floats:
 
 
 def _prior_ridge(reader: Reader) -> float:
-    return max(_PRIOR_ROWS * len(reader.gram) / max(reader.rows, 1.0), _LEAST_RIDGE)
+    return max(_PRIOR_ROWS * reader.columns / max(reader.rows, 1.0), _LEAST_RIDGE)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .backend import Array
+from .graph import Array
 
 _MOST_ROWS = 16_384
 _MOST_VALUES = 2**23

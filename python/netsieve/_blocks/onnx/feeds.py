@@ -7,22 +7,29 @@ import numpy as np
 import onnx
 
 from ..._formats.onnx.files import fed_inputs
-from ..backend import Array
+from ..graph import Array
 
 
 def feeds_of(graph: Any, batch: Any) -> Iterator[dict[str, Array]]:
     """One feed, or as many as fit if the graph fixes a smaller batch size. What the graph has
     no input for, such as labels, is left out."""
-    inputs = {value.name: value.type.tensor_type for value in fed_inputs(graph)}
+    inputs = {value.name: _tensor_type(value) for value in fed_inputs(graph)}
     if not isinstance(batch, Mapping):
         batch = dict(
             zip(inputs, batch if isinstance(batch, list | tuple) else [batch], strict=False)
         )
+    # An optional input may be left out, and one that has an initializer may be given.
+    for value in graph.input:
+        if batch.get(value.name) is not None:
+            inputs[value.name] = _tensor_type(value)
+        elif value.type.HasField("optional_type"):
+            del inputs[value.name]
     if missing := [name for name in inputs if name not in batch]:
         given = ", ".join(map(repr, batch)) or "nothing"
         raise ValueError(f"the model needs the input {missing[0]!r}, but a batch holds {given}")
     feed = {name: _converted(name, batch[name], kind) for name, kind in inputs.items()}
-    fixed = {name: kind.shape.dim[0].dim_value for name, kind in inputs.items() if kind.shape.dim}
+    fed = [value.name for value in fed_inputs(graph) if value.name in feed]
+    fixed = {name: inputs[name].shape.dim[0].dim_value for name in fed if inputs[name].shape.dim}
     counts = {name: len(feed[name]) // size for name, size in fixed.items() if size > 0}
     count = max(counts.values(), default=0)
     if count == 0:
@@ -33,6 +40,11 @@ def feeds_of(graph: Any, batch: Any) -> Iterator[dict[str, Array]]:
             for name in counts
             if counts[name] == count
         }
+
+
+def _tensor_type(value: Any) -> Any:
+    is_optional = value.type.HasField("optional_type")
+    return (value.type.optional_type.elem_type if is_optional else value.type).tensor_type
 
 
 def _converted(name: str, values: Any, kind: Any) -> Array:

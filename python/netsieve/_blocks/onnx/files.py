@@ -15,16 +15,20 @@ _MOST_INLINE_BYTES = 2_000_000_000
 _LEAST_EXTERNAL_BYTES = 1024
 
 
-def read_batches(path: str, model: Any) -> list[Any]:
-    """An array for each input, by its name or in order. Examples lie along the first axis; one
-    more axis before that counts batches."""
+def read_arrays(path: str) -> dict[str, Any]:
     try:
         loaded = np.load(path)
-        arrays = {"arr_0": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, EOFError, zipfile.BadZipFile):
+        return {"arr_0": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+    except (ValueError, EOFError, zipfile.BadZipFile, IsADirectoryError):
         raise ValueError(
             f"{path!r} is not a .npz or .npy file of plain arrays; write it with numpy.savez"
         ) from None
+
+
+def read_batches(path: str, model: Any) -> list[Any]:
+    """An array for each input, by its name or in order. Examples lie along the first axis; one
+    more axis before that counts batches."""
+    arrays = read_arrays(path)
     inputs = {value.name: value.type.tensor_type.shape for value in fed_inputs(model.graph)}
     if len(arrays) == len(inputs) == 1 or all(name.startswith("arr_") for name in arrays):
         arrays = dict(zip(inputs, arrays.values(), strict=False))

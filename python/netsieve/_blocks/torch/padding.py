@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ..backend import Array
+from ..graph import Array
 
 # transformers marks real tokens with 1 in the first. torch marks padding in the others.
 _MASKS = ("attention_mask", "src_key_padding_mask", "tgt_key_padding_mask")

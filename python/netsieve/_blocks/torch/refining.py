@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..backend import Array
 from ..comparing import agree
-from ..graph import Block, Value
+from ..graph import Array, Value
+from ..parts import Block
 from .operations import as_array, tensors_in
 
 _STEPS, _BATCH_ROWS, _CHECK_EVERY = 400, 512, 50
@@ -48,8 +48,9 @@ def replayed(block: Block, tensors: _Tensors, inputs: Any) -> tuple[Any, Any]:
         return known[thing]
 
     units = evaluated(last.data)
-    outputs = units @ tensors[block.weight.tensor].movedim(block.weight.axis, 0)
-    return units, outputs if block.bias is None else outputs + tensors[block.bias]
+    (name, axis), bias = block.readers[0].weight, block.readers[0].bias
+    outputs = units @ tensors[name].movedim(axis, 0)
+    return units, outputs if bias is None else outputs + bias.sign * tensors[bias.tensor]
 
 
 def refined(
@@ -62,7 +63,7 @@ def refined(
     """The tensors that improve on ``start``. ``rows`` holds inputs and the outputs' gradients, and
     ``known`` some inputs with the kept units that the model itself made of them."""
     used = {value.name for step in block.steps for value in step.inputs if value.name}
-    full = {name: _single(stored[name]) for name in used | start.keys()}
+    full = {name: _single(stored[name]) for name in used | block.tensors}
     small = full | {name: _single(array) for name, array in start.items()}
     inputs, gradients = map(_single, rows)
     try:
@@ -70,7 +71,7 @@ def refined(
             as_array(replayed(block, small, _single(known[0]))[0]), known[1], 0.05
         )
         targets = replayed(block, full, inputs)[1]
-    except (KeyError, IndexError, RuntimeError, ValueError):
+    except (KeyError, IndexError, RuntimeError, TypeError, ValueError):
         return {}  # the work between its layers needs more than rows of inputs
     if not is_understood or len(inputs) < _DIRECTIONS:
         return {}

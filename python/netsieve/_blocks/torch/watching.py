@@ -1,107 +1,129 @@
-"""Runs a module, and keeps what enters each block's last layer, with or without its gradient."""
+"""Runs a module, and keeps what enters some maps and layers, with or without the gradients."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch.autograd.graph import get_gradient_edge
 
-from ..backend import Activity, Array, Run
+from ..backend import NoGradientsError, Run, Sight, Watch
 from ..comparing import as_rows
-from ..graph import Block
-from .operations import as_array, linear_call, name_of, tensors_in
+from ..graph import Array
+from ..parts import Layer, Map
+from .operations import as_array, compared_outputs, linear_call, name_of, tensors_in
 from .padding import Padding
-from .tensors import stored_tensors
+from .tensors import Tensors
+
+_BLOCKED = "as under no_grad, detach, a hard decision or checkpointing with use_reentrant=True"
 
 
 class _Seen(NamedTuple):
-    block: Block
-    real: Array | None
-    units: Any
-    outputs: Any
-    inputs: Any
-
-    def rows(self, tensor: Any) -> Array:
-        return as_rows(as_array(tensor, torch.float32), self.real)
-
-    def activity(self, *gradients: Any) -> Activity:
-        arrays = [self.rows(tensor) for tensor in (self.units, *gradients)]
-        # Pooling between the layers leaves fewer rows of units than of inputs.
-        if self.inputs.shape[:-1].numel() == self.units.shape[:-1].numel():
-            arrays.append(self.rows(self.inputs))
-        return Activity(self.block, *arrays)
+    sight: Sight
+    edges: list[Any]  # where autograd has the gradients of its outputs and, if linear, its data
 
 
 class _Watcher(torch.overrides.TorchFunctionMode):
-    def __init__(self, module: Any, blocks: Sequence[Block], differentiate: bool) -> None:
+    """It adds nothing that autograd would save, so a checkpoint can run again unwatched."""
+
+    def __init__(self, module: Any, watch: Watch) -> None:
         super().__init__()
         self.seen: list[_Seen] = []
+        self.streams: dict[Layer, tuple[Array, Array]] = {}
         self.padding = Padding()
-        self._differentiate = differentiate
-        stored = {name: tensor for name, _, _, tensor in stored_tensors(module)}
+        self._module, self._layers, stored = module, watch.layers, Tensors.of(module)
         # By address, since the weights may be used through a transposed view.
-        self._blocks = {stored[block.weight.tensor].data_ptr(): block for block in blocks}
-        self._firsts = {stored[block.first_weight].data_ptr(): block for block in blocks}
-        self._inputs: dict[Block, Any] = {}
+        self._maps = {stored[own.weight.tensor].data_ptr(): own for own in watch.maps}
+        firsts = ((next(s.linear for s in b.steps if s.linear), b.readers[0]) for b in watch.firsts)
+        self._firsts = {stored[first.stored[0].name or ""].data_ptr(): own for first, own in firsts}
+        self._inputs: dict[Map, Array] = {}
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        def enter(layer: Layer, _: Any, args: Any, kwargs: Any) -> None:
+            self.streams[layer] = (_kept(tensors_in((args, kwargs))[0]),) * 2
+
+        def leave(layer: Layer, _: Any, __: Any, result: Any) -> None:
+            self.streams[layer] = self.streams[layer][0], _kept(tensors_in(result)[0])
+
+        with ExitStack() as hooks:
+            for layer in self._layers:
+                inner = self._module.get_submodule(layer.name)
+                hook = inner.register_forward_pre_hook(partial(enter, layer), with_kwargs=True)
+                hooks.enter_context(hook)
+                hooks.enter_context(inner.register_forward_hook(partial(leave, layer)))
+            hooks.enter_context(self.padding.following(self._module))
+            with self:
+                yield
 
     def __torch_function__(self, function: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        call = linear_call(name_of(function), args, kwargs)
-        if call and self._differentiate and (block := self._firsts.get(call.weight.data_ptr())):
-            self._inputs[block] = call.data.detach().clone()
-        if call is None or (block := self._blocks.get(call.weight.data_ptr())) is None:
+        call = linear_call(name_of(function), args, kwargs) if self._maps else None
+        if call and (reader := self._firsts.get(call.weight.data_ptr())):
+            self._inputs[reader] = _kept(call.data)
+        if call is None or (own := self._maps.get(call.weight.data_ptr())) is None:
             return function(*args, **kwargs)
-        units = call.data
-        if self._differentiate and not units.requires_grad:
-            units = units.detach().requires_grad_()
-            args = [units if value is call.data else value for value in args]
-            kwargs = {key: units if value is call.data else value for key, value in kwargs.items()}
-        outputs = function(*args, **kwargs)
-        real, inputs = self.padding.of_units(units.shape), self._inputs.pop(block, None)
-        self.seen.append(_Seen(block, real, units, outputs, inputs))
+        data = call.data.view_as(call.data)  # its gradient is this reader's alone
+        args = [data if value is call.data else value for value in args]
+        kwargs = {key: data if value is call.data else value for key, value in kwargs.items()}
+        outputs, inputs = function(*args, **kwargs), self._inputs.pop(own, None)
+        # Pooling between the layers leaves fewer rows of units than of inputs.
+        if inputs is not None and inputs.size // inputs.shape[-1] != data.shape[:-1].numel():
+            inputs = None
+        real = None if own.window else self.padding.of_units(data.shape)
+        wanted = [outputs] if own.window else [outputs, data]
+        edges = [get_gradient_edge(each) for each in wanted if each.requires_grad]
+        self.seen.append(_Seen(Sight(own, _kept(data), real, inputs=inputs), edges))
         # The model may go on to change its tensor in place.
-        return outputs.clone()
+        return outputs.clone() if edges else outputs
 
 
-def watch(module: Any, call: Callable[[], Any], blocks: Sequence[Block]) -> Run:
-    watcher = _Watcher(module, blocks, False)
-    with torch.no_grad(), watcher.padding.following(module), watcher:
-        outputs, logits = _compared(module, call())
+def _kept(tensor: Any) -> Any:
+    """A copy, since the model may go on to change its tensor in place."""
+    return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
+
+
+def watched(module: Any, call: Callable[[], Any], watch: Watch) -> Run:
+    watcher = _Watcher(module, watch)
+    with torch.no_grad(), watcher.watching():
+        outputs, logits = compared_outputs(module, call())
     rows = [as_rows(as_array(y), watcher.padding.of_output(y.shape)) for y in outputs]
-    activities = [Activity(seen.block, seen.rows(seen.units)) for seen in watcher.seen]
-    return Run(rows, activities, logits)
+    return Run(rows, logits, [seen.sight for seen in watcher.seen], watcher.streams)
 
 
-def differentiate(
-    module: Any, call: Callable[[], Any], blocks: Sequence[Block], rng: np.random.Generator
-) -> list[Activity]:
-    watcher = _Watcher(module, blocks, True)
-    with torch.enable_grad(), watcher.padding.following(module), watcher:
-        outputs, logits = _compared(module, call())
-    if not watcher.seen:
-        return []
+def differentiated(
+    module: Any, call: Callable[[], Any], watch: Watch, rng: np.random.Generator
+) -> Run:
+    watcher = _Watcher(module, watch)
+    with torch.enable_grad(), watcher.watching():
+        outputs, logits = compared_outputs(module, call())
     outputs = [output for output in outputs if output.requires_grad]
+    seen = [own for own in watcher.seen if own.sight.data.size]
+    if seen and (not outputs or not all(own.edges for own in seen)):
+        raise NoGradientsError(f"none reach its layers, {_BLOCKED}")
     probes = [_probe(y.detach(), watcher.padding.of_output(y.shape), logits, rng) for y in outputs]
-    wanted = [tensor for seen in watcher.seen for tensor in (seen.units, seen.outputs)]
-    gradients = torch.autograd.grad(outputs, wanted, probes)
-    return list(map(_Seen.activity, watcher.seen, gradients[::2], gradients[1::2]))
-
-
-def _compared(module: Any, result: Any) -> tuple[list[Any], bool]:
-    """The outputs that count, and whether they are the logits of a softmax."""
-    logits = result.get("logits") if isinstance(result, Mapping) else None
-    if isinstance(logits, torch.Tensor):
-        problem = getattr(getattr(module, "config", None), "problem_type", None)
-        exclusive = problem not in ("regression", "multi_label_classification")
-        return [logits], exclusive and logits.ndim > 1 and logits.shape[-1] > 1
-    tensors = tensors_in(result)
-    if not tensors:
-        raise TypeError(
-            f"the model returns a {type(result).__name__} with no tensor in it; "
-            "pass forward=, a function of (model, batch) that returns tensors"
+    edges = [edge for own in seen for edge in own.edges]
+    try:
+        found = iter(torch.autograd.grad(outputs, edges, probes, allow_unused=True) if seen else ())
+    except RuntimeError as error:
+        if "memory" in str(error).lower():
+            raise MemoryError(
+                f"no room for the backward pass; give shorter examples ({error})"
+            ) from None
+        reason = str(error).strip().partition("\n")[0]
+        raise NoGradientsError(f"the backward pass fails ({reason})") from None
+    sights = []
+    for sight, own in seen:
+        by_output, *by_data = (next(found) for _ in own)
+        if by_output is None:
+            raise NoGradientsError(f"none reach {sight.map.name!r}, {_BLOCKED}")
+        by_output, *by_data = (as_array(each, torch.float32) for each in (by_output, *by_data))
+        sights.append(
+            sight._replace(output_gradients=by_output, data_gradients=[*by_data, None][0])
         )
-    floats = [tensor for tensor in tensors if tensor.is_floating_point()] or tensors
-    return [tensor for tensor in floats if tensor.ndim] or floats, False
+    return Run([], logits, sights, watcher.streams)
 
 
 def _probe(output: Any, real: Array | None, logits: bool, rng: np.random.Generator) -> Any:

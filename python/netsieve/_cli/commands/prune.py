@@ -2,84 +2,84 @@
 
 import json
 import sys
+from dataclasses import fields
+from typing import Any
 
 import click
 
-from ..._base.runtime import MOST_THREADS
-from .. import options
-from ..messages import printable, said, tell
-from ..outputs import check_outputs
+from .. import dialect, options
+from ..messages import printable, said
+
+_PARTS = ("units", "heads", "channels", "layers")
 
 
 @click.command()
-@options.model
+@click.argument("model")
 @click.option(
     "--data",
     metavar="FILE",
     required=True,
-    help="Calibration data: a .npz file with an array for each of the model's inputs.",
+    help="Examples: lines of text, a table of texts or pairs, a folder of images, or a .npz file.",
 )
+@click.option(
+    "--out", metavar="PATH", required=True, help="A folder, or a file that ends in .onnx."
+)
+@click.option("--speedup", type=click.FloatRange(1), help="How many times as fast it is to be.")
 @click.option(
     "--keep",
     type=click.FloatRange(0, 1, min_open=True),
-    required=True,
-    help="The share of the units that stays.",
+    help="Instead: the share of the units that stays.",
 )
-@click.option("--out", metavar="FILE", required=True, help="Write the smaller ONNX model here.")
+@click.option(
+    "--measure",
+    type=click.Choice(["time", "flops", "parameters"]),
+    default="time",
+    help="What --speedup divides.",
+)
+@click.option("--int8", is_flag=True, help="Also round the weights of an ONNX file's products.")
+@click.option("--part", "parts", type=click.Choice(_PARTS), multiple=True, help="Prune only these.")
 @click.option("--block", "blocks", multiple=True, metavar="NAME", help="Prune only this block.")
-@click.option("--uniform", is_flag=True, help="Give every block one width.")
+@click.option("--multiple-of", type=click.IntRange(1), help="Make each width a multiple of this.")
+@click.option(
+    "--uniform/--no-uniform",
+    default=None,
+    help="One width for all blocks, or any. By default, what from_pretrained can load.",
+)
+@options.columns("--text", "The column of text, or two for pairs.")
+@click.option("--examples", type=click.IntRange(1), help="How many of them to use.")
+@click.option("--processor", metavar="NAME", help="Take the tokenizer or processor from here.")
+@click.option("--trust-remote-code", is_flag=True, help="Let the model run code of its own.")
 @click.option(
     "--external-data", is_flag=True, help="Write the weights to OUT.data, as is done past 2 GB."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--threads", type=click.IntRange(1, MOST_THREADS), help="By default every core.")
-@click.option("--quiet", is_flag=True, help="No notes or progress bars; warnings remain.")
-def prune(
-    model: str,
-    data: str,
-    keep: float,
-    out: str,
-    blocks: tuple[str, ...],
-    uniform: bool,
-    external_data: bool,
-    as_json: bool,
-    threads: int | None,
-    quiet: bool,
-) -> None:
-    """Remove units from an ONNX model, and repair it without fine-tuning."""
-    from ..._formats.onnx.files import load_onnx
+@dialect.options
+def prune(as_json: bool, **given: Any) -> None:
+    """Make a model quicker, without labels or fine-tuning.
 
-    check_outputs({"--out": out}, model, data)
-    full = load_onnx(model)
-    from ..._blocks.onnx.files import external_files, needs_external_data, read_batches, write_model
-    from ..._blocks.prune import prune_model
+    MODEL is a Hugging Face name or folder, or an ONNX file.
+    """
+    if (given["speedup"] is None) == (given["keep"] is None):
+        raise click.UsageError("give either --speedup or --keep")
+    from ..pretrained.job import Job
 
-    data_path = f"{out}.data" if external_data or needs_external_data(full) else None
-    outputs = {"--out": out, "The weights' file": data_path}
-    check_outputs(outputs, model, data, *external_files(model))
-    result = prune_model(
-        full,
-        read_batches(data, full),
-        keep=keep,
-        blocks=blocks or None,
-        uniform=uniform,
-        n_jobs=threads,
-        verbose=sys.stderr.isatty() and not quiet,
-    )
-    write_model(result.model, out, data_path)
-    if as_json:
-        facts = {
-            "blocks": {
-                name: {"full_width": block.full_width, "width": block.width}
-                for name, block in result.blocks.items()
-            },
-            "skipped": result.skipped,
-            "n_parameters": result.n_parameters,
-            "full_n_parameters": result.full_n_parameters,
-            "error": result.error,
-            "warnings": said("warning"),
-        }
-        click.echo(json.dumps(facts, indent=2))
-    else:
+    chosen = {name: given[name] for name in ("speedup", "keep", "measure", "multiple_of")} | {
+        "parts": given["parts"] or None,
+        "blocks": given["blocks"] or None,
+        "uniform": "auto" if given["uniform"] is None else given["uniform"],
+        "n_jobs": given["threads"],
+        "verbose": sys.stderr.isatty() and not given["quiet"],
+    }
+    result = options.gather(Job, given | {"reading": given, "options": chosen}).run()
+    if not as_json:
         click.echo("\n".join(map(printable, str(result).split("\n"))))
-    tell(f"wrote {out}" + (f" and {data_path}" if data_path else ""))
+        return
+    facts = {field.name: getattr(result, field.name) for field in fields(result)}
+    facts = {
+        name: own for name, own in facts.items() if name not in ("model", "score", "full_score")
+    }
+    facts["blocks"] = {
+        name: {"full_width": block.full_width, "width": block.width}
+        for name, block in result.blocks.items()
+    }
+    click.echo(json.dumps(facts | {"warnings": said("warning")}, indent=2))
