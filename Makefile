@@ -48,7 +48,7 @@ quality: build $(VENV)/.bench
 	$(BIN)/python benches/rbf_quality.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_trust.py $(DATA_OPTION)
 
-# It downloads three models, and reads its text from $(DATA)/text.
+# It downloads six models, and reads $(DATA)/text and $(DATA)/images.
 pruning: build $(VENV)/.test $(VENV)/.pruning
 	cd benches && $(BIN)/python -m pruning $(DATA_OPTION)
 

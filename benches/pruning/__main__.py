@@ -1,7 +1,7 @@
 """Run from ``benches``: ``python -m pruning --data FOLDER [PART ...]``.
 
-The folder holds the tables that docs/quality.md describes, and a folder ``text``. The pretrained
-models are downloaded from Hugging Face.
+The folder holds the tables that docs/quality.md describes, and folders ``text`` and ``images``.
+The pretrained models are downloaded from Hugging Face.
 """
 
 import argparse
@@ -9,17 +9,12 @@ from pathlib import Path
 
 from tables import print_table
 
-from . import cost, searches, tabular, text
+from . import images, tabular, text
+from .models import rows_of
 
-PARTS = {
-    "sst2": text.sentiment,
-    "gpt2": text.distilgpt2,
-    "gated": text.gated,
-    "tables": tabular.five_tables,
-    "searches": searches.compare,
-    "cost": cost.pruning,
-    "speed": cost.inference,
-}
+MODELS = (text.sentiment, text.embeddings, text.reranking, text.distilgpt2, text.smollm2)
+PARTS = {make.__name__: rows_of(make) for make in (*MODELS, images.resnet, images.small_network)}
+PARTS["tables"] = tabular.five_tables
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", type=Path, required=True)

@@ -1,4 +1,4 @@
-"""The peers. Each cuts the same blocks as we do, to one width, after the same calibration data."""
+"""The peers for tabular models. Each cuts our blocks to one width, after the same data."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +23,7 @@ class Peers:
         loss: Callable[[nn.Module, Any], Any],
         real: Callable[[Any], Any] = lambda _: ...,
     ) -> None:
-        self.model = _with_linear_layers(copy.deepcopy(model)).eval().requires_grad_(True)
+        self.model = with_linear_layers(copy.deepcopy(model)).eval().requires_grad_(True)
         self.blocks, self.loss, self.example = blocks, loss, batches[0]
         lasts = [self.model.get_submodule(last) for _, last in blocks]
         sums = dict.fromkeys(lasts, 0)
@@ -93,7 +93,7 @@ def _linear(weight: Any, bias: Any) -> nn.Linear:
     return layer
 
 
-def _with_linear_layers(model: nn.Module) -> nn.Module:
+def with_linear_layers(model: nn.Module) -> nn.Module:
     """The same function, in the layers that Torch-Pruning knows."""
     for module in list(model.modules()):
         for name, child in list(module.named_children()):

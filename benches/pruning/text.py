@@ -2,126 +2,138 @@
 
 import gzip
 import math
-from collections.abc import Iterator, Sequence
+import random
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers as hf
+from scipy.stats import spearmanr
 
-import netsieve as ns
-
-from .peers import NAMES, Peers
+from .models import Case
 
 SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
-CALIBRATION_TOKENS = 16_000
-WINDOW = 128
+EMBEDDER, RERANKER = "sentence-transformers/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+TOKENS, WINDOW, PASSAGES = 20_000, 128, 8
 
 
-def sentences(folder: Path, part: str, tokens: float = math.inf) -> list[dict[str, Any]]:
-    """The first sentences, with up to this many tokens, in batches of like lengths."""
-    tokenizer = hf.AutoTokenizer.from_pretrained(SENTIMENT)
-    examples = []
+def sentences(folder: Path, part: str) -> list[tuple[str, int]]:
+    """From the shortest."""
     with gzip.open(folder / "text" / f"sst2_{part}.tsv.gz", "rt") as file:
-        for line in file:
-            sentence, label = line.rsplit("\t", 1)
-            ids = tokenizer(sentence).input_ids
-            if (tokens := tokens - len(ids)) < 0:
-                break
-            examples.append({"input_ids": ids, "labels": int(label)})
-    examples.sort(key=lambda example: len(example["input_ids"]))
-    starts = range(0, len(examples), 32)
-    return [dict(tokenizer.pad(examples[i : i + 32], return_tensors="pt")) for i in starts]
+        rows = [line.rsplit("\t", 1) for line in file]
+    return sorted(((text, int(label)) for text, label in rows), key=lambda row: len(row[0]))
 
 
-def unlabelled(batches: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    return [{k: v for k, v in batch.items() if k != "labels"} for batch in batches]
+def encoded(name: str, *texts: Sequence[str], size: int = 32) -> list[dict[str, Any]]:
+    tokenizer = hf.AutoTokenizer.from_pretrained(name)
+    parts = ([own[at : at + size] for own in texts] for at in range(0, len(texts[0]), size))
+    options = {"padding": True, "truncation": True, "max_length": WINDOW, "return_tensors": "pt"}
+    return [dict(tokenizer(*part, **options)) for part in parts]
 
 
-def classifier() -> Any:
-    return hf.AutoModelForSequenceClassification.from_pretrained(SENTIMENT)
-
-
-def int8(model: Any) -> Any:
-    return torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear})
+def sst2_batches(folder: Path, name: str) -> tuple[list[Any], list[Any]]:
+    train, test = (encoded(name, [t for t, _ in sentences(folder, p)]) for p in ("train", "dev"))
+    return random.Random(0).sample(train, len(train)), test
 
 
 @torch.no_grad()
-def accuracy(model: Any, batches: list[dict[str, Any]]) -> float:
-    right = [model(**batch).logits.argmax(1) == batch["labels"] for batch in batches]
-    return torch.cat(right).double().mean().item()
+def joined(forward: Any, model: Any, batches: list[Any]) -> Any:
+    return torch.cat([next(iter(forward(model, batch).values())) for batch in batches])
 
 
-def _layers(result: ns.PruneResult) -> list[tuple[str, str]]:
-    return [(block.layers[0], block.layers[-1]) for block in result.blocks.values()]
-
-
-def _loss(model: Any, batch: dict[str, Any]) -> Any:
-    return model(**batch).loss
-
-
-def sentiment(folder: Path) -> Iterator[dict[str, Any]]:
+def sentiment(folder: Path) -> Case:
     """Accuracy on all development sentences."""
-    model, test = classifier(), sentences(folder, "dev")
-    batches = sentences(folder, "train", CALIBRATION_TOKENS)
-    original, peers = accuracy(model, test), None
-    for keep in (0.25, 0.1):
-        result = ns.prune_model(model, unlabelled(batches), keep=keep)
-        peers = peers or Peers(
-            model, _layers(result), batches, _loss, lambda batch: batch["attention_mask"] == 1
-        )
-        models = {"netsieve": result.model, "netsieve, int8": int8(result.model)}
-        models |= {name: peers.pruned(name, keep) for name in NAMES}
-        scores = {name: f"{accuracy(each, test):.4f}" for name, each in models.items()}
-        yield {"Kept": f"{keep:.0%}", "Original": f"{original:.4f}", **scores}
+    model = hf.AutoModelForSequenceClassification.from_pretrained(SENTIMENT)
+    train, test = sst2_batches(folder, SENTIMENT)
+    labels = torch.tensor([label for _, label in sentences(folder, "dev")])
+
+    def accuracy(own: Any) -> float:
+        return (joined(Case.forward, own, test).argmax(1) == labels).double().mean().item()
+
+    sizes = [{"speedup": 3}, {"speedup": 4}]
+    return Case("DistilBERT SST-2", model, train, test[4::9], accuracy, sizes=sizes)
+
+
+def embeddings(folder: Path) -> Case:
+    """The mean cosine with the original's, on SST-2's development sentences."""
+
+    def forward(own: Any, batch: Any) -> Any:
+        sums = (own(**batch)[0] * batch["attention_mask"][..., None]).sum(1)
+        return {"embedding": torch.nn.functional.normalize(sums)}
+
+    model, (train, test) = hf.AutoModel.from_pretrained(EMBEDDER), sst2_batches(folder, EMBEDDER)
+    expected = joined(forward, model, test)
+
+    def cosine(own: Any) -> float:
+        return (joined(forward, own, test) * expected).sum(1).mean().item()
+
+    sizes = [{"speedup": 2, "measure": "flops"}]
+    return Case("all-MiniLM-L6-v2", model, train, test[4::9], cosine, forward, sizes)
+
+
+def wikitext(folder: Path, part: str) -> str:
+    with gzip.open(folder / "text" / f"wikitext2_{part}.txt.gz", "rt") as file:
+        return file.read()
+
+
+def pairs(folder: Path, part: str, queries: int) -> list[dict[str, Any]]:
+    """A query is a few words of a paragraph. Its passages are that one and its neighbours."""
+    passages = [
+        line.split()[:60] for line in wikitext(folder, part).splitlines() if len(line) > 300
+    ]
+    rng, found = random.Random(0), []
+    for first in rng.sample(range(len(passages) - PASSAGES), queries):
+        start = rng.randrange(30)
+        query = " ".join(passages[first + rng.randrange(PASSAGES)][start : start + 7])
+        found += [(query, " ".join(own)) for own in passages[first : first + PASSAGES]]
+    return encoded(RERANKER, *map(list, zip(*found, strict=True)), size=2 * PASSAGES)
+
+
+def reranking(folder: Path) -> Case:
+    """Spearman's correlation with the original's scores, over all pairs."""
+    model = hf.AutoModelForSequenceClassification.from_pretrained(RERANKER)
+    train, test = pairs(folder, "valid", 80), pairs(folder, "test", 40)
+    expected = joined(Case.forward, model, test)
+
+    def correlation(own: Any) -> float:
+        return float(spearmanr(joined(Case.forward, own, test), expected).statistic)
+
+    return Case(
+        "ms-marco-MiniLM-L6-v2", model, train, test[:3], correlation, sizes=[{"speedup": 2}]
+    )
 
 
 def windows(folder: Path, name: str, part: str, tokens: int) -> list[dict[str, Any]]:
     """Windows drawn at random from all of a part of WikiText-2, in batches of eight."""
-    with gzip.open(folder / "text" / f"wikitext2_{part}.txt.gz", "rt") as file:
-        ids = hf.AutoTokenizer.from_pretrained(name)(file.read(), verbose=False).input_ids
+    ids = hf.AutoTokenizer.from_pretrained(name)(wikitext(folder, part), verbose=False).input_ids
     rows = torch.tensor(ids[: len(ids) // WINDOW * WINDOW]).view(-1, WINDOW)
     order = torch.randperm(len(rows), generator=torch.Generator().manual_seed(0))
-    return [{"input_ids": b, "labels": b} for b in rows[order[: tokens // WINDOW]].split(8)]
+    return [{"input_ids": batch} for batch in rows[order[: tokens // WINDOW]].split(8)]
 
 
-@torch.no_grad()
-def perplexity(model: Any, batches: list[dict[str, Any]]) -> float:
-    total = sum(_loss(model, batch).item() * len(batch["labels"]) for batch in batches)
-    return math.exp(total / sum(len(batch["labels"]) for batch in batches))
-
-
-def _language_model(
-    folder: Path,
-    name: str,
-    keep: float,
-    calibration_tokens: int,
-    test_tokens: int,
-    variants: Sequence[dict[str, Any]] = (),
-) -> Iterator[dict[str, Any]]:
+def language_model(folder: Path, name: str, share: float, tokens: int) -> Case:
+    """Perplexity, with this share of the operations in the layers. The output matrix stays."""
     model = hf.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32, use_cache=False)
-    batches = windows(folder, name, "valid", calibration_tokens)
-    test = windows(folder, name, "test", test_tokens)
-    original = perplexity(model, test)
+    train, test = windows(folder, name, "valid", tokens), windows(folder, name, "test", 4096)
 
-    def row(method: str, found: float) -> dict[str, Any]:
-        return {"Method": method, "Perplexity": found, "Ratio": found / original}
+    @torch.no_grad()
+    def perplexity(own: Any) -> float:
+        return math.exp(np.mean([own(**b, labels=b["input_ids"]).loss.item() for b in test]))
 
-    yield row("Original", original)
-    result = ns.prune_model(model, unlabelled(batches), keep=keep)
-    yield row("netsieve", perplexity(result.model, test))
-    peers = Peers(model, _layers(result), batches, _loss)
-    for peer in NAMES:
-        yield row(peer, perplexity(peers.pruned(peer, keep), test))
-    for options in variants:
-        pruned = ns.prune_model(model, unlabelled(batches), keep=keep, **options).model
-        yield row(f"netsieve, {options}", perplexity(pruned, test))
+    config, head = model.config, model.lm_head.weight.numel()
+    matrices = (p for n, p in model.named_parameters() if p.ndim == 2 and any(map(str.isdigit, n)))
+    layers = (
+        sum(map(torch.numel, matrices)) + config.num_hidden_layers * 2 * WINDOW * config.hidden_size
+    )
+    sizes = [{"speedup": (layers + head) / (share * layers + head), "measure": "flops"}]
+    return Case(name.partition("/")[2], model, train, test[:1], perplexity, sizes=sizes)
 
 
-def distilgpt2(folder: Path) -> Iterator[dict[str, Any]]:
-    variants = [{"uniform": False}, {"uniform": False, "refine": True}]
-    return _language_model(folder, "distilbert/distilgpt2", 0.5, CALIBRATION_TOKENS, 4096, variants)
+def distilgpt2(folder: Path) -> Case:
+    return language_model(folder, "distilbert/distilgpt2", 2 / 3, TOKENS)
 
 
-def gated(folder: Path) -> Iterator[dict[str, Any]]:
-    return _language_model(folder, "HuggingFaceTB/SmolLM2-135M-Instruct", 0.75, 4096, 2048)
+def smollm2(folder: Path) -> Case:
+    return language_model(folder, "HuggingFaceTB/SmolLM2-135M-Instruct", 0.8, TOKENS * 3 // 5)
