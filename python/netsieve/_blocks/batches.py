@@ -128,9 +128,10 @@ def _is_one_batch(given: Any) -> bool:
     """Arrays of one length but of different kinds, such as ``(X, y)``, are no series of batches."""
     if isinstance(given, list | tuple) and all(map(is_array, given)):
         lengths, ranks = {len(each) for each in given}, {each.ndim for each in given}
-        is_text = not any("float" in str(each.dtype) for each in given)
-        widths = {each.shape[-1] * (not is_text and each.ndim == 2) for each in given}
-        return len(lengths) == 1 and (len(ranks) > 1 or len(widths) > 1)
+        # Batches of texts or sounds differ in their lengths too, but seldom come as a pair.
+        is_pair = isinstance(given, tuple) and len(given) == 2 and "float" in str(given[0].dtype)
+        differ = len(ranks) > 1 or (is_pair and ranks == {2} and given[0].shape != given[1].shape)
+        return len(lengths) == 1 and differ
     return is_array(given) or isinstance(given, Mapping)
 
 
