@@ -42,14 +42,15 @@ mod tests {
     use crate::numerics::testing::random;
 
     #[test]
-    fn residuals_are_those_of_the_pseudo_inverse_also_with_dependent_vectors() {
-        let vectors = random(7, 4, 0).dot(&random(4, 50, 1));
+    fn residuals_of_dependent_vectors_are_those_of_a_qr_of_their_span() {
+        let span = random(4, 50, 1);
+        let vectors = random(7, 4, 0).dot(&span);
         let (targets, job) = (random(2, 50, 2), Job::default());
         let basis = orthonormal(&vectors, 1e-9, &job).unwrap();
         assert_eq!(basis.nrows(), 4);
-        let design = DMatrix::from_fn(50, 7, |i, j| vectors[[j, i]]);
+        let q = DMatrix::from_fn(50, 4, |i, j| span[[j, i]]).qr().q();
         let wanted = DMatrix::from_fn(50, 2, |i, j| targets[[j, i]]);
-        let expected = &wanted - &design * design.clone().pseudo_inverse(1e-9).unwrap() * &wanted;
+        let expected = &wanted - &q * (q.transpose() * &wanted);
         for ((j, i), found) in residuals(&basis, &targets, &job).unwrap().indexed_iter() {
             assert!((found - expected[(i, j)]).abs() < 1e-9);
         }
