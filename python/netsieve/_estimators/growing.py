@@ -1,5 +1,6 @@
 """What the estimators that choose their units by the search share."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -15,7 +16,8 @@ from .._data.targets import Values
 from .._search.path import RawPath, SearchPath, as_path
 from .._search.request import Request, is_auto
 from .._search.units import forward, select_units
-from .._validation.splits import FOLDS, deal, hold_out, sample
+from .._validation.row_errors import mean_and_variance
+from .._validation.splits import FOLDS, clusters_of, deal, hold_out, sample
 from .base import Prepared
 
 MOST_NEURONS = 8192
@@ -90,7 +92,10 @@ def bounded_by_folds(
             layers = chosen_units(units, fit.subset), fit.output
             outputs = _core.predict(layers, held.features, "identity", runtime)
             own[folds == fold] = np.square(outputs - held.targets).sum(axis=1)
-    return request._replace(size=sizes[np.average(errors, 1, data.weights).argmin()])
+    best = int(np.average(errors, 1, data.weights).argmin())
+    # Among few clusters some size always wins, so it must beat one unit by more than chance.
+    gain, variance = mean_and_variance(errors[0] - errors[best], data.weights, clusters_of(data))
+    return request._replace(size=sizes[best if gain > 2 * math.sqrt(variance) else 0])
 
 
 def chosen_units(layer: Layer, subset: Any) -> Layer:

@@ -101,6 +101,10 @@ class Configuration:
                 shorter = [path for path in built if built[path] != lengths.get(path)]
                 if len(shorter) == 1 and built[shorter[0]] == value - 1:
                     found[shorter[0]] = field, value
+        # Generating sizes the decoder's cache by this number, even where it is the encoder's.
+        own = self._config.attribute_map.get("num_hidden_layers", "num_hidden_layers")
+        if self._config.is_encoder_decoder and "decoder_layers" not in vars(self._config):
+            return {path: at for path, at in found.items() if at[0] != (own,) or "decoder" in path}
         return found
 
     def fits(self, knob: Knob, share: Fraction) -> bool:
