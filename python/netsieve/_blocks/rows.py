@@ -1,7 +1,7 @@
 """What a map was given, as the rows of a least-squares problem."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -49,8 +49,8 @@ def activity_of(sight: Sight, beside: Sequence[Array], rng: np.random.Generator)
 
 def _patches(data: Array, window: Window) -> Array:
     """A view of shape (examples, *positions, channels, *kernel)."""
-    axes = tuple(range(2, data.ndim))
+    axes: Any = tuple(range(2, data.ndim))  # older NumPy's types allow only one
     reach = [(k - 1) * d + 1 for k, d in zip(window.kernel, window.dilations, strict=True)]
-    views = sliding_window_view(np.pad(data, [(0, 0), (0, 0), *window.pads]), reach, axes)  # type: ignore[call-overload]
+    views = sliding_window_view(np.pad(data, [(0, 0), (0, 0), *window.pads]), reach, axes)
     steps = (slice(None, None, step) for step in (1, 1, *window.strides, *window.dilations))
     return np.moveaxis(views[tuple(steps)], 1, data.ndim - 1)
