@@ -51,6 +51,7 @@ quality: build $(VENV)/.bench
 # It downloads six models, and reads $(DATA)/text and $(DATA)/images.
 pruning: build $(VENV)/.test $(VENV)/.pruning
 	cd benches && $(BIN)/python -m pruning $(DATA_OPTION)
+	$(BIN)/python benches/large_models.py blocks
 
 # zig links against an old glibc, so the wheels run on older systems than the one that built them.
 WHEEL_TARGETS ?= x86_64-unknown-linux-gnu aarch64-unknown-linux-gnu

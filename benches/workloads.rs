@@ -6,8 +6,8 @@ use ndarray::{Array1, Array2};
 use netsieve::network::{Activation, Dataset, Layer, Layout, Loss, Network};
 use netsieve::numerics::{self, BLOCK_ROWS, Cholesky, Job, Real, Start};
 use netsieve::relevance::PartialRetraining;
-use netsieve::repair::InputMoments;
-use netsieve::search::{Columns, Design};
+use netsieve::repair::{InputMoments, StreamedMoments};
+use netsieve::search::{Columns, Design, Reader, eliminate};
 use netsieve::train::{RegressionLoss, Settings, Solver, train};
 use rand::{RngExt, SeedableRng};
 
@@ -31,12 +31,18 @@ pub enum Work {
 pub struct Workload {
     pub name: &'static str,
     pub work: Work,
+    /// Those that it must read from main memory.
+    pub bytes: usize,
     pub run: Box<dyn Fn(&Job) + Sync>,
 }
 
 impl Workload {
     pub fn new(name: &'static str, work: Work, run: impl Fn(&Job) + Sync + 'static) -> Self {
-        Self { name, work, run: Box::new(run) }
+        Self { name, work, bytes: 0, run: Box::new(run) }
+    }
+
+    pub fn reading(self, bytes: usize) -> Self {
+        Self { bytes, ..self }
     }
 }
 
@@ -51,6 +57,8 @@ pub fn all() -> Vec<Workload> {
         least_squares(),
         gram_rows("Search's pass over 4096 × 4096, by columns", true),
         gram_rows("Search's pass over 4096 × 4096, by rows", false),
+        block_sums(),
+        elimination(),
         hessian(),
         inverse(),
     ]
@@ -151,7 +159,8 @@ fn least_squares() -> Workload {
     // Two passes, to fit and to measure, share the first layer and the residuals. Each candidate
     // has a Gram matrix, and in each pass a rank-one change and a product with the output.
     let shared = 2 * 2 * INPUTS * (UNITS + INPUTS);
-    let work = Work::Double(ROWS * (shared + (INPUTS + 1) * UNITS * (UNITS + 1 + 2 * 4)));
+    // What is in `f64` counts twice.
+    let work = Work::Single(ROWS * (2 * shared + (INPUTS + 1) * UNITS * (UNITS + 1 + 3 * 4)));
     Workload::new("Layer-wise least squares for 40 inputs", work, move |job| {
         let data = dataset(&inputs, &targets);
         let retraining = PartialRetraining::new(&network, &data, &moments, None).unwrap();
@@ -169,6 +178,38 @@ fn gram_rows(name: &'static str, is_column_major: bool) -> Workload {
     Workload::new(name, Work::Double(2 * wanted.len() * values.len()), move |job| {
         black_box(design.gram_rows(&wanted, job).unwrap());
     })
+    .reading(8 * values.len())
+}
+
+fn block_sums() -> Workload {
+    const WIDTH: usize = 3072;
+    let (rows, weights) = (random(1024, WIDTH).mapv(|value| value as f32), Array1::ones(1024));
+    Workload::new(
+        "A block's sums, 1024 rows of 3072",
+        Work::Single(1024 * WIDTH * WIDTH),
+        move |job| {
+            black_box(StreamedMoments::new(WIDTH).unwrap()).add(&rows, &weights, job).unwrap();
+        },
+    )
+    .reading(4 * WIDTH * WIDTH)
+}
+
+fn elimination() -> Workload {
+    const SIZE: usize = 3072;
+    let (gram, weights) = (definite(SIZE), random(SIZE, SIZE / 4));
+    // The inverse; then for each of n/2 removals, a triangle of P and all the weights that are left.
+    let work = Work::Double(SIZE.pow(3) * (48 + 14 + 9) / 48);
+    Workload::new("Halving 3072 units with 768 outputs", work, move |job| {
+        let (mut gram, mut weights) = (gram.clone(), weights.clone());
+        let groups = (0..SIZE).map(Some).collect();
+        let reader = Reader { gram: gram.view_mut(), weights: weights.view_mut(), groups };
+        black_box(eliminate(vec![reader], &[1.0; SIZE], SIZE / 2, job).unwrap());
+    })
+}
+
+fn definite(size: usize) -> Array2<f64> {
+    let noise = random(size, size);
+    &noise + &noise.t() + Array2::<f64>::eye(size) * (2 * size) as f64
 }
 
 fn hessian() -> Workload {
@@ -182,8 +223,7 @@ fn hessian() -> Workload {
 
 fn inverse() -> Workload {
     const SIZE: usize = 2000;
-    let noise = random(SIZE, SIZE);
-    let matrix = &noise + &noise.t() + Array2::<f64>::eye(SIZE) * (2 * SIZE) as f64;
+    let matrix = definite(SIZE);
     // A third of the operations factor the matrix, and two thirds invert it.
     Workload::new("OBS's inverse, 2000 parameters", Work::Double(SIZE.pow(3)), move |job| {
         black_box(Cholesky::new(matrix.clone(), job).unwrap().unwrap().inverse(job).unwrap());

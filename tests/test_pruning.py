@@ -52,8 +52,8 @@ def test_the_elimination_is_that_of_refitting_every_candidate():
     units = np.tanh(rng.normal(size=(200, 4)) @ rng.normal(size=(4, 12)))
     weights = rng.normal(size=(12, 3))
     centred = units - units.mean(axis=0)
-    readers = [(centred.T @ centred, weights, range(12))]
-    order, costs = _core.eliminate_groups(readers, [[0] * 12], [1] * 12, 1, Runtime(1))
+    readers = [(centred.T @ centred, weights.copy(), range(12))]
+    order, costs = _core.eliminate_groups(readers, [1] * 12, 1, Runtime(1))
     left = list(range(12))
     for unit, total in zip(order, np.cumsum(costs), strict=True):
         rests = {j: [k for k in left if k != j] for j in left}
@@ -198,7 +198,7 @@ def test_an_interrupt_gets_into_the_search():
 
     readers = [(np.eye(1500), np.ones((1500, 700)), range(1500))]
     with pytest.raises(KeyboardInterrupt):
-        _core.eliminate_groups(readers, [[0] * 1500], [1] * 1500, 1, Runtime(1, interrupt))
+        _core.eliminate_groups(readers, [1] * 1500, 1, Runtime(1, interrupt))
 
 
 @pytest.mark.parametrize("max_drop", [0, 0.002, 0.05, 100])

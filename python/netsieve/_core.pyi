@@ -179,11 +179,20 @@ class StreamedMoments:
 
 def eliminate_groups(
     readers: Sequence[tuple[Floats, Floats, Sequence[int]]],
-    ridges: Sequence[Sequence[float]],
     prices: Sequence[float],
     size: int,
     runtime: Runtime,
 ) -> tuple[list[int], list[float]]: ...
+
+SHORTLIST: int
+
+def choose_groups(
+    readers: Sequence[tuple[Floats, Floats, Sequence[int]]],
+    prices: Sequence[float],
+    count: int,
+    runtime: Runtime,
+) -> tuple[list[int], list[float]]: ...
+def free_memory() -> int: ...
 def take_over(
     units: tuple[Floats, Floats], kept: Sequence[int], ridge: float, rows: float, runtime: Runtime
 ) -> tuple[Floats, float]: ...

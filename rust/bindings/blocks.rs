@@ -1,13 +1,14 @@
 //! Pruning a model that runs elsewhere.
 
-use ndarray::Array1;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadwriteArray2,
+};
 use pyo3::prelude::*;
 
 use super::runtime::Runtime;
-use crate::numerics::try_zeros;
 use crate::repair::{self, Takeover};
-use crate::search::{self, Elimination, Reader};
+use crate::search::{self, Listed, Reader};
 use crate::{Error, Result};
 
 /// The weighted moments of single-precision rows that come in batches.
@@ -56,41 +57,55 @@ fn check_fit(gram: &Matrix, weights: &Matrix) -> Result<()> {
 
 /// The groups in the order in which they leave, and the cost of each. A reader is its Gram
 /// matrix, its (columns, outputs) weights and each column's group, which is negative for none.
-/// `ridges` are added to each Gram matrix's diagonal.
+/// Both matrices are overwritten.
 #[pyfunction]
 fn eliminate_groups(
     py: Python,
-    readers: Vec<(Matrix, Matrix, Vec<isize>)>,
-    ridges: Vec<Vec<f64>>,
+    mut readers: Vec<(PyReadwriteArray2<f64>, PyReadwriteArray2<f64>, Vec<isize>)>,
     prices: Vec<f64>,
     size: usize,
     runtime: Runtime,
 ) -> PyResult<(Vec<usize>, Vec<f64>)> {
-    let invalid = |message: &str| Err(Error::Invalid(message.into()).into());
-    if ridges.len() != readers.len() {
-        return invalid("each reader needs its ridges");
-    }
     let mut views = Vec::new();
-    for ((gram, weights, owners), ridges) in readers.iter().zip(ridges) {
+    for (gram, weights, owners) in &mut readers {
         check_fit(gram, weights)?;
-        let owners: Vec<_> = owners.iter().map(|&group| usize::try_from(group).ok()).collect();
-        if gram.as_array().dim() != (owners.len(), ridges.len())
-            || owners.iter().flatten().any(|&group| group >= prices.len())
-        {
-            return invalid("each column needs a ridge, and a group that has a price");
+        let groups: Vec<_> = owners.iter().map(|&group| usize::try_from(group).ok()).collect();
+        let (gram, weights) = (gram.as_array_mut(), weights.as_array_mut());
+        let is_priced = groups.iter().flatten().all(|&group| group < prices.len());
+        if gram.nrows() != groups.len() || !is_priced || !weights.is_standard_layout() {
+            return Err(Error::Invalid("each column needs a row, and a priced group".into()).into());
         }
-        views.push((gram.as_array(), weights.as_array(), owners, Array1::from(ridges)));
+        views.push(Reader { gram, weights, groups });
     }
-    let Elimination { order, costs } = runtime.run(py, |job| {
-        let readers = views.into_iter().map(|(given, weights, groups, ridges)| {
-            let mut gram = try_zeros(given.nrows(), given.ncols(), "leave this block out")?;
-            gram.assign(&given);
-            gram.diag_mut().scaled_add(1.0, &ridges);
-            Ok(Reader { gram, weights, groups })
-        });
-        search::eliminate(readers.collect::<Result<_>>()?, &prices, size, job)
-    })?;
-    Ok((order, costs))
+    let found = runtime.run(py, |job| search::eliminate(views, &prices, size, job))?;
+    Ok((found.order, found.costs))
+}
+
+/// One round of that elimination, from each reader's blocks of P and `W·Wᵀ` and its groups' widths.
+#[pyfunction]
+fn choose_groups(
+    py: Python,
+    readers: Vec<(Matrix, Matrix, Vec<usize>)>,
+    prices: Vec<f64>,
+    count: usize,
+    runtime: Runtime,
+) -> PyResult<(Vec<usize>, Vec<f64>)> {
+    let mut lists = Vec::new();
+    for (inverse, squares, widths) in readers {
+        let (inverse, squares) = (inverse.to_owned_array(), squares.to_owned_array());
+        let side = widths.iter().sum();
+        if [inverse.dim(), squares.dim()] != [(side, side); 2] || widths.len() != prices.len() {
+            return Err(Error::Invalid("the blocks do not fit the listed groups".into()).into());
+        }
+        lists.push(Listed { inverse, squares, widths });
+    }
+    let found = runtime.run(py, |job| search::choose(lists, &prices, count, job))?;
+    Ok((found.order, found.costs))
+}
+
+#[pyfunction]
+fn free_memory() -> u64 {
+    crate::numerics::free_memory()
 }
 
 /// The change of the kept units' weights, and the error that remains.
@@ -115,6 +130,9 @@ fn take_over<'py>(
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_class::<StreamedMoments>()?;
+    module.add("SHORTLIST", search::SHORTLIST)?;
+    module.add_function(wrap_pyfunction!(choose_groups, module)?)?;
+    module.add_function(wrap_pyfunction!(free_memory, module)?)?;
     module.add_function(wrap_pyfunction!(eliminate_groups, module)?)?;
     module.add_function(wrap_pyfunction!(take_over, module)?)
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use ndarray::ArrayRef2;
 
 use crate::Error;
-use crate::numerics::{Real, row, row_mut, vectorized};
+use crate::numerics::{Real, normal_distribution, row, row_mut, sine, softplus, vectorized};
 
 /// √(2/π).
 const GELU_SCALE: f64 = FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
@@ -82,16 +82,6 @@ impl fmt::Display for Activation {
 #[inline(always)]
 pub(super) fn logistic<T: Real>(h: T, fused: bool) -> T {
     (T::one() + (-h).fast_exp(fused)).recip()
-}
-
-#[inline(always)]
-pub(super) fn softplus<T: Real>(h: T) -> T {
-    h.max(T::zero()) + (-h.abs()).exp().ln_1p()
-}
-
-#[inline(always)]
-fn normal_distribution<T: Real>(h: T) -> T {
-    T::of(0.5 * libm::erfc(-h.widen() * FRAC_1_SQRT_2))
 }
 
 /// `½(1 + tanh u) = σ(2u)`.
@@ -179,11 +169,11 @@ impl Activation {
             Self::Elu(alpha) => transfer(panels, #[inline(always)] move |h, fused| {
                 if h < T::zero() { T::of(alpha) * h.fast_exp_m1(fused) } else { h }
             }),
-            Self::Gelu => transfer(panels, |h, _| h * normal_distribution(h)),
+            Self::Gelu => transfer(panels, #[inline(always)] |h, fused| h * normal_distribution(h, fused)),
             Self::GeluTanh => transfer(panels, #[inline(always)] |h, fused| h * gelu_gate(h, fused)),
             Self::Silu => transfer(panels, #[inline(always)] |h, fused| h * logistic(h, fused)),
-            Self::Softplus => transfer(panels, |h, _| softplus(h)),
-            Self::Sine => transfer(panels, |h, _| h.sin()),
+            Self::Softplus => transfer(panels, #[inline(always)] |h, fused| softplus(h, fused)),
+            Self::Sine => transfer(panels, #[inline(always)] |h, fused| sine(h, 0.0, fused)),
         }
     }
 
@@ -207,9 +197,9 @@ impl Activation {
             Self::Elu(alpha) => update(delta, from, #[inline(always)] move |d, h, f, _| {
                 if h > T::zero() { d } else { d * (f + T::of(alpha)) }
             }),
-            Self::Gelu => update(delta, from, |d, h, _, _| {
-                let density = T::of(0.5 * GELU_SCALE) * (T::of(-0.5) * h * h).exp();
-                d * (normal_distribution(h) + h * density)
+            Self::Gelu => update(delta, from, #[inline(always)] |d, h, _, fused| {
+                let density = T::of(0.5 * GELU_SCALE) * (T::of(-0.5) * h * h).fast_exp(fused);
+                d * (normal_distribution(h, fused) + h * density)
             }),
             Self::GeluTanh => update(delta, from, #[inline(always)] |d, h, f, fused| {
                 let gate = gelu_gate(h, fused);
@@ -220,7 +210,7 @@ impl Activation {
                 d * (f + logistic(h, fused) * (T::one() - f))
             }),
             Self::Softplus => update(delta, from, #[inline(always)] |d, h, _, fused| d * logistic(h, fused)),
-            Self::Sine => update(delta, from, |d, h, _, _| d * h.cos()),
+            Self::Sine => update(delta, from, #[inline(always)] |d, h, _, fused| d * sine(h, 0.5, fused)),
         }
     }
 }

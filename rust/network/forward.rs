@@ -58,7 +58,6 @@ fn gaussians(centers: &ArrayRef2<f64>, points: &ArrayRef2<f64>, out: &mut ArrayR
                         *sum -= (value - coordinate) * (value - coordinate);
                     }
                 }
-                // `for_each` is not always inlined, and then runs without the vector instructions.
                 for sum in out {
                     *sum = sum.fast_exp(fused);
                 }

@@ -4,9 +4,9 @@ use std::str::FromStr;
 
 use ndarray::ArrayRef2;
 
-use super::activation::{logistic, softplus};
+use super::activation::logistic;
 use crate::Error;
-use crate::numerics::{Real, row, row_mut, vectorized};
+use crate::numerics::{Real, row, row_mut, softplus, vectorized};
 
 /// An error function with its matching link. For each, the slope of the error with respect to
 /// an output is `link(output) − target`.
@@ -43,7 +43,9 @@ impl Loss {
                 #[inline(always)]
                 |fused| {
                     for label in 0..outputs.nrows() {
-                        row_mut(outputs, label).iter_mut().for_each(|h| *h = logistic(*h, fused));
+                        for h in row_mut(outputs, label) {
+                            *h = logistic(*h, fused);
+                        }
                     }
                 },
             ),
@@ -53,19 +55,26 @@ impl Loss {
 
     /// As [`Self::link`] for logits. Returns each row's log-normaliser, which is its log-loss plus
     /// `Σ target·logit`.
-    pub fn normalize(self, logits: &mut ArrayRef2<f64>) -> Vec<f64> {
+    pub fn normalize<T: Real>(self, logits: &mut ArrayRef2<T>) -> Vec<f64> {
         if self == Self::Softmax {
             let (largest, sums) = softmax(logits);
             return largest
                 .into_iter()
                 .zip(sums)
-                .map(|(largest, sum)| largest + sum.ln())
+                .map(|(largest, sum)| largest.widen() + sum.widen().ln())
                 .collect();
         }
         let mut normalisers = vec![0.0; logits.ncols()];
-        for label in 0..logits.nrows() {
-            normalisers.iter_mut().zip(row(logits, label)).for_each(|(n, &h)| *n += softplus(h));
-        }
+        vectorized(
+            #[inline(always)]
+            |fused| {
+                for label in 0..logits.nrows() {
+                    for (normaliser, &h) in normalisers.iter_mut().zip(row(logits, label)) {
+                        *normaliser += softplus(h, fused).widen();
+                    }
+                }
+            },
+        );
         self.link(logits);
         normalisers
     }
@@ -85,17 +94,29 @@ impl Loss {
             let logarithm = |(largest, sum): (T, T)| largest.widen() + sum.widen().ln();
             largest.into_iter().zip(sums).map(logarithm).collect::<Vec<_>>()
         });
-        for output in 0..outputs.nrows() {
-            let pairs = row(outputs, output).iter().zip(row(targets, output));
-            for (index, (error, (h, target))) in errors.iter_mut().zip(pairs).enumerate() {
-                let (h, target) = (h.widen(), target.widen());
-                *error += match (self, &normalisers) {
-                    (Self::Squared, _) => factors[output] * 0.5 * (h - target) * (h - target),
-                    (_, None) => factors[0] * (softplus(h) - target * h),
-                    (_, Some(normalisers)) => factors[0] * target * (normalisers[index] - h),
-                };
-            }
-        }
+        vectorized(
+            #[inline(always)]
+            |fused| {
+                for output in 0..outputs.nrows() {
+                    let pairs = row(outputs, output).iter().zip(row(targets, output));
+                    let rows = errors.iter_mut().zip(pairs.map(|(h, t)| (h.widen(), t.widen())));
+                    let factor = factors[if self == Self::Squared { output } else { 0 }];
+                    if let Some(normalisers) = &normalisers {
+                        for ((error, (h, target)), normaliser) in rows.zip(normalisers) {
+                            *error += factor * target * (normaliser - h);
+                        }
+                    } else if self == Self::Squared {
+                        for (error, (h, target)) in rows {
+                            *error += factor * 0.5 * (h - target) * (h - target);
+                        }
+                    } else {
+                        for (error, (h, target)) in rows {
+                            *error += factor * (softplus(h, fused) - target * h);
+                        }
+                    }
+                }
+            },
+        );
     }
 }
 

@@ -22,19 +22,8 @@ pub struct Cholesky {
 impl Cholesky {
     /// Factors the matrix whose lower triangle is given; `None` unless it is positive definite.
     pub fn new(mut matrix: Array2<f64>, job: &Job) -> Result<Option<Self>> {
-        for block in blocks(0..matrix.nrows(), BLOCK) {
-            let below = matrix.slice_mut(s![block.start.., ..block.end]);
-            let (done, mut strip) = below.split_at(Axis(1), block.start);
-            matmul_add(&mut strip, -1.0, &done, &done.slice(s![..block.len(), ..]).t(), job)?;
-            let (mut diagonal, mut rest) = strip.split_at(Axis(0), block.len());
-            if !factor_block(&mut diagonal) {
-                return Ok(None);
-            }
-            job.map(rest.axis_chunks_iter_mut(Axis(0), 4 * BLOCK), |mut band| {
-                let transposed = as_faer_mut(&mut band).transpose_mut();
-                solve_lower_triangular_in_place(as_faer(&diagonal), transposed, Par::Seq);
-                Ok(())
-            })?;
+        if !factor_in_place(&mut matrix, job)? {
+            return Ok(None);
         }
         if matrix.is_standard_layout() {
             (0..matrix.nrows()).for_each(|i| row_mut(&mut matrix, i)[i + 1..].fill(0.0));
@@ -56,44 +45,93 @@ impl Cholesky {
 
     /// Replaces `B` by `A⁻¹·B`.
     pub fn solve(&self, right: &mut ArrayRef2<f64>) {
-        solve_factored(&self.lower, right);
+        self.solve_lower(right);
+        let upper = as_faer(&self.lower).transpose();
+        solve_upper_triangular_in_place(upper, as_faer_mut(right), Par::Seq);
+    }
+
+    /// As [`Self::solve`], in parallel and in steps short enough to be interrupted.
+    pub fn solve_many(&self, right: &mut ArrayRef2<f64>, job: &Job) -> Result<()> {
+        let strips = right.axis_chunks_iter_mut(Axis(1), 2 * BLOCK);
+        job.map(strips, |mut strip| solve_in_blocks(&self.lower, &mut strip, job)).map(drop)
     }
 
     /// `A⁻¹`.
     pub fn inverse(&self, job: &Job) -> Result<Array2<f64>> {
         let size = self.lower.nrows();
         let mut inverse = try_zeros(size, size, "use fewer inputs or units")?;
-        // A trailing block of L⁻¹ is the inverse of that block of L, so each strip of columns
-        // needs only the rows from its diagonal down.
-        let strips = inverse.axis_chunks_iter_mut(Axis(1), BLOCK).enumerate();
-        job.map(strips, |(index, mut strip)| {
-            let start = index * BLOCK;
-            let mut columns = Array2::zeros((strip.ncols(), size - start)).reversed_axes();
-            columns.diag_mut().fill(1.0);
-            solve_in_blocks(&self.lower.slice(s![start.., start..]), &mut columns, job)?;
-            strip.slice_mut(s![start.., ..]).assign(&columns);
-            Ok(())
-        })?;
-        for block in blocks(0..size, BLOCK) {
-            job.check()?;
-            let (above, below) = inverse.view_mut().split_at(Axis(0), block.start);
-            let (left, mut diagonal) =
-                below.slice_move(s![..block.len(), ..block.end]).split_at(Axis(1), block.start);
-            above.slice_move(s![.., block]).assign(&left.t());
-            mirror_lower(&mut diagonal);
-        }
+        inverse.assign(&self.lower);
+        invert_factor(&mut inverse, job)?;
+        mirror_lower(&mut inverse);
         Ok(inverse)
     }
 }
 
-fn solve_factored(lower: &ArrayRef2<f64>, right: &mut ArrayRef2<f64>) {
-    solve_lower_triangular_in_place(as_faer(lower), as_faer_mut(right), Par::Seq);
-    solve_upper_triangular_in_place(as_faer(lower).transpose(), as_faer_mut(right), Par::Seq);
+/// Replaces the lower triangle of a matrix by that of its inverse, and the rest by anything.
+/// `false` unless it is positive definite.
+pub fn invert_in_place(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<bool> {
+    let is_definite = factor_in_place(matrix, job)?;
+    if is_definite {
+        invert_factor(matrix, job)?;
+    }
+    Ok(is_definite)
 }
 
-/// As [`solve_factored`], in steps short enough to be interrupted.
+fn factor_in_place(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<bool> {
+    for block in blocks(0..matrix.nrows(), BLOCK) {
+        let below = matrix.slice_mut(s![block.start.., ..block.end]);
+        let (done, mut strip) = below.split_at(Axis(1), block.start);
+        matmul_add(&mut strip, -1.0, &done, &done.slice(s![..block.len(), ..]).t(), job)?;
+        let (mut diagonal, mut rest) = strip.split_at(Axis(0), block.len());
+        if !factor_block(&mut diagonal) {
+            return Ok(false);
+        }
+        job.map(rest.axis_chunks_iter_mut(Axis(0), 4 * BLOCK), |mut band| {
+            let transposed = as_faer_mut(&mut band).transpose_mut();
+            solve_lower_triangular_in_place(as_faer(&diagonal), transposed, Par::Seq);
+            Ok(())
+        })?;
+    }
+    Ok(true)
+}
+
+/// From L to the lower triangle of `XᵀX`, with `X = L⁻¹`. A band of X's rows needs only those
+/// above it, and a band of the product only those below, so each can take its source's place.
+fn invert_factor(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<()> {
+    let (size, height) = (matrix.nrows(), 2 * BLOCK);
+    let mut buffer = try_zeros(height.min(size), size, "use fewer inputs or units")?;
+    for rows in blocks(0..size, height) {
+        let mut band = buffer.slice_mut(s![..rows.len(), ..rows.end]);
+        let strips = band.axis_chunks_iter_mut(Axis(1), height).zip(blocks(0..rows.end, height));
+        job.map(strips, |(mut strip, columns)| {
+            strip.fill(0.0);
+            if columns == rows {
+                strip.diag_mut().fill(1.0);
+            }
+            let between = columns.start..rows.start;
+            let (own, known) = (s![rows.clone(), between.clone()], s![between, columns]);
+            matmul_add(&mut strip, -1.0, &matrix.slice(own), &matrix.slice(known), job)?;
+            let diagonal = matrix.slice(s![rows.clone(), rows.clone()]);
+            solve_lower_triangular_in_place(as_faer(&diagonal), as_faer_mut(&mut strip), Par::Seq);
+            Ok(())
+        })?;
+        matrix.slice_mut(s![rows.clone(), ..rows.end]).assign(&band);
+    }
+    for rows in blocks(0..size, height) {
+        let mut band = buffer.slice_mut(s![..rows.len(), ..rows.end]);
+        let below = matrix.slice(s![rows.start.., ..rows.end]);
+        let strips = band.axis_chunks_iter_mut(Axis(1), height);
+        job.map(strips.zip(below.axis_chunks_iter(Axis(1), height)), |(mut strip, columns)| {
+            strip.fill(0.0);
+            matmul_add(&mut strip, 1.0, &below.slice(s![.., rows.clone()]).t(), &columns, job)
+        })?;
+        matrix.slice_mut(s![rows.clone(), ..rows.end]).assign(&band);
+    }
+    Ok(())
+}
+
 fn solve_in_blocks(lower: &ArrayRef2<f64>, right: &mut ArrayRef2<f64>, job: &Job) -> Result<()> {
-    let steps: Vec<_> = blocks(0..lower.nrows(), 8 * BLOCK).collect();
+    let steps: Vec<_> = blocks(0..lower.nrows(), 4 * BLOCK).collect();
     for step in &steps {
         let (mut own, mut later) =
             right.slice_mut(s![step.start.., ..]).split_at(Axis(0), step.len());
@@ -137,7 +175,7 @@ mod tests {
 
     #[test]
     fn factor_solve_and_inverse_leave_no_residual() {
-        for size in [0, 1, 7, BLOCK, 2 * BLOCK + 5] {
+        for size in [0, 1, 7, BLOCK, 4 * BLOCK + 5] {
             let (root, job) = (random(size, size + 3, 0), Job::default());
             let matrix = root.dot(&root.t()) + Array2::<f64>::eye(size);
             let factor = Cholesky::new(matrix.clone(), &job).unwrap().unwrap();
@@ -146,6 +184,9 @@ mod tests {
             let mut solution = random(size, 2, 1);
             factor.solve(&mut solution);
             assert_close(&matrix.dot(&solution), &random(size, 2, 1), 1e-10);
+            let mut solutions = matrix.clone();
+            factor.solve_many(&mut solutions, &job).unwrap();
+            assert_close(&solutions, &Array2::eye(size), 1e-10);
         }
     }
 

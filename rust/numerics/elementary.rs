@@ -18,7 +18,7 @@ const INVERSE_FACTORIALS: [f64; 14] = {
 
 /// Without the instruction, `mul_add` is a slow library call.
 #[inline(always)]
-fn multiply_add<T: Real>(a: T, b: T, c: T, fused: bool) -> T {
+pub(super) fn multiply_add<T: Real>(a: T, b: T, c: T, fused: bool) -> T {
     if fused { a.mul_add(b, c) } else { a * b + c }
 }
 

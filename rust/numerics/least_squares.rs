@@ -81,17 +81,14 @@ impl NormalEquations {
         }
     }
 
-    /// From the (features, features) covariances, and the (features, targets) ones, of variables
-    /// whose means are zero. They are not enough for [`Self::solve_by_evidence`].
-    pub fn from_moments(covariance: Array2<f64>, cross_covariance: Array2<f64>) -> Self {
-        let (features, targets) = cross_covariance.dim();
-        assert_eq!(covariance.dim(), (features, features));
-        let mut cross = Array2::zeros((features, targets + 1));
-        cross.slice_mut(s![.., ..-1]).assign(&cross_covariance);
-        let mut target_sums = Array1::zeros(targets + 1);
-        target_sums[targets] = 1.0;
-        let (origin, target_squares) = (Array1::zeros(features), Array1::zeros(targets));
-        Self { origin, gram: covariance, cross, target_sums, target_squares }
+    pub(super) fn from_sums(
+        origin: Array1<f64>,
+        gram: Array2<f64>,
+        cross: Array2<f64>,
+        target_sums: Array1<f64>,
+        target_squares: Array1<f64>,
+    ) -> Self {
+        Self { origin, gram, cross, target_sums, target_squares }
     }
 
     /// Adds a (features, rows) panel, which it overwrites.
@@ -193,25 +190,25 @@ impl NormalEquations {
         self.fit(&covariance, cross, prior, ridge * self.mean_variance(), job)
     }
 
-    /// As [`Self::solve`], with the λ that has the most evidence on so many `rows`.
+    /// As [`Self::solve`], with the λ that has the most evidence on so many `rows`, and that λ.
     pub fn solve_by_evidence(
         &self,
         prior: &ArrayRef2<f64>,
         rows: f64,
         job: &Job,
-    ) -> Result<LinearFit> {
+    ) -> Result<(LinearFit, f64)> {
         let (covariance, plain) = (self.covariance(), self.cross_covariance());
         // The moments of what the prior leaves of the targets.
         let mut cross = plain.clone();
         matmul_add(&mut cross, -1.0, &covariance, prior, job)?;
-        let totals = &self.target_squares / self.total_weight();
+        let totals = self.target_variances();
         let mut variances = &totals - ((plain + &cross) * prior).sum_axis(Axis(0));
         variances.zip_mut_with(&totals, |left, total| {
             *left = if *left > REPRODUCED * total { *left + REPRODUCED * total } else { 0.0 }
         });
         let grid = RidgeGrid::new(&covariance, self.mean_square(), rows);
         let ridge = grid.best(&covariance, &cross, &variances, job)?;
-        self.fit(&covariance, cross, Some(prior), ridge, job)
+        Ok((self.fit(&covariance, cross, Some(prior), ridge, job)?, ridge))
     }
 
     /// The least `ridge` for [`Self::solve`] whose weights bear rounding to `f32`.
@@ -230,7 +227,7 @@ impl NormalEquations {
         job: &Job,
     ) -> Result<LinearFit> {
         let mut weights = cross;
-        self.factor(covariance, ridge, job)?.solve(&mut weights);
+        self.factor(covariance, ridge, job)?.solve_many(&mut weights, job)?;
         if let Some(prior) = prior {
             weights += &prior.view();
         }
@@ -238,13 +235,14 @@ impl NormalEquations {
         Ok(LinearFit { weights, bias })
     }
 
-    fn mean_variance(&self) -> f64 {
+    /// The mean of the features' variances.
+    pub fn mean_variance(&self) -> f64 {
         let variances = &self.gram.diag() / self.total_weight() - self.offsets().pow2();
         variances.mean().unwrap_or(0.0).max(0.0)
     }
 
     /// The features' mean square about zero, which is what their rounding is relative to.
-    fn mean_square(&self) -> f64 {
+    pub(super) fn mean_square(&self) -> f64 {
         self.mean_variance() + self.means().pow2().mean().unwrap_or(0.0)
     }
 
@@ -266,6 +264,10 @@ impl NormalEquations {
             }
         }
         Err(overflow())
+    }
+
+    pub(super) fn target_variances(&self) -> Array1<f64> {
+        &self.target_squares / self.total_weight()
     }
 
     fn target_means(&self) -> Array1<f64> {

@@ -29,6 +29,15 @@ pub fn ensure_memory(values: f64, remedy: &'static str) -> Result<()> {
     reserved.map_err(|_| Error::OutOfMemory { bytes: 8.0 * values, remedy })
 }
 
+/// The bytes that can still be used without swapping, within a container's limit too.
+pub fn free_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    // A container's file cache gives way, so only what its processes hold counts.
+    let allowed = system.cgroup_limits().map(|own| own.total_memory.saturating_sub(own.rss));
+    system.available_memory().min(allowed.unwrap_or(u64::MAX))
+}
+
 /// A matrix of zeros, or an error that ends with `remedy`.
 pub fn try_zeros(rows: usize, columns: usize, remedy: &'static str) -> Result<Array2<f64>> {
     ensure_memory(rows as f64 * columns as f64, remedy)?;

@@ -178,16 +178,17 @@ impl WithSimd for ManyProbes<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        if S::F64_LANES == 8 { self.run::<S, 6>(simd) } else { self.run::<S, 4>(simd) }
+        // Three registers of probes and twelve of sums would leave AVX2 none for the operands.
+        if S::F64_LANES == 8 { self.run::<S, 6, 3>(simd) } else { self.run::<S, 6, 2>(simd) }
     }
 }
 
 impl ManyProbes<'_> {
-    /// In tiles of `N` columns by three registers of probes.
+    /// In tiles of `N` columns by `R` registers of probes.
     #[inline(always)]
-    fn run<S: Simd, const N: usize>(self, simd: S) {
-        let (length, groups) = (self.columns.ncols(), MANY_PROBES / (3 * S::F64_LANES));
-        let probes = S::as_simd_f64s(self.probes.as_slice().expect("no gaps")).0.as_chunks::<3>().0;
+    fn run<S: Simd, const N: usize, const R: usize>(self, simd: S) {
+        let (length, groups) = (self.columns.ncols(), MANY_PROBES / (R * S::F64_LANES));
+        let probes = S::as_simd_f64s(self.probes.as_slice().expect("no gaps")).0.as_chunks::<R>().0;
         let next_tile = N as isize * self.columns.strides()[0];
         for tile in blocks(0..self.columns.nrows(), N) {
             // A short tile repeats its last column.
@@ -196,7 +197,7 @@ impl ManyProbes<'_> {
                 *line = &row(self.columns, (tile.start + n).min(tile.end - 1))[..length];
             }
             for group in 0..groups {
-                let mut sums = [[simd.splat_f64s(0.0); 3]; N];
+                let mut sums = [[simd.splat_f64s(0.0); R]; N];
                 // A cache line of each column at a time, in a loop of fixed length that unrolls.
                 for (step, probes) in probes.chunks_exact(8 * groups).enumerate() {
                     let mut values = [&[0.0; 8]; N];
@@ -217,11 +218,11 @@ impl ManyProbes<'_> {
                 }
                 let mut found = [[0.0; MANY_PROBES]; N];
                 for (found, sums) in found.iter_mut().zip(sums) {
-                    S::as_mut_simd_f64s(found).0[..3].copy_from_slice(&sums);
+                    S::as_mut_simd_f64s(found).0[..R].copy_from_slice(&sums);
                 }
                 for (column, found) in tile.clone().zip(&found) {
-                    for (p, &sum) in found[..3 * S::F64_LANES].iter().enumerate() {
-                        self.out[[3 * S::F64_LANES * group + p, column]] += sum;
+                    for (p, &sum) in found[..R * S::F64_LANES].iter().enumerate() {
+                        self.out[[R * S::F64_LANES * group + p, column]] += sum;
                     }
                 }
             }
@@ -230,7 +231,12 @@ impl ManyProbes<'_> {
 }
 
 #[inline(always)]
-fn add_multiple<S: Simd>(simd: S, sums: &mut [S::f64s; 3], factor: f64, values: [S::f64s; 3]) {
+fn add_multiple<S: Simd, const R: usize>(
+    simd: S,
+    sums: &mut [S::f64s; R],
+    factor: f64,
+    values: [S::f64s; R],
+) {
     let factor = simd.splat_f64s(factor);
     for (sum, value) in sums.iter_mut().zip(values) {
         *sum = simd.mul_add_e_f64s(factor, value, *sum);

@@ -46,6 +46,8 @@ pub(super) fn arch() -> Arch {
 /// Mark the closure `#[inline(always)]`, and keep its loops over plain slices. Its argument is
 /// a constant that tells whether the processor has a fused multiply-add. Copy captured numbers
 /// to locals before a loop: one that is read through a reference may keep the loop scalar.
+/// Write `for` around anything long: `for_each` is not always inlined, and then each fused
+/// multiply-add is a library call.
 #[inline]
 pub fn vectorized<R>(body: impl FnOnce(bool) -> R) -> R {
     struct Body<F>(F);

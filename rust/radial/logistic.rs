@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, Zip, s};
 
 use crate::network::{Dataset, Layer, Loss};
 use crate::numerics::{
-    BLOCK_ROWS, Cholesky, Job, LinearFit, Start, argmin, blocks, combine, dots, matmul, panel,
+    BLOCK_ROWS, Cholesky, Job, LinearFit, Real, Start, argmin, blocks, combine, dots, matmul, panel,
 };
 use crate::train::lbfgs::minimize;
 use crate::{Error, Result};
@@ -37,6 +37,7 @@ pub fn fit_logits(
     let weights = Array1::from_shape_fn(training.rows(), |i| training.weight(i));
     let means = values.dot(&weights) * if intercept { weights.sum().recip() } else { 0.0 };
     let rows = Rows::new(values, training, &means, intercept, job)?;
+    let rough = rows.narrowed(training, job)?;
     let held = validation
         .map(|data| Rows::new(layer.activations(&data.inputs, job)?, data, &means, intercept, job));
     let held = held.transpose()?;
@@ -58,15 +59,19 @@ pub fn fit_logits(
         let weights_at = |at: &[f64]| {
             whiten.t().dot(&ArrayView2::from_shape((units + 1, outputs), at).expect("its shape"))
         };
+        // A fit that is only compared or started from has no use for more digits than `f32`'s.
+        let is_final = index + 1 == ridges.len() && held.is_none();
         let objective = |at: &[f64], slopes: &mut [f64]| {
             let weights = weights_at(at);
-            let ((loss, plain), pull) = (rows.loss(&weights, job)?, &weights * &penalties);
+            let (loss, plain) =
+                if is_final { rows.loss(&weights, job)? } else { rough.loss(&weights, job)? };
+            let pull = &weights * &penalties;
             let whitened = whiten.dot(&(plain + &pull));
             slopes.iter_mut().zip(&whitened).for_each(|(out, slope)| *out = *slope);
             Ok(loss + 0.5 * (pull * weights).sum())
         };
         let mut at: Vec<f64> = factor.lower().t().dot(&fit).iter().copied().collect();
-        let tolerance = if index + 1 == ridges.len() { TOLERANCE } else { ROUGH_TOLERANCE };
+        let tolerance = if is_final { TOLERANCE } else { ROUGH_TOLERANCE };
         let mut last = f64::INFINITY;
         minimize(&mut at, MOST_ITERATIONS, objective, |_, value| {
             Ok(std::mem::replace(&mut last, value) - value > tolerance * value)
@@ -86,18 +91,19 @@ pub fn fit_logits(
     Ok((LinearFit { weights, bias }, losses))
 }
 
-struct Rows {
+struct Rows<T> {
     /// (units + 1, rows): centred activations, then the intercept's ones.
-    features: Array2<f64>,
-    /// The same times the rows' weights.
-    weighted: Array2<f64>,
+    features: Array2<T>,
+    /// The same times the rows' weights, over `scale`.
+    weighted: Array2<T>,
+    scale: f64,
     /// (units + 1, outputs): `weighted · targets`, which is all that the loss needs of the targets.
     cross: Array2<f64>,
     weights: Array1<f64>,
     loss: Loss,
 }
 
-impl Rows {
+impl Rows<f64> {
     fn new(
         values: Array2<f64>,
         data: &Dataset,
@@ -114,16 +120,39 @@ impl Rows {
             *to = x * w;
         });
         let cross = matmul(&weighted, &data.targets, job)?;
-        Ok(Self { features, weighted, cross, weights, loss: data.loss })
+        Ok(Self { features, weighted, scale: 1.0, cross, weights, loss: data.loss })
     }
 
+    fn narrowed(&self, data: &Dataset, job: &Job) -> Result<Rows<f32>> {
+        let scale = data.total_weight() / data.rows() as f64;
+        let [features, weighted] =
+            [(&self.features, 1.0), (&self.weighted, scale)].map(|(own, scale)| {
+                let mut narrow = panel(own.nrows(), own.ncols());
+                narrow.zip_mut_with(own, |to: &mut f32, value| *to = (value / scale) as f32);
+                narrow
+            });
+        // Of the rounded values, since it cancels against their sums.
+        let cross = matmul(&weighted.mapv(f64::from), &data.targets, job)? * scale;
+        Ok(Rows {
+            features,
+            weighted,
+            scale,
+            cross,
+            weights: self.weights.clone(),
+            loss: self.loss,
+        })
+    }
+}
+
+impl<T: Real> Rows<T> {
     /// The summed log-loss of (units + 1, outputs) weights, and its slopes.
     fn loss(&self, fit: &Array2<f64>, job: &Job) -> Result<(f64, Array2<f64>)> {
-        let by_output = fit.t().as_standard_layout().into_owned();
+        let by_output = Array2::from_shape_fn(fit.t().dim(), |(i, j)| T::of(fit[[j, i]]));
         let gather = |piece| {
             let (mut total, mut slopes) = (0.0, Array2::zeros(by_output.dim()));
             let mut logits = panel(fit.ncols(), BLOCK_ROWS);
             for rows in blocks(piece, BLOCK_ROWS) {
+                job.check()?;
                 let (part, mut logits) =
                     (s![.., rows.clone()], logits.slice_mut(s![.., ..rows.len()]));
                 combine(&mut logits, Start::Zero, &by_output, &self.features.slice(part));
@@ -133,11 +162,12 @@ impl Rows {
             }
             Ok((total, slopes))
         };
-        let merge = |sums: &mut (f64, Array2<f64>), (total, slopes): (f64, Array2<f64>)| {
+        let merge = |sums: &mut (f64, Array2<T>), (total, slopes): (f64, Array2<T>)| {
             sums.0 += total;
             sums.1 += &slopes;
         };
         let (total, slopes) = job.reduce(0..self.weights.len(), 8 * BLOCK_ROWS, &gather, &merge)?;
-        Ok((total - (&self.cross * fit).sum(), &slopes.t() - &self.cross))
+        let (fit, slopes) = (by_output.mapv(T::widen), slopes.mapv(|own| self.scale * own.widen()));
+        Ok((total - (&self.cross * &fit.t()).sum(), &slopes.t() - &self.cross))
     }
 }

@@ -205,7 +205,11 @@ fn map_decays(distances: &mut Array2<f64>, map: impl Fn(f64, f64) -> f64) {
     let values = distances.as_slice_mut().expect("a row-major matrix");
     vectorized(
         #[inline(always)]
-        |fused| values.iter_mut().for_each(|r| *r = map(*r, (-*r).fast_exp(fused))),
+        |fused| {
+            for r in values {
+                *r = map(*r, (-*r).fast_exp(fused));
+            }
+        },
     );
 }
 

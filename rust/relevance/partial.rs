@@ -42,7 +42,7 @@ impl<'a> PartialRetraining<'a> {
         self.batch_size(1, job)?;
         let reduced = self.with_first_layer(kept, job)?;
         let mut family = Family::single(&reduced, kept);
-        self.refit_later_layers(&mut family, job)?;
+        self.later_layers().try_for_each(|layer| self.refit.layer(&mut family, layer, job))?;
         Ok(family.network(&family.variants[0]))
     }
 
@@ -77,7 +77,9 @@ impl<'a> PartialRetraining<'a> {
                 Activation::Identity,
             );
             start += count;
-            self.refit_later_layers(&mut family, job)?;
+            for layer in self.later_layers() {
+                self.refit.layer_quickly(&mut family, layer, job)?;
+            }
             let sums = family.compare(test, job)?;
             scores.baseline = 1.0 - sums[0].score()?.mean;
             for sums in &sums[1..] {
@@ -88,9 +90,8 @@ impl<'a> PartialRetraining<'a> {
         Ok(scores)
     }
 
-    fn refit_later_layers(&self, family: &mut Family, job: &Job) -> Result<()> {
-        (1..self.refit.network.layers.len())
-            .try_for_each(|layer| self.refit.layer(family, layer, job))
+    fn later_layers(&self) -> std::ops::Range<usize> {
+        1..self.refit.network.layers.len()
     }
 
     /// The original network with its first layer refitted to the `kept` inputs.

@@ -1,12 +1,12 @@
 //! A linear map in a model that runs elsewhere: the moments of its inputs, and its refit to some
 //! of them.
 
+use std::ops::Range;
+
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, Zip, s};
 
-use crate::Result;
-use crate::numerics::{
-    Job, NormalEquations, blocks, matmul, matmul_add, mirror_lower, try_zeros, vectorized,
-};
+use crate::numerics::{Cholesky, Job, blocks, matmul_add, mirror_lower, try_zeros, vectorized};
+use crate::{Error, Result};
 
 const REMEDY: &str = "prune fewer blocks at a time";
 /// The side of one product of units.
@@ -15,6 +15,8 @@ const TILE: usize = 256;
 const DEPTH: usize = 2048;
 /// As a share of the mean variance. It outweighs the rounding of single-precision products.
 const LEAST_RIDGE: f64 = 1e-6;
+/// The ridge is raised tenfold so many times before a matrix counts as broken.
+const MOST_RAISES: usize = 8;
 
 /// Weighted sums over rows that come in batches. Products are taken in single precision, about
 /// the first batch's mean, and are added up in double precision.
@@ -22,15 +24,16 @@ pub struct StreamedMoments {
     origin: Array1<f32>,
     /// Σ weight·(row − origin).
     sums: Array1<f64>,
-    /// The lower triangle of Σ weight·(row − origin)·(row − origin)ᵀ.
-    products: Array2<f64>,
+    /// The lower triangle of Σ weight·(row − origin)·(row − origin)ᵀ, in bands of [`TILE`] rows.
+    products: Vec<Array2<f64>>,
     total_weight: f64,
 }
 
 impl StreamedMoments {
     /// Empty sums for rows of this width.
     pub fn new(width: usize) -> Result<Self> {
-        let products = try_zeros(width, width, REMEDY)?;
+        let band = |rows: Range<usize>| try_zeros(rows.len(), rows.end, REMEDY);
+        let products = blocks(0..width, TILE).map(band).collect::<Result<_>>()?;
         let (origin, sums) = (Array1::zeros(width), Array1::zeros(width));
         Ok(Self { origin, sums, products, total_weight: 0.0 })
     }
@@ -74,8 +77,7 @@ impl StreamedMoments {
         self.sums.scaled_add(scale, &weighted_sum(&scaled, &roots));
         self.total_weight += total;
 
-        let bands = self.products.axis_chunks_iter_mut(Axis(0), TILE).enumerate().rev();
-        job.map(bands, |(index, mut band)| {
+        job.map(self.products.iter_mut().enumerate().rev(), |(index, band)| {
             let end = index * TILE + band.nrows();
             let own = scaled.slice(s![.., index * TILE..end]);
             for others in blocks(0..end, TILE) {
@@ -101,7 +103,7 @@ impl StreamedMoments {
         let mut matrix = try_zeros(self.width(), self.width(), REMEDY)?;
         for i in 0..self.width() {
             let mut line = matrix.slice_mut(s![i, ..=i]);
-            line.scaled_add(share, &self.products.slice(s![i, ..=i]));
+            line.scaled_add(share, &self.products[i / TILE].slice(s![i % TILE, ..=i]));
             line.scaled_add(-offsets[i], &offsets.slice(s![..=i]));
             line.scaled_add(means[i], &means.slice(s![..=i]));
         }
@@ -153,19 +155,44 @@ pub fn take_over(
     let block = |rows: &[usize], columns: &[usize]| {
         Array2::from_shape_fn((rows.len(), columns.len()), |(i, j)| gram[[rows[i], columns[j]]])
     };
-    let (lost, own) = (weights.select(Axis(0), &gone), block(kept, kept));
-    let cross = matmul(&block(kept, &gone), &lost, job)?;
-    let total = (matmul(&block(&gone, &gone), &lost, job)? * &lost).sum();
-    let (count, variance) = (kept.len() as f64, own.diag().mean().unwrap_or(0.0));
-    let equations = NormalEquations::from_moments(own, cross.clone());
+    // In bands, so that no large block of the Gram matrix is copied.
+    let lost = weights.select(Axis(0), &gone);
+    let with_lost = |rows: &[usize]| {
+        let mut products = try_zeros(rows.len(), lost.ncols(), REMEDY)?;
+        let bands = products.axis_chunks_iter_mut(Axis(0), TILE).zip(rows.chunks(TILE));
+        job.map(bands, |(mut out, rows)| {
+            matmul_add(&mut out, 1.0, &block(rows, &gone), &lost, job)
+        })?;
+        Ok::<_, Error>(products)
+    };
+    let (total, cross) = ((with_lost(&gone)? * &lost).sum(), with_lost(kept)?);
+    drop(lost);
+    let count = kept.len() as f64;
+    let variance = kept.iter().map(|&j| gram[[j, j]]).sum::<f64>() / count;
+    let solved = |ridge: &mut f64| {
+        for _ in 0..MOST_RAISES {
+            let mut own = block(kept, kept).reversed_axes();
+            // Constant units have nothing to give, whatever the pivot.
+            own.diag_mut()
+                .mapv_inplace(|own| own + if variance > 0.0 { *ridge * variance } else { 1.0 });
+            if let Some(factor) = Cholesky::new(own, job)? {
+                let mut change = cross.clone();
+                return factor.solve_many(&mut change, job).map(|()| change);
+            }
+            *ridge *= 10.0;
+        }
+        Err(Error::Numerical("a layer's Gram matrix is not finite".into()))
+    };
     loop {
-        let change = equations.solve(None, ridge, job)?.weights;
-        let size = variance * change.pow2().sum();
+        let asked = ridge;
+        let change = solved(&mut ridge)?;
+        let size = variance * change.fold(0.0, |sum, own| sum + own * own);
         // Since (G + λI)·Δ = B, the fit explains tr ΔᵀB + λ‖Δ‖².
-        let error = (total - (&cross * &change).sum() - ridge * size).max(0.0);
+        let explained = Zip::from(&cross).and(&change).fold(0.0, |sum, b, own| sum + b * own);
+        let error = (total - explained - ridge * size).max(0.0);
         let wanted = (count * error / ((rows - count) * size)).max(LEAST_RIDGE);
         // The fit is flat in the ridge, and a small step does not repay another solution.
-        if !(rows > count && size > 0.0 && wanted <= ridge / 3.0) {
+        if !(rows > count && size > 0.0 && wanted <= ridge / 3.0 && ridge == asked) {
             return Ok(Takeover { change, error });
         }
         ridge = wanted;

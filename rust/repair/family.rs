@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2, ArrayView2, s};
 
 use crate::Result;
 use crate::network::{Activation, Comparison, Dataset, Layer, Network, Pass, Scale};
@@ -110,6 +110,11 @@ impl<'a> Block<'a> {
         load_rows(&mut inputs, &data.inputs, rows, Some(self.family.columns));
         self.family.first.activity(&inputs, &mut self.activity.slice_mut(used));
         self.family.residuals.activity(&inputs, &mut self.residuals.slice_mut(used));
+    }
+
+    /// The first layer's activity, and the residuals.
+    pub fn shared(&self) -> (ArrayView2<'_, f64>, ArrayView2<'_, f64>) {
+        (self.activity.slice(s![.., ..self.rows]), self.residuals.slice(s![.., ..self.rows]))
     }
 
     /// Runs the block through the variant's first `layers` layers.

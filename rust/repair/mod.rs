@@ -4,6 +4,7 @@ mod block;
 mod family;
 mod logits;
 mod moments;
+mod quick;
 mod refit;
 mod ridge;
 mod substitution;

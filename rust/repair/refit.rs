@@ -1,7 +1,9 @@
 //! Layer-wise least squares: refits the later layers of many variants of one network in shared
 //! passes over the rows.
 
-use ndarray::{Array1, Axis, s};
+use std::ops::Range;
+
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::family::{Block, Family, Variant};
 use super::ridge::Ridge;
@@ -34,26 +36,13 @@ impl Refit<'_> {
     ) -> Result<Vec<NormalEquations>> {
         let data = &self.data;
         let origins = self.origins(family, layer);
-        let fits_targets = data.loss == Loss::Squared && layer + 1 == self.network.layers.len();
         let outputs = units.map_or(self.network.layers[layer].bias.len(), <[usize]>::len);
         let work = |piece| {
             let empty = |origin: &Array1<f64>| NormalEquations::new(origin.clone(), outputs);
             let mut sums: Vec<_> = origins.iter().map(empty).collect();
-            let (mut block, mut original) = (
-                Block::new(family),
-                Pass::new(self.network, if fits_targets { 0 } else { BLOCK_ROWS }),
-            );
-            let mut table = panel(data.inputs.ncols().max(data.targets.ncols()), BLOCK_ROWS);
+            let (mut block, mut goal) = (Block::new(family), Goal::new(self, layer));
             for rows in blocks(piece, BLOCK_ROWS) {
-                let source = if fits_targets { &data.targets } else { &data.inputs };
-                let mut values = table.slice_mut(s![..source.ncols(), ..rows.len()]);
-                load_rows(&mut values, source, rows.clone(), None);
-                let activity = if fits_targets {
-                    values.view()
-                } else {
-                    original.run(&self.network.layers[..=layer], &values);
-                    original.activity(layer)
-                };
+                let activity = goal.load(rows.clone());
                 let weights = data.weights_of(rows.clone());
                 let targets = match units {
                     Some(units) if units.len() < activity.nrows() => {
@@ -77,7 +66,7 @@ impl Refit<'_> {
         let sums = self.gather(family, layer, None, job)?;
         job.map(family.variants.iter_mut().zip(sums), |(variant, sums)| {
             let layer = &mut variant.later[layer - 1];
-            let fit = self.ridge.solve(&sums, &layer.weights, job)?;
+            let (fit, _) = self.ridge.solve(&sums, &layer.weights, job)?;
             (layer.weights, layer.bias) = (fit.weights, fit.bias);
             Ok(())
         })?;
@@ -85,7 +74,7 @@ impl Refit<'_> {
     }
 
     /// What each variant passes to layer `layer` at the mean input, where no residual is left.
-    fn origins(&self, family: &Family, layer: usize) -> Vec<Array1<f64>> {
+    pub(super) fn origins(&self, family: &Family, layer: usize) -> Vec<Array1<f64>> {
         let mean = self.means.select(Axis(0), family.columns).insert_axis(Axis(1));
         let mut pass = Pass::new(&family.network(&family.variants[0]), 1);
         family.first.activity(&mean, &mut pass.first_activity(1));
@@ -94,5 +83,34 @@ impl Refit<'_> {
             pass.activation(layer - 1).column(0).to_owned()
         };
         family.variants.iter().map(origin).collect()
+    }
+}
+
+/// What a layer is fitted to, for one block of rows at a time.
+pub(super) struct Goal<'a, 'b> {
+    refit: &'a Refit<'b>,
+    layer: usize,
+    /// The original network's, unless the goal is the table's own targets.
+    pass: Option<Pass>,
+    table: Array2<f64>,
+}
+
+impl<'a, 'b> Goal<'a, 'b> {
+    pub fn new(refit: &'a Refit<'b>, layer: usize) -> Self {
+        let Refit { network, data, .. } = refit;
+        let fits_targets = data.loss == Loss::Squared && layer + 1 == network.layers.len();
+        let width = if fits_targets { data.targets.ncols() } else { data.inputs.ncols() };
+        let pass = (!fits_targets).then(|| Pass::new(network, BLOCK_ROWS));
+        Self { refit, layer, pass, table: panel(width, BLOCK_ROWS) }
+    }
+
+    /// A (targets, rows) panel.
+    pub fn load(&mut self, rows: Range<usize>) -> ArrayView2<'_, f64> {
+        let (data, used) = (&self.refit.data, s![.., ..rows.len()]);
+        let source = if self.pass.is_some() { data.inputs.view() } else { data.targets.view() };
+        load_rows(&mut self.table.slice_mut(used), &source, rows, None);
+        let Some(pass) = &mut self.pass else { return self.table.slice(used) };
+        pass.run(&self.refit.network.layers[..=self.layer], &self.table.slice(used));
+        pass.activity(self.layer)
     }
 }

@@ -25,14 +25,17 @@ impl Ridge {
         Self::Evidence { rows: data.effective_rows() }
     }
 
+    /// The fit, and its λ.
     pub(super) fn solve(
         self,
         sums: &NormalEquations,
         prior: &ArrayRef2<f64>,
         job: &Job,
-    ) -> Result<LinearFit> {
+    ) -> Result<(LinearFit, f64)> {
         match self {
-            Self::Fixed(share) => sums.solve(Some(prior), share, job),
+            Self::Fixed(share) => {
+                Ok((sums.solve(Some(prior), share, job)?, share * sums.mean_variance()))
+            }
             Self::Evidence { rows } => sums.solve_by_evidence(prior, rows, job),
         }
     }

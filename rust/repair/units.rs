@@ -151,7 +151,7 @@ impl<'a> UnitPruning<'a> {
                 sums = self.gather(&pruned, later, job)?;
             }
             let later = &mut pruned.network.layers[later];
-            let fit = self.ridge.solve(&sums, &later.weights, job)?;
+            let (fit, _) = self.ridge.solve(&sums, &later.weights, job)?;
             (later.weights, later.bias) = (fit.weights, fit.bias);
         }
         Ok(pruned)

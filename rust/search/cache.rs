@@ -1,7 +1,11 @@
 //! Gram rows, kept because each costs a pass over the whole design matrix.
 
-use ndarray::{Array2, Axis, s};
+use std::sync::Mutex;
 
+use ndarray::{Array2, Axis, s};
+use rand::{RngExt, SeedableRng};
+
+use super::entries::Entries;
 use super::source::Columns;
 use crate::Result;
 use crate::numerics::{
@@ -23,6 +27,9 @@ pub(super) struct Cache {
     /// `BᵀB ≈ ΦᵀΦ`. A forecast reads all of it at each step, and needs few digits.
     sketch: Array2<f32>,
     rank: usize,
+    /// (columns): what the sketch leaves of each squared norm.
+    unexplained: Vec<f64>,
+    pub entries: Mutex<Entries>,
 }
 
 impl Cache {
@@ -34,6 +41,8 @@ impl Cache {
             held: Vec::new(),
             sketch: panel(most, columns),
             rank: 0,
+            unexplained: source.summary().squares.to_vec(),
+            entries: Mutex::default(),
         })
     }
 
@@ -41,16 +50,25 @@ impl Cache {
         self.rows[column].as_deref()
     }
 
-    pub fn has_sketch(&self) -> bool {
-        self.rank > 0
+    /// The sketch's.
+    pub fn rank(&self) -> usize {
+        self.rank
     }
 
-    /// Adds to `wanted`, up to `batch` in all, the columns of least score whose rows are missing.
-    pub fn add_runners_up(&self, wanted: &mut Vec<usize>, scores: &[f64], batch: usize) {
+    /// Adds columns whose rows are missing to `wanted`, up to `batch` in all. Those of least score
+    /// are much alike, and teach a sketch little. So while it has room they are drawn by what it
+    /// leaves of them, as in a randomly pivoted Cholesky factorisation.
+    pub fn fill(&self, wanted: &mut Vec<usize>, scores: &[f64], batch: usize) {
         if wanted.len() >= batch {
             return;
         }
         let mut scores = scores.to_vec();
+        if self.rank < self.sketch.nrows() {
+            let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(self.held.len() as u64);
+            for (score, left) in scores.iter_mut().zip(&self.unexplained) {
+                *score = rng.random::<f64>() / left.max(0.0);
+            }
+        }
         self.held.iter().chain(&*wanted).for_each(|&j| scores[j] = f64::NAN);
         while wanted.len() < batch {
             let Some(next) = argmin(&scores) else { break };
@@ -104,6 +122,8 @@ impl Cache {
                 for ((next, value), &known) in next.iter_mut().zip(gram).zip(&*known) {
                     *next = (share * (value - f64::from(known))) as f32;
                 }
+                let added = self.unexplained.iter_mut().zip(&*next);
+                added.for_each(|(left, &b)| *left -= f64::from(b) * f64::from(b));
                 self.rank += 1;
             }
         }

@@ -16,7 +16,7 @@ use crate::numerics::{
 /// A matrix of more values than this comes from main memory on each pass.
 const CACHED_VALUES: usize = 1 << 22;
 /// A forecast reads the whole sketch at each step, so the matrix must have far more rows.
-const SKETCH_RANKS: (usize, usize) = (256, 512);
+const SKETCH_RANKS: (usize, usize) = (256, 320);
 const ROWS_PER_RANK: usize = 8;
 /// Probes of this many values together stay in the second-level cache.
 const PROBE_VALUES: usize = 3 << 14;
@@ -108,6 +108,16 @@ impl Columns for Design<'_> {
         } else {
             0
         }
+    }
+
+    fn direction(&self, column: usize) -> Vec<f32> {
+        let (values, mean) = (self.training.inputs.column(column), self.summary.means[column]);
+        let share = self.summary.squares[column].max(f64::MIN_POSITIVE).sqrt().recip();
+        if let (Some(values), None) = (values.as_slice(), self.training.weights) {
+            return values.iter().map(|value| (share * (value - mean)) as f32).collect();
+        }
+        let scaled = |(i, value)| (share * self.training.weight(i).sqrt() * (value - mean)) as f32;
+        values.iter().enumerate().map(scaled).collect()
     }
 
     fn has_rows(&self) -> bool {

@@ -14,6 +14,7 @@ mod source;
 
 // What a subset is made of.
 mod cache;
+mod entries;
 mod explicit;
 
 // A subset, and the scores of its possible moves.
@@ -37,7 +38,7 @@ mod tests;
 mod units;
 
 pub use design::Design;
-pub use elimination::{Elimination, Reader, eliminate};
+pub use elimination::{Elimination, Listed, Reader, SHORTLIST, choose, eliminate};
 pub use options::{Criterion, Options, Strategy};
 pub use path::{Path, Record};
 pub use select::{Fitted, search, search_and_fit};

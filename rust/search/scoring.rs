@@ -77,6 +77,9 @@ impl State<'_> {
         if self.pivots {
             self.bar_small_pivots();
         }
+        if self.source.checks() > 1 {
+            self.check_leaders();
+        }
         while let Some(column) = argmin(&self.scores) {
             self.job.check()?;
             let magnification = self.magnification(column);
@@ -90,6 +93,28 @@ impl State<'_> {
             (self.dependent[column], self.scores[column]) = (true, f64::INFINITY);
         }
         Ok(None)
+    }
+
+    /// Estimates find the leading candidates, but seldom the best among them. So those are scored
+    /// truly, and no other is left in the running.
+    fn check_leaders(&mut self) {
+        let count = self.source.checks();
+        let mut leaders: Vec<(f64, usize)> = Vec::with_capacity(count + 1);
+        for (column, &score) in self.scores.iter().enumerate() {
+            if score < leaders.get(count - 1).map_or(f64::INFINITY, |last| last.0) {
+                leaders.insert(leaders.partition_point(|own| own.0 <= score), (score, column));
+                leaders.truncate(count);
+            }
+        }
+        let leaders: Vec<usize> = leaders.into_iter().map(|own| own.1).collect();
+        self.correct(&leaders);
+        self.scores.fill(f64::INFINITY);
+        let (score_of, error) = (self.score_of(), self.error());
+        for column in leaders {
+            let d = self.remaining(column);
+            let gain = self.cross.column(column).fold(0.0, |sum, c| sum + c * (c / d));
+            self.scores[column] = score_of(error - gain, d / self.ridge);
+        }
     }
 
     fn bar_small_pivots(&mut self) {

@@ -68,6 +68,22 @@ pub trait Columns: Sync {
         false
     }
 
+    /// A column, centred and multiplied by √weight, over its norm. Only a source with a sketch is
+    /// asked.
+    fn direction(&self, _column: usize) -> Vec<f32> {
+        unreachable!("this source has no sketch")
+    }
+
+    /// Where rows are estimates, how many of the best candidates to check before each addition.
+    fn checks(&self) -> usize {
+        0
+    }
+
+    /// The entries of ΦᵀΦ that such a check needs, as (members, candidates).
+    fn products(&self, _members: &[usize], _candidates: &[usize]) -> Array2<f64> {
+        unreachable!("this source has no estimates")
+    }
+
     /// Whether [`Self::rows`] can be called.
     fn has_rows(&self) -> bool {
         false

@@ -262,7 +262,7 @@ impl<'a> State<'a> {
         let pivot = (self.squares[column] + self.ridge).max(least).sqrt();
         if self.cache.get(column).is_none() {
             let mut wanted = vec![column];
-            self.cache.add_runners_up(&mut wanted, &self.scores, self.source.batch());
+            self.cache.fill(&mut wanted, &self.scores, self.source.batch());
             self.cache.fetch(self.source, &wanted, self.job)?;
         }
         let (earlier, mut rest) = self.coordinates.view_mut().split_at(Axis(0), level);
@@ -281,6 +281,26 @@ impl<'a> State<'a> {
         self.members.iter().for_each(|member| next[member.column] = 0.0);
         next[column] = pivot;
         Ok(())
+    }
+
+    /// Replaces what estimated Gram rows have made of these candidates by their true
+    /// coordinates, `Tᵀ·ΦᵀΦ`, and the d and c that follow.
+    pub fn correct(&mut self, candidates: &[usize]) {
+        let (size, columns) = (self.size(), self.columns());
+        let members: Vec<usize> = self.members.iter().map(|member| member.column).collect();
+        let products = self.source.products(&members, candidates);
+        let mut by_slot = panel(self.capacity(), candidates.len());
+        for (member, products) in self.members.iter().zip(products.rows()) {
+            by_slot.row_mut(member.slot).assign(&products);
+        }
+        let mut found = panel(size, candidates.len());
+        combine(&mut found, Start::Zero, &self.inverse.slice(s![..size, ..]), &by_slot);
+        for (&column, found) in candidates.iter().zip(found.columns()) {
+            self.coordinates.slice_mut(s![..size, column]).assign(&found);
+            self.squares[column] = self.summary.squares[column] - found.dot(&found);
+            let explained = found.dot(&self.coordinates.slice(s![..size, columns..]));
+            self.cross.column_mut(column).assign(&(&self.summary.cross.column(column) - explained));
+        }
     }
 
     /// Takes the basis vector `level` out of d and c, or with a positive `sign` gives it back.

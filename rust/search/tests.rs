@@ -105,6 +105,10 @@ impl Columns for Counted<'_> {
     fn sketch_rank(&self) -> usize {
         self.sketch_rank
     }
+
+    fn direction(&self, column: usize) -> Vec<f32> {
+        self.design.direction(column)
+    }
 }
 
 #[test]

@@ -16,6 +16,10 @@ MOST_THREADS = 256
 _cores = cache(_core.available_threads)
 
 
+class NoRoomError(MemoryError):
+    """A refusal before the work starts, with the figure and the remedy."""
+
+
 def runtime_for(n_jobs: int | None) -> Runtime:
     """``None`` takes every core but honours OMP_NUM_THREADS, which joblib sets in its workers."""
     if n_jobs is None:

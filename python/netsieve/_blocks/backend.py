@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .._base.types import Indices
+from .algebra import Algebra, Placed
 from .graph import Array, Trace
 from .parts import Block, Layer, Map, Shape
 
@@ -23,11 +24,12 @@ class Watch(NamedTuple):
     maps: Sequence[Map] = ()
     layers: Sequence[Layer] = ()
     firsts: Sequence[Block] = ()  # whose first layers' inputs are wanted too
+    as_they_are: bool = False  # whether what is seen may stay in the model's own tensors
 
 
 class Sight(NamedTuple):
-    """What a map was given once, in the model's own layout and in float32. The gradients are
-    those of a random projection of the model's outputs."""
+    """What a map was given once, in the model's own layout, and in NumPy's float32 unless the watch
+    says otherwise. The gradients are those of a random projection of the model's outputs."""
 
     map: Map
     data: Array
@@ -76,8 +78,15 @@ class Backend(Protocol):
 
     def multiplications(self, variant: Any, batches: Sequence[Any]) -> int: ...
 
-    def tensor(self, name: str) -> Array:
-        """A stored tensor, not to be written to."""
+    def stored(self, name: str) -> Any:
+        """A tensor as the model holds it, not to be written to."""
+
+    def algebra(self, name: str) -> Algebra:
+        """That of the tensor's device."""
+
+    def cut(self, name: str, values: Placed | None, masks: Mapping[int, Array]) -> Any:
+        """The tensor, or these values for it, with only the entries that stay on each axis. It is
+        for ``variant``, and takes no more memory than it will there."""
 
     def mendings(self, blocks: Sequence[Block]) -> Iterator[None]:
         """Goes through the ways in which these alike blocks' sizes may be written into the

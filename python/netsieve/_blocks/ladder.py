@@ -16,7 +16,7 @@ from .graph import Array
 from .matching import matched
 from .measuring import Measurement
 from .parts import WHOLE, Block, Layer, Map, Shape
-from .repairing import Ranking, Reader, Repair, rank, repair
+from .repairing import Ranking, Reader, Repair, rank, repair, variances_of
 from .rows import activity_of
 
 _NUDGE = 0.1  # of a map's weights, to see what reaches the residual stream
@@ -26,7 +26,7 @@ _LEAST_GAIN = 0.3
 
 class Ladder:
     """Ranks each block's groups once, down to its entry of ``least``. Removals are the steps of
-    ``runtime``."""
+    ``runtime``. It keeps the last ``cached`` repairs."""
 
     def __init__(
         self,
@@ -34,13 +34,14 @@ class Ladder:
         measurements: Mapping[Map, Measurement],
         least: Mapping[Block, int],
         calibration: Calibration,
+        cached: int,
         runtime: Runtime,
     ) -> None:
         self._backend, self._measurements, self._calibration = backend, measurements, calibration
         self._runtime = Runtime(runtime.threads)
         self.rankings = {block: self._ranked(block, size, runtime) for block, size in least.items()}
         # A search meets some sizes again.
-        self._repair = lru_cache(2 * len(measurements))(self._repaired)
+        self._repair = lru_cache(cached)(self._repaired)
         self._refined: dict[tuple[Block, int], dict[str, Array]] = {}
         self._gains: dict[Map, Floats] = {}
 
@@ -50,14 +51,15 @@ class Ladder:
     def variant(self, shape: Shape, *, refined: bool = False, folded: bool = True) -> Any:
         """With ``folded``, the map before a removed layer takes over its work. ``refined`` adds
         the slower repairs, which a comparison of plans does without."""
-        kept, repairs = self.kept(shape), {}
+        kept, needed = self.kept(shape), {}
         masks = staying(kept)
         for own, measurement in self._measurements.items():
             taken = len([*takewhile(shape.removed.__contains__, measurement.following)]) * folded
             is_gone = any(own.steps[0] in layer.span.steps for layer in shape.removed)
             if (taken or own.weight in masks) and not is_gone:
                 stays = masks.get(own.weight, np.ones(own.inputs, bool))
-                repairs[own] = self._repair(own, stays.tobytes(), taken)
+                needed[own] = stays.tobytes(), taken
+        repairs = ((own, self._repair(own, *how)) for own, how in needed.items())
         tensors = cut_tensors(self._backend, kept, repairs)
         for block, groups in kept.items() if refined else ():
             if shape.removed.isdisjoint(self._measurements[block.readers[0]].following[:1]):
@@ -75,14 +77,18 @@ class Ladder:
 
     def _reader(self, own: Map, taken: int = 0) -> Reader:
         each, weights = self._measurements[own], weights_of(self._backend, own)
-        count = own.columns + taken * own.outputs
+        algebra, count = each.algebra, own.columns + taken * own.outputs
         if not each.effective_rows:  # an expert that no example reached
-            return Reader(own.name, np.eye(own.columns), weights, own.columns, 0.0)
-        gram = np.ascontiguousarray(each.moments.products(each.centred)[:count, :count])
+            return Reader(
+                own.name, algebra, algebra.array(np.eye(own.columns)), weights, own.columns, 0.0
+            )
+        gram = each.products()
+        gram = gram if count == len(gram) else algebra.array(gram[:count, :count], copy=True)
         if taken:
-            weights = np.vstack([weights, *[np.diag(self._inverse_gains(each))] * taken])
-        means = each.moments.means()[:count] if each.centred else None
-        return Reader(own.name, gram, weights, own.columns, each.effective_rows, means)
+            gains = algebra.xp.diag(algebra.array(self._inverse_gains(each)))
+            weights = algebra.xp.vstack([algebra.array(weights, "float64"), *[gains] * taken])
+        means = each.means()[:count] if each.centred else None
+        return Reader(own.name, algebra, gram, weights, own.columns, each.effective_rows, means)
 
     def _ranked(self, block: Block, least: int, runtime: Runtime) -> Ranking:
         readers, groups, effects = [], [], np.zeros((2, block.width + 1))
@@ -91,7 +97,7 @@ class Ladder:
             gradients, by_column = each.gradient_products(), each.has_column_gradients
             readers.append(reader._replace(gradients=gradients, by_column=by_column))
             groups.append(block.axes[own.weight].repeat(own.taps))
-            np.add.at(effects.T, groups[-1], each.effects(reader.gram.diagonal().clip(0)).T)
+            np.add.at(effects.T, groups[-1], each.effects(variances_of(reader)).T)
         independent, actual = effects[:, :-1]
         prices = np.ones(block.width)
         np.divide(actual, independent, out=prices, where=(independent > 0) & (actual > 0))
@@ -127,9 +133,15 @@ class Ladder:
 
 
 def _inverse_gains(backend: Backend, own: Map, layer: Layer, batch: Any) -> Floats:
-    weights, rng, watch = weights_of(backend, own), np.random.default_rng(0), Watch([own], [layer])
-    nudge = _NUDGE * weights.std() * rng.standard_normal(weights.shape, np.float32)
-    nudged = backend.variant({own.weight.tensor: as_stored(backend, own, weights + nudge)}, WHOLE)
+    name, weights, rng = own.weight.tensor, weights_of(backend, own), np.random.default_rng(0)
+    nudge = (
+        _NUDGE * float((weights**2).mean()) ** 0.5 * rng.standard_normal(weights.shape, np.float32)
+    )
+    values = as_stored(backend, own, weights + backend.algebra(name).array(nudge))
+    nudged, watch = (
+        backend.variant({name: backend.cut(name, values, {})}, WHOLE),
+        Watch([own], [layer]),
+    )
     before, after = (backend.run(variant, batch, watch) for variant in (backend.full, nudged))
     moved = after.streams[layer][0] - before.streams[layer][0]
     rows = activity_of(before.sights[0], [moved], rng).columns

@@ -42,7 +42,7 @@ def matched(
                 bias = _tensor(backend, tensors, own.bias.tensor)
                 shift = own.bias.sign * (old_mean - scale * mean).reshape(bias.shape)
                 # The repair's own shift is replaced, so it starts from the original's entries.
-                full = backend.tensor(own.bias.tensor).ravel()[
+                full = _tensor(backend, {}, own.bias.tensor).ravel()[
                     masks.get(Axis(name, axis), slice(None))
                 ]
                 tensors[own.bias.tensor] = full.reshape(bias.shape) + shift
@@ -50,7 +50,7 @@ def matched(
 
 
 def _tensor(backend: Backend, tensors: Mapping[str, Array], name: str) -> Array:
-    return tensors[name] if name in tensors else backend.tensor(name)
+    return backend.algebra(name).host(tensors[name] if name in tensors else backend.stored(name))
 
 
 def _moments(

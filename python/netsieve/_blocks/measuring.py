@@ -1,19 +1,21 @@
 """Sums over the calibration rows, in memory that their number does not add to."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .. import _core
 from .._base.types import Floats, Runtime
 from .._base.warning import warn_user
-from .backend import Backend, NoGradientsError, Run, Watch
+from .algebra import Algebra, Moments, Placed
+from .backend import Backend, NoGradientsError, Run, Sight, Watch
 from .batches import PIECE_ROWS
-from .graph import Array
-from .parts import Layer, Map
+from .parts import Block, Layer, Map
 from .rows import Activity, activity_of
 from .sampling import Sample
+from .shelf import Shelf
 
 # A map can take over from so many layers after it. Each adds its outputs' width to the sums.
 _MOST_FOLLOWING = 2
@@ -29,25 +31,23 @@ class Measurement:
     """
 
     def __init__(
-        self, own: Map, following: Sequence[Layer], sampled: bool, runtime: Runtime
+        self, own: Map, following: Sequence[Layer], sampled: bool, algebra: Algebra, threads: int
     ) -> None:
-        self.map, self.following = own, following
+        self.map, self.following, self.algebra = own, following, algebra
         self.sample = Sample() if sampled else None
         self.rows = 0
-        self.moments = _core.StreamedMoments(own.columns + len(following) * own.outputs)
+        # Whether a bias can take up the columns' means.
+        self.centred = own.bias is not None
         # Either side of the layer tells the same, so the narrower one is summed.
         self.has_column_gradients = own.window is None and own.columns <= own.outputs
-        self._runtime = runtime
+        self._runtime = Runtime(threads)
         self._pending: list[Activity] = []
         self._weight_sums = np.zeros(2)  # Σ weight, Σ weight²
-        self._gradients: _core.StreamedMoments | None = None
+        self._columns = _Sums(algebra, own.columns + len(following) * own.outputs, self.centred)
+        self._gradients: _Sums | None = None
         self._gradient_rows = 0
-        self._column_sums = np.zeros((2, own.columns))  # Σ δ², Σ δ²·h² for the columns' gradients δ
-
-    @property
-    def centred(self) -> bool:
-        """Whether a bias can take up the columns' means."""
-        return self.map.bias is not None
+        # Σ δ², Σ δ²·h² for the columns' gradients δ.
+        self._column_sums = algebra.zeros(2, own.columns)
 
     @property
     def effective_rows(self) -> float:
@@ -55,8 +55,17 @@ class Measurement:
         total, squares = self._weight_sums
         return float(total**2 / squares) if squares else 0.0
 
-    def add(self, activity: Activity) -> None:
-        if not np.isfinite(activity.columns).all():
+    def add(self, sight: Sight, beside: Sequence[Any], rng: np.random.Generator) -> None:
+        """``beside`` holds what each following layer added."""
+        placed, xp = partial(self.algebra.array, dtype="float32"), self.algebra.xp
+        # A convolution's patches are few, and are picked on the host.
+        moved: Callable[[Any], Any] = self.algebra.host if self.map.window else placed
+        names = ("data", "output_gradients", "data_gradients", "inputs")
+        given = {name: own for name in names if (own := getattr(sight, name)) is not None}
+        sight = sight._replace(**{name: moved(own) for name, own in given.items()})
+        found = activity_of(sight, list(map(moved, beside)), rng, xp)
+        activity = Activity._make(None if own is None else placed(own) for own in found)
+        if not xp.isfinite(activity.columns).all():
             raise ValueError(
                 f"the inputs of {self.map.name!r} are NaN or inf on a batch; check the data"
             )
@@ -69,12 +78,13 @@ class Measurement:
     def flush(self) -> None:
         if not self._pending:
             return
-        parts = list(map(_joined, zip(*self._pending, strict=True)))
+        algebra, xp = self.algebra, self.algebra.xp
+        parts = [_joined(own, xp) for own in zip(*self._pending, strict=True)]
         self._pending.clear()
         if parts[1] is None:
-            self._add_columns(parts[0], np.ones(len(parts[0])))
+            self._add_columns(parts[0], algebra.zeros(len(parts[0])) + 1)
             return
-        weights = row_weights(parts[1])
+        weights = _row_weights(parts[1], algebra)
         if not weights.all():
             parts = [None if part is None else part[weights > 0] for part in parts]
             weights = weights[weights > 0]
@@ -84,71 +94,129 @@ class Measurement:
         self._add_columns(columns, weights)
         columns = columns[:, : self.map.columns]
         if self.sample and inputs is not None:
-            self.sample.add(inputs, columns, by_output)
+            self.sample.add(*map(algebra.host, (inputs, columns, by_output)))
         gradients = by_column if self.has_column_gradients else by_output
-        self._gradients = self._gradients or _core.StreamedMoments(gradients.shape[1])
-        self._gradients.add(gradients, np.ones(len(gradients)), self._runtime)
+        self._gradients = self._gradients or _Sums(algebra, gradients.shape[1], centred=False)
+        self._gradients.add(gradients, algebra.zeros(len(gradients)) + 1, self._runtime)
         self._gradient_rows += len(gradients)
         if by_column is not None:
-            means = self.moments.means()[: self.map.columns].astype(np.float32)
-            effects = (columns - means * self.centred) * by_column
-            self._column_sums += [np.einsum("ij,ij->j", own, own) for own in (by_column, effects)]
+            means = algebra.array(self.means()[: self.map.columns], "float32")
+            effects = (columns - means if self.centred else columns) * by_column
+            for sums, own in zip(self._column_sums, (by_column, effects), strict=True):
+                sums += (own * own).sum(0)
 
-    def _add_columns(self, columns: Array, weights: Floats) -> None:
-        self.moments.add(columns, weights, self._runtime)
-        self._weight_sums += weights.sum(), np.square(weights).sum()
+    def _add_columns(self, columns: Placed, weights: Placed) -> None:
+        self._columns.add(columns, weights, self._runtime)
+        self._weight_sums += float(weights.sum()), float((weights * weights).sum())
 
-    def gradient_products(self) -> Floats | None:
+    def shelve(self, shelf: Shelf) -> None:
+        for sums in filter(None, (self._columns, self._gradients)):
+            sums.shelve(shelf)
+
+    def means(self) -> Placed:
+        return self._columns.means()
+
+    def products(self) -> Placed:
+        """A new matrix of the columns' mean products, about their means if ``centred``."""
+        return self._columns.products()
+
+    def gradient_products(self) -> Placed | None:
         """``Σ g·gᵀ``, for the map's outputs or its columns."""
-        if self._gradients is None:
-            return None
-        return self._gradients.products(False) * self._gradient_rows
+        return self._gradients and self._gradients.products() * self._gradient_rows
 
     def effects(self, variances: Floats) -> Floats:
         """(2, columns): the cost of each one's loss if h and δ were independent, and as it is."""
-        return np.array([self._column_sums[0] * variances, self._column_sums[1]])
+        squares, actual = self.algebra.host(self._column_sums)
+        return np.array([squares * variances, actual])
 
 
-def row_weights(gradients: Array) -> Floats:
+class _Sums:
+    """Moments that give up their memory once they are shelved."""
+
+    def __init__(self, algebra: Algebra, width: int, centred: bool) -> None:
+        moments: Moments = algebra.moments(width)
+        self._algebra = algebra
+        self.add: Callable[[Placed, Placed, Runtime], None] = moments.add
+        self.means: Callable[[], Placed] = moments.means
+        self.products: Callable[[], Placed] = partial(moments.products, centred)
+
+    def shelve(self, shelf: Shelf) -> None:
+        means, place = self.means(), shelf.put(self.products(), self._algebra)
+        self.means, self.products = lambda: means, partial(shelf.get, *place, self._algebra)
+        del self.add
+
+
+def _row_weights(gradients: Placed, algebra: Algebra) -> Placed:
     """``‖g‖``. Its square would leave the sums to a handful of rows. A row without a gradient,
     such as one that no output reads, does not count."""
-    norms = np.sqrt(np.einsum("ij,ij->i", gradients, gradients), dtype=np.float64)
-    return np.where(np.isfinite(norms), norms, 0.0)
+    xp = algebra.xp
+    with np.errstate(over="ignore", invalid="ignore"):
+        norms = xp.sqrt(algebra.array((gradients * gradients).sum(1), "float64"))
+    return xp.where(xp.isfinite(norms), norms, 0.0)
 
 
-def _joined(parts: Sequence[Any]) -> Any:
-    return parts[0] if len(parts) == 1 or parts[0] is None else np.concatenate(parts)
+def _joined(parts: Sequence[Any], xp: Any) -> Any:
+    return parts[0] if len(parts) == 1 or parts[0] is None else xp.concatenate(parts)
+
+
+def widths_of(blocks: Sequence[Block], layers: Sequence[Layer]) -> dict[Map, int]:
+    """The maps to measure, and the number of columns in each one's sums."""
+    following = _following(layers)
+    maps = [*(reader for block in blocks for reader in block.readers), *following]
+    return {own: own.columns + len(following.get(own, ())) * own.outputs for own in maps}
 
 
 def measure(
     backend: Backend,
     watch: Watch,
+    stages: Sequence[Sequence[Map]],
     pieces: Iterable[tuple[Any, int]],
     rng: np.random.Generator,
     runtime: Runtime,
 ) -> tuple[dict[Map, Measurement], bool]:
-    """Each map's sums, and whether there were gradients. Rows are the steps of ``runtime``."""
-    silent, following = Runtime(runtime.threads), _following(watch.layers)
-    sampled, positions = {block.readers[0] for block in watch.firsts}, np.random.default_rng(0)
-    watch = watch._replace(maps=list(dict.fromkeys([*watch.maps, *following])))
-    found = {m: Measurement(m, following.get(m, []), m in sampled, silent) for m in watch.maps}
+    """Each map's sums, and whether there were gradients. Each stage takes a pass, with the same
+    random projections, and leaves its memory to the next. Rows are the steps of ``runtime``."""
+    following, sampled = _following(watch.layers), {block.readers[0] for block in watch.firsts}
+    shelf, pieces = (Shelf(), list(pieces)) if len(stages) > 1 else (None, pieces)
+    found: dict[Map, Measurement] = {}
     has_gradients = None if backend.has_gradients else False
-    for piece, rows in pieces:
-        run = None
-        if has_gradients is None:
-            has_gradients = (run := _first_gradients(backend, piece, watch, rng)) is not None
-        elif has_gradients:
-            run = backend.differentiate(piece, watch, rng)
-        run = run or backend.run(backend.full, piece, watch)
-        while run.sights:
-            own = found[(sight := run.sights.pop()).map]
-            changes = [after - before for before, after in map(run.streams.get, own.following)]  # type: ignore[misc]
-            own.add(activity_of(sight, changes, positions))
-        if runtime.advance:
-            runtime.advance(rows)
-    for measurement in found.values():
-        measurement.flush()
+    for maps in stages:
+        stage = {
+            own: Measurement(
+                own,
+                following.get(own, []),
+                own in sampled,
+                backend.algebra(own.weight.tensor),
+                runtime.threads,
+            )
+            for own in maps
+        }
+        layers = [*dict.fromkeys(layer for each in stage.values() for layer in each.following)]
+        firsts = [block for block in watch.firsts if block.readers[0] in stage]
+        own_watch = watch._replace(maps=maps, layers=layers, firsts=firsts)
+        signs, positions = copy.deepcopy(rng), np.random.default_rng(0)
+        for piece, rows in pieces:
+            run = None
+            if has_gradients is None:  # they must reach the maps of every stage
+                has_gradients = (run := _first_gradients(backend, piece, watch, signs)) is not None
+            elif has_gradients:
+                run = backend.differentiate(piece, own_watch, signs)
+            _add(run or backend.run(backend.full, piece, own_watch), stage, positions)
+            if runtime.advance:
+                runtime.advance(rows)
+        for measurement in stage.values():
+            measurement.flush()
+            if shelf:
+                measurement.shelve(shelf)
+        found |= stage
     return found, bool(has_gradients)
+
+
+def _add(run: Run, stage: Mapping[Map, Measurement], positions: np.random.Generator) -> None:
+    while run.sights:
+        if own := stage.get((sight := run.sights.pop()).map):
+            streams = (map(own.algebra.array, run.streams[layer]) for layer in own.following)
+            own.add(sight, [after - before for before, after in streams], positions)
 
 
 def _following(layers: Sequence[Layer]) -> Mapping[Map, list[Layer]]:

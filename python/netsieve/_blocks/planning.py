@@ -13,6 +13,8 @@ from .depth import find_layers
 from .dials import at_share, free_dials, in_multiples, uniform_dials, widths_at
 from .finding import find_blocks, with_unseen_experts
 from .graph import Trace
+from .measuring import widths_of
+from .memory import Staging, staging_for
 from .parts import Block, Layer, Shape
 from .proof import prove_blocks, stays_the_same, unproven_layers
 from .request import Request
@@ -36,6 +38,7 @@ class Plan(NamedTuple):
     widths: dict[Block, int] | None  # if the user gave them
     refined: list[Block]  # whose first layers are refitted too
     skipped: dict[str, str]
+    staging: Staging
 
     @property
     def blocks(self) -> list[Block]:
@@ -45,17 +48,8 @@ class Plan(NamedTuple):
 
     @property
     def watch(self) -> Watch:
-        order = {step: at for at, step in enumerate(self.trace.steps)}
-        maps = dict.fromkeys(reader for block in self.blocks for reader in block.readers)
-        return Watch(sorted(maps, key=lambda own: order[own.steps[0]]), self.layers, self.refined)
-
-    @property
-    def rows(self) -> int:
-        """In the traced batch: its tokens or, for images, the pixels of the coarsest stage."""
-        own = [(s.outputs[0], s.linear) for s in self.trace.steps if s.linear]
-        rows = [(v.size // max(v.shape[of.axis_in(v)], 1), of.window) for v, of in own]
-        dense = max((count for count, window in rows if not window), default=1)
-        return max(dense, min((n for n, window in rows if window and n > 4 * dense), default=1))
+        maps = [own for stage in self.staging.stages for own in stage]
+        return Watch(maps, self.layers, self.refined, as_they_are=True)
 
     def least_widths(self, share: float | None) -> dict[Block, int]:
         """How far each block's groups need ranking."""
@@ -69,12 +63,21 @@ class Plan(NamedTuple):
         """Time is planned by the multiplications, and then measured."""
         if measure != "parameters":
             return Count.of_multiplications(self.trace, self.blocks, self.layers)
-        sizes = {name: backend.tensor(name).size for b in self.blocks for name, _ in b.axes}
+        names = (name for block in self.blocks for name, _ in block.axes)
+        sizes = {name: math.prod(backend.stored(name).shape) for name in names}
         for layer in self.layers:
             sizes |= layer.tensors
         return Count.of_parameters(
             sizes, backend.n_parameters(backend.full), self.blocks, self.layers
         )
+
+
+def rows_in(trace: Trace) -> int:
+    """In the traced batch: its tokens or, for images, the pixels of the coarsest stage."""
+    own = [(s.outputs[0], s.linear) for s in trace.steps if s.linear]
+    rows = [(v.size // max(v.shape[of.axis_in(v)], 1), of.window) for v, of in own]
+    dense = max((count for count, window in rows if not window), default=1)
+    return max(dense, min((n for n, window in rows if window and n > 4 * dense), default=1))
 
 
 def make_plan(backend: Backend, probe: Any, request: Request) -> Plan:
@@ -93,6 +96,7 @@ def make_plan(backend: Backend, probe: Any, request: Request) -> Plan:
         blocks, layers = chosen(request.names, blocks, layers, skipped)
     blocks = [block for block in blocks if widths is None or block in widths]
 
+    _staging(backend, trace, blocks, layers)  # a refusal comes before the trial cuts
     proof = prove_blocks(backend, blocks, probe)
     failed = dict[Block | Layer, str](
         [*proof.failed.items(), *unproven_layers(backend, layers, probe).items()]
@@ -111,7 +115,14 @@ def make_plan(backend: Backend, probe: Any, request: Request) -> Plan:
     competing = [] if request.uniform is True or tied else dials
     widths = widths and {block: widths[block] for block in blocks}
     refined = _refined(blocks, request.refine) if backend.has_gradients else []
-    return Plan(trace, dials, competing, layers, widths, refined, skipped)
+    staging = _staging(backend, trace, [b for dial in dials for b in dial.blocks], layers)
+    return Plan(trace, dials, competing, layers, widths, refined, skipped, staging)
+
+
+def _staging(backend: Backend, trace: Trace, blocks: list[Block], layers: list[Layer]) -> Staging:
+    order, widths = {step: at for at, step in enumerate(trace.steps)}, widths_of(blocks, layers)
+    widths = dict(sorted(widths.items(), key=lambda pair: order[pair[0].steps[0]]))
+    return staging_for(backend, trace, rows_in(trace), blocks, widths)
 
 
 def _loadable(

@@ -76,7 +76,7 @@ def _cut_failure(backend: Backend, blocks: Sequence[Block], batch: Any) -> str |
     watch = Watch(list(dict.fromkeys(reader for block in blocks for reader in block.readers)))
     expected, masks = backend.run(muted_variant(backend, kept), batch, watch), staying(kept)
     shape = Shape({block: len(groups) for block, groups in kept.items()})
-    variant = partial(backend.variant, cut_tensors(backend, kept, {}), shape)
+    variant = partial(backend.variant, cut_tensors(backend, kept), shape)
     found = _attempt(lambda: backend.run(variant(), batch, watch))
     if isinstance(found, str):
         return f"the model does not run with fewer {part} in it ({found})"

@@ -16,7 +16,7 @@ from .ladder import Ladder
 from .measuring import Measurement
 from .measuring import measure as measure_maps
 from .parts import PARTS, Map, Shape
-from .planning import INEXPRESSIBLE, Plan, make_plan
+from .planning import INEXPRESSIBLE, Plan, make_plan, rows_in
 from .reporting import result_of
 from .request import Request
 from .result import PruneResult
@@ -100,7 +100,7 @@ def prune_model(
     backend = backend_for(model, forward, check_flag("inplace", inplace), runtime)
     calibration = Calibration(backend, batches, chooses=speedup is not None)
     plan = make_plan(backend, calibration.probe, request)
-    calibration.probe_rows = plan.rows
+    calibration.probe_rows = rows_in(plan.trace)
     full_score = None if score is None else _scored(backend, score, backend.full)
     if speedup is not None:
         _check_reach(
@@ -109,12 +109,12 @@ def prune_model(
 
     with progress(runtime, verbose, "Measuring", None, "row") as counting:
         measurements, has_gradients = measure_maps(
-            backend, plan.watch, calibration.pieces(), rng, counting
+            backend, plan.watch, plan.staging.stages, calibration.pieces(), rng, counting
         )
     least = plan.least_widths(request.share)
     removals = sum(block.width - width for block, width in least.items())
     with progress(runtime, verbose, "Choosing units", removals, "unit") as counting:
-        ladder = Ladder(backend, measurements, least, calibration, counting)
+        ladder = Ladder(backend, measurements, least, calibration, plan.staging.cached, counting)
     gauge = Gauge(
         backend, measure, calibration.timed, calibration.reporting.pieces or [calibration.probe]
     )

@@ -4,13 +4,12 @@ A unit is a group of one column, a head has its size, and a channel one for each
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .. import _core
 from .._base.types import Floats, Indices, Runtime
+from .algebra import Algebra, Placed
 
 # The original weights count for as much as this many rows for each column.
 _PRIOR_ROWS = 0.05
@@ -25,12 +24,13 @@ class Reader(NamedTuple):
     """A linear map, and what was measured of its inputs."""
 
     name: str
-    gram: Floats  # the columns' mean products, about their means if there is a bias
-    weights: NDArray[Any]  # (columns, outputs)
+    algebra: Algebra
+    gram: Placed  # the columns' mean products, about their means if there is a bias
+    weights: Placed  # (columns, outputs)
     columns: int  # the map's own; any further ones stand for layers that leave
     rows: float  # how many rows of equal weight would tell as much
-    means: Floats | None = None  # of the columns, if there is a bias
-    gradients: Floats | None = None  # Σ g·gᵀ, for the outputs
+    means: Placed | None = None  # of the columns, if there is a bias
+    gradients: Placed | None = None  # Σ g·gᵀ, for the outputs
     by_column: bool = False  # whether those are for the columns instead
 
 
@@ -44,8 +44,8 @@ class Ranking(NamedTuple):
 
 class Repair(NamedTuple):
     columns: Indices  # those that stay, ascending
-    change: Floats  # (columns, outputs), to add to their weights
-    shift: Floats | None  # (outputs), to add to the bias
+    change: Placed  # (columns, outputs), to add to their weights
+    shift: Placed | None  # (outputs), to add to the bias
     error: float  # the mean squared error that remains, summed over the outputs
 
 
@@ -58,47 +58,50 @@ def rank(
 ) -> Ranking:
     """Backward elimination from all ``readers`` at once, down to ``least`` groups. ``groups`` holds
     that of each one's columns, or -1 for a column that stays. A group's error counts times its
-    entry of ``prices``. Each removal is a step of ``runtime``."""
-    ridges = []
-    for reader in readers:
-        variances = _variances(reader)
+    entry of ``prices``. Each removal is a step of ``runtime``. Their matrices are used up."""
+    algebra, maps = readers[0].algebra, []
+    for reader, own in zip(readers, groups, strict=True):
+        gram, variances = algebra.array(reader.gram), variances_of(reader)
         # Each sum's rounding is relative to its own size.
-        own = 10 * _LEAST_RIDGE * variances
-        ridges.append((own + _prior_ridge(reader) * (variances.mean() or 1.0)).tolist())
-    maps = [
-        (r.gram, _weights_by_effect(r), g.tolist()) for r, g in zip(readers, groups, strict=True)
-    ]
-    order, costs = _core.eliminate_groups(maps, ridges, prices.tolist(), least, runtime)
+        ridges = 10 * _LEAST_RIDGE * variances + _prior_ridge(reader) * (variances.mean() or 1.0)
+        _add_to_diagonal(gram, algebra.array(ridges))
+        maps.append((gram, algebra.array(_weights_by_effect(reader)), own))
+    order, costs = algebra.eliminate(maps, prices, least, runtime)
     return Ranking(np.array(order, np.intp), np.array(costs))
 
 
-def _weights_by_effect(reader: Reader) -> Floats:
+def _add_to_diagonal(matrix: Placed, values: Placed) -> None:
+    places = np.arange(len(matrix))
+    matrix[places, places] += values
+
+
+def _weights_by_effect(reader: Reader) -> Placed:
     """``W·L`` with ``L·Lᵀ = Σ g·gᵀ``, whose squared error is that of the model's outputs."""
-    weights, products = np.asarray(reader.weights, np.float64), reader.gradients
+    algebra, products = reader.algebra, reader.gradients
     if products is None:
-        return weights
-    damping = _DAMPING * products.diagonal().mean() or 1.0
-    root: Floats = np.linalg.cholesky(products + damping * np.eye(len(products)))
-    # The columns' own gradients have the weights in them already.
-    return root if reader.by_column else weights @ root
+        return algebra.array(reader.weights, "float64", copy=True)
+    _add_to_diagonal(products, _DAMPING * float(products.diagonal().mean()) or 1.0)
+    root = algebra.xp.linalg.cholesky(products)
+    if reader.by_column:  # the columns' own gradients have the weights in them already
+        return algebra.array(root, copy=True)
+    return algebra.array(reader.weights, "float64") @ root
 
 
 def repair(reader: Reader, columns: Indices, runtime: Runtime) -> Repair:
     """Least squares on the ``columns`` that stay, pulled towards the original weights."""
-    _variances(reader)
-    weights = np.asarray(reader.weights, np.float64)
-    change, error = _core.take_over(
-        (reader.gram, weights), columns.tolist(), _prior_ridge(reader), reader.rows, runtime
-    )
-    if reader.means is None:
-        return Repair(columns, change, None, error)
-    shift = np.einsum("i,ij->j", reader.means, weights)
-    shift -= np.einsum("i,ij->j", reader.means[columns], weights[columns] + change)
-    return Repair(columns, change, shift, error)
+    variances_of(reader)
+    algebra, means, shift = reader.algebra, reader.means, None
+    weights, ridge = algebra.array(reader.weights, "float64"), _prior_ridge(reader)
+    change, error = algebra.take_over((reader.gram, weights), columns, ridge, reader.rows, runtime)
+    if means is not None:
+        shift = algebra.xp.einsum("i,ij->j", means, weights)
+        shift -= algebra.xp.einsum("i,ij->j", means[columns], weights[columns] + change)
+    is_double = reader.weights.itemsize == 8
+    return Repair(columns, algebra.array(change, None if is_double else "float32"), shift, error)
 
 
-def _variances(reader: Reader) -> Floats:
-    variances: Floats = reader.gram.diagonal().clip(0)
+def variances_of(reader: Reader) -> Floats:
+    variances: Floats = reader.algebra.host(reader.gram.diagonal()).clip(0)
     if not np.isfinite(variances).all():
         raise ValueError(f"the units of {reader.name!r} overflow; scale the data down")
     return variances

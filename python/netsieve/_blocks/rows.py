@@ -28,12 +28,15 @@ def channel_rows(sight: Sight) -> Array:
     return as_rows(np.moveaxis(sight.data, 1, -1) if sight.map.window else sight.data, sight.real)
 
 
-def activity_of(sight: Sight, beside: Sequence[Array], rng: np.random.Generator) -> Activity:
-    """``beside`` holds tensors that are laid out as the map's outputs are."""
+def activity_of(
+    sight: Sight, beside: Sequence[Array], rng: np.random.Generator, xp: Any = np
+) -> Activity:
+    """``beside`` holds tensors that are laid out as the map's outputs are. A dense map's may be
+    those of ``xp``."""
     if sight.map.window is None:
         columns = [as_rows(each, sight.real) for each in (sight.data, *beside)]
         others = (None if each is None else as_rows(each, sight.real) for each in sight[3:])
-        return Activity(np.hstack(columns) if beside else columns[0], *others)
+        return Activity(xp.hstack(columns) if beside else columns[0], *others)
     patches = _patches(sight.data, sight.map.window)
     grid = patches.shape[1 : sight.data.ndim - 1]
     total = int(np.prod(grid))

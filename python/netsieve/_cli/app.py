@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import click
 
 from .._base.files import unwinding_on_sigterm
+from .._base.runtime import NoRoomError
 from .._core import __version__
 from .commands.export import export
 from .commands.predict import predict
@@ -48,8 +49,11 @@ def run(arguments: Sequence[str] | None) -> int:
         return _fail(error.format_message(), error.exit_code)
     except click.Abort:
         return _fail("interrupted", 130)
-    except MemoryError:
-        return _fail("there is not enough memory; use fewer rows or columns")
+    except MemoryError as error:
+        is_ours = isinstance(error, NoRoomError)
+        return _fail(
+            str(error) if is_ours else "there is not enough memory; use fewer rows or columns"
+        )
     except OSError as error:
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         return _fail(f"{place}{error.strerror or error}")

@@ -36,7 +36,7 @@ class Trends(NamedTuple):
         x, found.slopes[chosen] = features[:, chosen] - features[:, chosen].mean(axis=0), partial
         alone = (x.T @ targets) / (x**2).sum(axis=0).clip(1e-150)[:, None]
         slopes = np.where(np.abs(alone) > np.abs(partial), alone, partial)
-        order = np.argpartition(x, (count, -count), axis=0)
+        order = np.argsort(np.ascontiguousarray(x.T)).T
         for end, rows in enumerate((order[:count], order[-count:])):
             outer = np.take_along_axis(x, rows, axis=0)
             varies = np.ptp(outer, axis=0) > 0

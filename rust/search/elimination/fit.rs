@@ -1,31 +1,34 @@
 //! One reader's least-squares fit on the columns that are left.
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, ArrayRef2, ArrayViewMut2, Axis, s};
 
-use super::{Reader, block_cost, factor};
+use super::{Listed, Reader, block_cost, breakdown, factor};
 use crate::Result;
-use crate::numerics::{Job, dot, matmul, matmul_add, row, vectorized};
+use crate::numerics::{Job, dot, invert_in_place, matmul, matmul_add, row, vectorized};
 
 /// The rows of P that one product updates.
 const BAND: usize = 192;
 
 /// The columns that are left stand at the top left of both matrices.
-pub struct Fit {
+pub struct Fit<'a> {
     /// The lower triangle of P.
-    inverse: Array2<f64>,
-    weights: Array2<f64>,
+    inverse: ArrayViewMut2<'a, f64>,
+    weights: ArrayViewMut2<'a, f64>,
     /// The group at each position.
     groups: Vec<Option<usize>>,
     /// The positions of each group.
     positions: Vec<Vec<usize>>,
 }
 
-impl Fit {
-    pub fn new(reader: Reader, group_count: usize, job: &Job) -> Result<Self> {
+impl<'a> Fit<'a> {
+    pub fn new(mut reader: Reader<'a>, group_count: usize, job: &Job) -> Result<Self> {
         assert_eq!(reader.gram.dim(), (reader.weights.nrows(), reader.groups.len()));
+        if !invert_in_place(&mut reader.gram, job)? {
+            return Err(breakdown());
+        }
         let mut fit = Self {
-            inverse: factor(reader.gram, job)?.inverse(job)?,
-            weights: reader.weights.as_standard_layout().into_owned(),
+            inverse: reader.gram,
+            weights: reader.weights,
             groups: reader.groups,
             positions: vec![Vec::new(); group_count],
         };
@@ -44,14 +47,24 @@ impl Fit {
         &self.positions[group]
     }
 
-    pub fn inverse_block(&self, rows: &[usize], columns: &[usize]) -> Array2<f64> {
+    pub fn listed(&self, groups: &[usize], job: &Job) -> Result<Listed> {
+        let own: Vec<usize> = groups.iter().flat_map(|&g| self.positions(g)).copied().collect();
+        let widths = groups.iter().map(|&group| self.positions(group).len()).collect();
+        Ok(Listed {
+            inverse: self.inverse_block(&own, &own),
+            squares: self.squares(&own, job)?,
+            widths,
+        })
+    }
+
+    fn inverse_block(&self, rows: &[usize], columns: &[usize]) -> Array2<f64> {
         Array2::from_shape_fn((rows.len(), columns.len()), |(i, j)| {
             self.inverse[[rows[i].max(columns[j]), rows[i].min(columns[j])]]
         })
     }
 
     /// The block of `W·Wᵀ` at these positions.
-    pub fn squares(&self, positions: &[usize], job: &Job) -> Result<Array2<f64>> {
+    fn squares(&self, positions: &[usize], job: &Job) -> Result<Array2<f64>> {
         let weights = self.weights.select(Axis(0), positions);
         matmul(&weights, &weights.t(), job)
     }
@@ -108,7 +121,7 @@ impl Fit {
     /// Moves the column at `staying[gap]` to each of the ascending `gaps`. What is read lies in
     /// rows past the staying ones, which nothing overwrites.
     fn fill(&mut self, gaps: &[usize], staying: &[usize]) {
-        let moved = |inverse: &Array2<f64>, i: usize, j: usize| {
+        let moved = |inverse: &ArrayRef2<f64>, i: usize, j: usize| {
             inverse[[staying[i].max(staying[j]), staying[i].min(staying[j])]]
         };
         for (i, &source) in staying.iter().enumerate() {

@@ -14,26 +14,27 @@ mod shortlist;
 #[cfg(test)]
 mod tests;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayViewMut2};
 
 use crate::numerics::{Cholesky, Job, argmin};
 use crate::{Error, Result};
 use fit::Fit;
+pub use shortlist::Listed;
 use shortlist::Shortlist;
 
 /// The columns that leave in one round.
 const ROUND: usize = 128;
 /// The columns that a round chooses among. A removal makes the columns like it dear, so of
 /// cheap pairs only half can go.
-const SHORTLIST: usize = 3 * ROUND;
+pub const SHORTLIST: usize = 3 * ROUND;
 
 /// A linear map that reads the groups. The error of other weights V is
-/// `tr (V − W)ᵀ·G·(V − W)`.
+/// `tr (V − W)ᵀ·G·(V − W)`. Both matrices have contiguous rows, and are used up.
 pub struct Reader<'a> {
     /// The lower triangle of the positive definite `G = ΦᵀΦ + αI`.
-    pub gram: Array2<f64>,
+    pub gram: ArrayViewMut2<'a, f64>,
     /// The (columns, outputs) fit W on all columns.
-    pub weights: ArrayView2<'a, f64>,
+    pub weights: ArrayViewMut2<'a, f64>,
     /// The group of each column. One that has none never leaves.
     pub groups: Vec<Option<usize>>,
 }
@@ -73,14 +74,14 @@ pub fn eliminate(
     Ok(search.found)
 }
 
-struct Search<'a> {
-    fits: Vec<Fit>,
+struct Search<'a, 'b> {
+    fits: Vec<Fit<'b>>,
     prices: &'a [f64],
     left: Vec<usize>,
     found: Elimination,
 }
 
-impl Search<'_> {
+impl Search<'_, '_> {
     /// The most columns that the group has in one reader.
     fn width(&self, group: usize) -> usize {
         self.fits.iter().map(|fit| fit.positions(group).len()).fold(1, usize::max)
@@ -112,29 +113,48 @@ impl Search<'_> {
 
     /// One round's removals, at most `count`, which it records.
     fn choose(&mut self, count: usize, job: &Job) -> Result<Vec<usize>> {
-        let (listed, mut costs): (Vec<usize>, Vec<f64>) = self.cheapest(job)?.into_iter().unzip();
-        let mut shortlists = Vec::new();
-        let (mut leaving, mut columns, mut next) = (Vec::new(), 0, Some(0));
-        while let Some(index) = next {
-            let group = listed[index];
-            leaving.push(group);
-            columns += self.width(group);
-            self.found.order.push(group);
-            self.found.costs.push(costs[index].max(0.0));
-            if leaving.len() == count || columns >= ROUND {
-                break;
-            }
-            if shortlists.is_empty() {
-                shortlists = job.map(&self.fits, |fit| Shortlist::new(fit, &listed, job))?;
-            }
-            shortlists.iter_mut().try_for_each(|list| list.remove(index, job))?;
-            for (index, (cost, &group)) in costs.iter_mut().zip(&listed).enumerate() {
-                let errors = shortlists.iter().map(|list| list.cost(index, job));
-                *cost = self.prices[group] * errors.sum::<Result<f64>>()?;
-            }
-            next = argmin(&costs);
-        }
+        let (listed, costs): (Vec<usize>, Vec<f64>) = self.cheapest(job)?.into_iter().unzip();
+        // A first group that fills the round leaves nothing to choose.
+        let round = if count == 1 || self.width(listed[0]) >= ROUND {
+            Elimination { order: vec![0], costs: vec![costs[0].max(0.0)] }
+        } else {
+            let prices: Vec<f64> = listed.iter().map(|&group| self.prices[group]).collect();
+            choose(job.map(&self.fits, |fit| fit.listed(&listed, job))?, &prices, count, job)?
+        };
+        let leaving: Vec<usize> = round.order.iter().map(|&index| listed[index]).collect();
+        self.found.order.extend(&leaving);
+        self.found.costs.extend(round.costs);
         Ok(leaving)
+    }
+}
+
+/// One round's removals, at most `count`, as places in a shortlist with these `prices`. It needs
+/// only small blocks of each reader's matrices, so the large ones may be on another device.
+pub fn choose(
+    readers: Vec<Listed>,
+    prices: &[f64],
+    count: usize,
+    job: &Job,
+) -> Result<Elimination> {
+    let width = |index: usize| readers.iter().map(|own| own.widths[index]).fold(1, usize::max);
+    let widths: Vec<usize> = (0..prices.len()).map(width).collect();
+    let mut shortlists: Vec<Shortlist> = readers.into_iter().map(Shortlist::new).collect();
+    let (mut found, mut columns) = (Elimination::default(), 0);
+    loop {
+        let priced = |(index, price): (usize, &f64)| {
+            Ok(price * shortlists.iter().map(|list| list.cost(index, job)).sum::<Result<f64>>()?)
+        };
+        let costs: Vec<f64> = prices.iter().enumerate().map(priced).collect::<Result<_>>()?;
+        let Some(index) = argmin(&costs) else {
+            return if found.order.is_empty() { Err(breakdown()) } else { Ok(found) };
+        };
+        found.order.push(index);
+        found.costs.push(costs[index].max(0.0));
+        columns += widths[index];
+        if found.order.len() >= count || columns >= ROUND {
+            return Ok(found);
+        }
+        shortlists.iter_mut().try_for_each(|list| list.remove(index, job))?;
     }
 }
 

@@ -4,10 +4,19 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayRef2, ArrayView2, Axis, s};
 
-use super::fit::Fit;
 use super::{block_cost, factor};
 use crate::Result;
 use crate::numerics::{Job, matmul, matmul_add};
+
+/// One reader's matrices at the columns of the listed groups, which stand in the list's order.
+pub struct Listed {
+    /// That block of P.
+    pub inverse: Array2<f64>,
+    /// That block of `W·Wᵀ`.
+    pub squares: Array2<f64>,
+    /// Each group's number of columns.
+    pub widths: Vec<usize>,
+}
 
 /// Of the weights, only `S = W·Wᵀ` matters here. With `L·Lᵀ = Pᵍᵍ`, `U = L⁻¹·Pᵍᵀ` and
 /// `T = L⁻¹·Sᵍᵀ − ½·L⁻¹·Sᵍᵍ·L⁻ᵀ·U`, removing g takes `UᵀU` from P and `UᵀT + TᵀU` from S. Each
@@ -31,18 +40,16 @@ struct Blocks {
 }
 
 impl Shortlist {
-    pub fn new(fit: &Fit, groups: &[usize], job: &Job) -> Result<Self> {
-        let listed: Vec<usize> = groups.iter().flat_map(|&g| fit.positions(g)).copied().collect();
-        let (inverse, squares) = (fit.inverse_block(&listed, &listed), fit.squares(&listed, job)?);
+    pub fn new(Listed { inverse, squares, widths }: Listed) -> Self {
         let mut end = 0;
-        let blocks = groups.iter().map(|&group| {
-            let span = end..end + fit.positions(group).len();
+        let blocks = widths.iter().map(|width| {
+            let span = end..end + width;
             end = span.end;
             let own = |all: &Array2<f64>| all.slice(s![span.clone(), span.clone()]).to_owned();
             Some(Blocks { inverse: own(&inverse), squares: own(&squares), span })
         });
-        let (blocks, none) = (blocks.collect(), Array2::zeros((0, listed.len())));
-        Ok(Self { inverse, squares, blocks, u: none.clone(), t: none })
+        let (blocks, none) = (blocks.collect(), Array2::zeros((0, inverse.nrows())));
+        Self { inverse, squares, blocks, u: none.clone(), t: none }
     }
 
     /// What the removal of the listed group would add to the error; infinite once it has left.

@@ -5,6 +5,7 @@ use super::*;
 use crate::numerics::testing::random;
 use crate::search::{Gram, Options, Path, Strategy, search};
 
+#[derive(Clone)]
 struct Problem {
     gram: Array2<f64>,
     weights: Array2<f64>,
@@ -22,12 +23,9 @@ impl Problem {
         Self { gram, weights: random(columns, 5, seed + 3), groups }
     }
 
-    fn reader(&self) -> Reader<'_> {
-        Reader {
-            gram: self.gram.clone(),
-            weights: self.weights.view(),
-            groups: self.groups.clone(),
-        }
+    fn reader(&mut self) -> Reader<'_> {
+        let (gram, weights) = (self.gram.view_mut(), self.weights.view_mut());
+        Reader { gram, weights, groups: self.groups.clone() }
     }
 
     /// By a new least-squares fit on the other columns.
@@ -50,7 +48,8 @@ impl Problem {
 }
 
 fn run(problems: &[Problem], prices: &[f64], size: usize) -> Result<Elimination> {
-    eliminate(problems.iter().map(Problem::reader).collect(), prices, size, &Job::default())
+    let mut copies = problems.to_vec();
+    eliminate(copies.iter_mut().map(Problem::reader).collect(), prices, size, &Job::default())
 }
 
 fn error_without(problems: &[Problem], gone: &[usize]) -> f64 {

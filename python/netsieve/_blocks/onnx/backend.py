@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 
 from ..._formats.onnx.files import constants_of, load_onnx, session_of
+from ..algebra import Algebra, Host
 from ..backend import Expressible, NoGradientsError, Run, Sight, Watch
 from ..comparing import as_rows
 from ..graph import Array, Trace
@@ -26,6 +27,8 @@ from .store import (
     take_apart,
 )
 from .tracing import Tracer, probed
+
+_HOST = Host()
 
 
 @dataclass(eq=False)
@@ -79,9 +82,17 @@ class OnnxBackend:
         tracers = self._tracers(variant.stored, constants, batches)
         return sum(step.multiplications for tracer in tracers for step in tracer.steps)
 
-    def tensor(self, name: str) -> Array:
-        array = self._tracer.uses[name].array
-        return array.astype(np.float64 if array.dtype == np.float64 else np.float32, copy=False)
+    def stored(self, name: str) -> Array:
+        return self._tracer.uses[name].array
+
+    def algebra(self, name: str) -> Algebra:
+        return _HOST
+
+    def cut(self, name: str, values: Array | None, masks: Mapping[int, Array]) -> Array:
+        tensor = _HOST.array(self.stored(name) if values is None else values)
+        for axis, stays in masks.items():
+            tensor = tensor.compress(stays, axis)
+        return tensor
 
     def mendings(self, blocks: Sequence[Block]) -> Iterator[None]:
         return iter(())
@@ -113,7 +124,7 @@ class OnnxBackend:
         return variant.session
 
     def run(self, variant: _Variant, batch: Any, watch: Watch | None = None) -> Run:
-        maps, layers, _ = watch or Watch()
+        maps, layers, *_ = watch or Watch()
         read = [(own, s.linear.data) for own in maps for s in own.steps if s.linear]
         ends = [value for layer in layers for value in (layer.span.input, layer.span.output)]
         values = list(dict.fromkeys([*(value for _, value in read), *ends]))

@@ -8,16 +8,18 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import torch
 
+from ..algebra import Algebra, Placed
 from ..backend import Expressible, Run, Watch
 from ..examples import copy_of
 from ..graph import Array, Trace
 from ..parts import Block, Layer, Shape
+from .algebra import algebra_on
 from .attributes import Attributes
 from .layers import remove_layers
 from .library import Library
-from .operations import as_array, tensors_in
+from .operations import tensors_in
 from .refining import refined
-from .tensors import Tensors, copied, replace_tensors
+from .tensors import Tensors, copied, on_write, replace_tensors
 from .tracing import trace
 from .watching import differentiated, watched
 
@@ -56,7 +58,7 @@ class TorchBackend:
                 setattr(inner.config, _EXPERTS, "eager")
         self._stored, self._attributes = Tensors.of(self.full), Attributes(self.full)
         self.stacks = {name: len(own) for name, own in self._stored.items() if own.ndim > 2}
-        self._devices = {tensor.device for tensor in self._stored.values()}
+        self._devices = list(dict.fromkeys(tensor.device for tensor in self._stored.values()))
         self._types = {own.dtype for own in self.full.parameters() if own.is_floating_point()}
         self.tolerance = max([_LEAST_TOLERANCE, *(torch.finfo(t).eps ** 0.5 for t in self._types)])
 
@@ -76,12 +78,13 @@ class TorchBackend:
 
     def _placed(self, value: Any) -> Any:
         if isinstance(value, np.ndarray) and value.dtype.kind in "fiub":
-            value = torch.tensor(value)
+            value = torch.tensor(value, device="cpu")
         if not isinstance(value, torch.Tensor):
             return value
         if value.is_floating_point() and len(self._types) == 1:
             value = value.to(*self._types)
-        return value.detach().to(*self._devices) if len(self._devices) == 1 else value.detach()
+        # A model that is spread over devices begins on that of its first tensor.
+        return value.detach().to(*self._devices[:1])
 
     def _call(self, module: Any, batch: Any) -> Any:
         # A model that draws random numbers draws the same ones each time, and not the user's.
@@ -102,9 +105,20 @@ class TorchBackend:
         traces = (trace(variant, partial(self._call, variant, batch))[0] for batch in batches)
         return sum(own.multiplications for own in traces)
 
-    def tensor(self, name: str) -> Array:
-        array: Array = as_array(self._stored[name])
-        return array
+    def stored(self, name: str) -> Any:
+        return self._stored[name].detach()
+
+    def algebra(self, name: str) -> Algebra:
+        return algebra_on(self._stored[name].device)
+
+    @_ordinary_tensors
+    def cut(self, name: str, values: Placed | None, masks: Mapping[int, Array]) -> Any:
+        old = self.stored(name)
+        new = old if values is None else torch.as_tensor(values, device=old.device).to(old.dtype)
+        for axis, stays in masks.items():
+            new = new.index_select(axis, torch.as_tensor(np.flatnonzero(stays), device=old.device))
+        # Values made under a caller's inference_mode could never have gradients.
+        return new.clone() if new.is_inference() else new
 
     def mendings(self, blocks: Sequence[Block]) -> Iterator[None]:
         return self._attributes.mendings(blocks)
@@ -189,9 +203,9 @@ class TorchBackend:
     def model(self, variant: Any, *, to_score: bool = False) -> Any:
         module, given = copied(variant), {own.data_ptr() for own in self._given.parameters()}
         takes_over = self._inplace and not to_score
-        for parameter in module.parameters():
-            if parameter.data_ptr() in given and not takes_over:
-                parameter.data = parameter.data.clone()
+        shared = [own for own in module.parameters() if own.data_ptr() in given and not takes_over]
+        for parameter in shared:
+            parameter.data = parameter.data.clone() if to_score else on_write(parameter.data)
         for inner in module.modules():
             training = vars(inner).pop(_GIVEN, (self._given.training,))[0]
             inner.training = training and not to_score

@@ -96,12 +96,12 @@ def refined(
     free = [name for name in start if isinstance(stored[name], torch.nn.Parameter)]
     batches = drawn(aside, len(inputs), _STEPS, _BATCH_ROWS)
     best = _descend(loss, small, free, batches, checked, _RATE * min(error, 1.0))
-    return {name: start[name] + as_array(best[name] - small[name]) for name in free}
+    return {name: as_array(start[name]) + as_array(best[name] - small[name]) for name in free}
 
 
 def _single(values: Any) -> Any:
     if isinstance(values, np.ndarray):
-        return torch.tensor(values, dtype=torch.float32)
+        return torch.tensor(values, dtype=torch.float32, device="cpu")
     return values.detach().to("cpu", torch.float32)
 
 

@@ -62,12 +62,15 @@ def replace_tensors(module: Any, tensors: Mapping[str, Any]) -> None:
     slices = defaultdict[str, dict[int, Any]](dict)
     for name in (name for name in tensors if name.endswith("]")):
         stack, _, index = name[:-1].rpartition("[")
-        slices[stack][int(index)] = torch.as_tensor(tensors[name])
+        slices[stack][int(index)] = tensors[name]
     for name, owner, attribute, old in list(stored_tensors(module)):
         if name in slices:
-            new = torch.stack([slices[name].get(at, own).to(old) for at, own in enumerate(old)])
+            parts = (slices[name].get(at, own) for at, own in enumerate(old))
+            new = torch.stack(
+                [torch.as_tensor(own, dtype=old.dtype, device=old.device) for own in parts]
+            )
         elif name in tensors:
-            new = torch.as_tensor(tensors[name]).to(old.device, old.dtype).contiguous()
+            new = torch.as_tensor(tensors[name], dtype=old.dtype, device=old.device).contiguous()
         else:
             continue
         setattr(owner, attribute, like(old, new))
@@ -87,3 +90,11 @@ def _mend_sizes(layer: Any, old: Any, new: Any) -> None:
 def like(old: Any, new: Any) -> Any:
     is_parameter = isinstance(old, torch.nn.Parameter)
     return torch.nn.Parameter(new, old.requires_grad) if is_parameter else new
+
+
+def on_write(tensor: Any) -> Any:
+    """A copy that takes memory only once either side is written to."""
+    try:
+        return torch._lazy_clone(tensor)
+    except RuntimeError:  # memory that torch does not own, such as a mapped file
+        return tensor.clone()

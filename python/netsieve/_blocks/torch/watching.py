@@ -1,5 +1,6 @@
 """Runs a module, and keeps what enters some maps and layers, with or without the gradients."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -38,15 +39,16 @@ class _Watcher(torch.overrides.TorchFunctionMode):
         self._maps = {stored[own.weight.tensor].data_ptr(): own for own in watch.maps}
         firsts = ((next(s.linear for s in b.steps if s.linear), b.readers[0]) for b in watch.firsts)
         self._firsts = {stored[first.stored[0].name or ""].data_ptr(): own for first, own in firsts}
-        self._inputs: dict[Map, Array] = {}
+        self._inputs: dict[Map, Any] = {}
+        self._as_they_are = watch.as_they_are
 
     @contextmanager
     def watching(self) -> Iterator[None]:
         def enter(layer: Layer, _: Any, args: Any, kwargs: Any) -> None:
-            self.streams[layer] = (_kept(tensors_in((args, kwargs))[0]),) * 2
+            self.streams[layer] = (self._kept(tensors_in((args, kwargs))[0]),) * 2
 
         def leave(layer: Layer, _: Any, __: Any, result: Any) -> None:
-            self.streams[layer] = self.streams[layer][0], _kept(tensors_in(result)[0])
+            self.streams[layer] = self.streams[layer][0], self._kept(tensors_in(result)[0])
 
         with ExitStack() as hooks:
             for layer in self._layers:
@@ -62,7 +64,7 @@ class _Watcher(torch.overrides.TorchFunctionMode):
         kwargs = kwargs or {}
         call = linear_call(name_of(function), args, kwargs) if self._maps else None
         if call and (reader := self._firsts.get(call.weight.data_ptr())):
-            self._inputs[reader] = _kept(call.data)
+            self._inputs[reader] = self._kept(call.data)
         if call is None or (own := self._maps.get(call.weight.data_ptr())) is None:
             return function(*args, **kwargs)
         data = call.data.view_as(call.data)  # its gradient is this reader's alone
@@ -70,19 +72,20 @@ class _Watcher(torch.overrides.TorchFunctionMode):
         kwargs = {key: data if value is call.data else value for key, value in kwargs.items()}
         outputs, inputs = function(*args, **kwargs), self._inputs.pop(own, None)
         # Pooling between the layers leaves fewer rows of units than of inputs.
-        if inputs is not None and inputs.size // inputs.shape[-1] != data.shape[:-1].numel():
+        if inputs is not None and math.prod(inputs.shape[:-1]) != data.shape[:-1].numel():
             inputs = None
         real = None if own.window else self.padding.of_units(data.shape)
         wanted = [outputs] if own.window else [outputs, data]
         edges = [get_gradient_edge(each) for each in wanted if each.requires_grad]
-        self.seen.append(_Seen(Sight(own, _kept(data), real, inputs=inputs), edges))
+        self.seen.append(_Seen(Sight(own, self._kept(data), real, inputs=inputs), edges))
         # The model may go on to change its tensor in place.
         return outputs.clone() if edges else outputs
 
-
-def _kept(tensor: Any) -> Any:
-    """A copy, since the model may go on to change its tensor in place."""
-    return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
+    def _kept(self, tensor: Any) -> Any:
+        """A copy, since the model may go on to change its tensor in place."""
+        if self._as_they_are:
+            return tensor.detach().clone()
+        return tensor.detach().to("cpu", torch.float32, copy=True).numpy()
 
 
 def watched(module: Any, call: Callable[[], Any], watch: Watch) -> Run:
@@ -96,11 +99,11 @@ def watched(module: Any, call: Callable[[], Any], watch: Watch) -> Run:
 def differentiated(
     module: Any, call: Callable[[], Any], watch: Watch, rng: np.random.Generator
 ) -> Run:
-    watcher = _Watcher(module, watch)
+    watcher = _Watcher(module, watch._replace(as_they_are=True))
     with torch.enable_grad(), watcher.watching():
         outputs, logits = compared_outputs(module, call())
     outputs = [output for output in outputs if output.requires_grad]
-    seen = [own for own in watcher.seen if own.sight.data.size]
+    seen = [own for own in watcher.seen if all(own.sight.data.shape)]
     if seen and (not outputs or not all(own.edges for own in seen)):
         raise NoGradientsError(f"none reach its layers, {_BLOCKED}")
     probes = [_probe(y.detach(), watcher.padding.of_output(y.shape), logits, rng) for y in outputs]
@@ -119,7 +122,6 @@ def differentiated(
         by_output, *by_data = (next(found) for _ in own)
         if by_output is None:
             raise NoGradientsError(f"none reach {sight.map.name!r}, {_BLOCKED}")
-        by_output, *by_data = (as_array(each, torch.float32) for each in (by_output, *by_data))
         sights.append(
             sight._replace(output_gradients=by_output, data_gradients=[*by_data, None][0])
         )
@@ -136,15 +138,21 @@ def _probe(output: Any, real: Array | None, logits: bool, rng: np.random.Generat
     # Whole words for each real row, so that neither padding nor batch size changes its signs.
     shape = len(rows) if real is None else real.sum(), -(-rows.shape[1] // 32)
     words = rng.integers(2**32, size=shape, dtype=np.uint32)
-    signs = np.zeros(rows.shape, np.int8)
-    signs[chosen] = np.unpackbits(words.view(np.uint8), 1, rows.shape[1]).view(np.int8) * 2 - 1
-    probe = torch.from_numpy(signs).to(output.device)
+    packed = np.zeros((len(rows), 4 * shape[1]), np.uint8)
+    packed[chosen] = words.view(np.uint8)
+    is_real = torch.as_tensor(
+        np.ones(len(rows), bool) if real is None else real, device=rows.device
+    )
+    # Unpacked where the outputs are, since a language model has 10⁸ of them in a piece.
+    signs = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1).view(np.int8) * 2 - 1
+    table, places = (torch.as_tensor(own, device=rows.device) for own in (signs, packed))
+    probe = table[places.int()].flatten(1)[:, : rows.shape[1]] * is_real[:, None]
     if logits:
         shares = rows.softmax(1, dtype=torch.float32)
         probe = shares.sqrt().mul_(probe)
         probe.addcmul_(shares, probe.sum(1, keepdim=True), value=-1)
         examples = probe.view(len(output), -1)
-        counts = torch.from_numpy(signs[:, 0] != 0).view(len(output), -1).sum(1, keepdim=True)
+        counts = is_real.view(len(output), -1).sum(1, keepdim=True)
         norms = examples.norm(dim=1, keepdim=True).clamp_(min=1e-20)
         examples *= counts.to(norms).sqrt() / norms
     return probe.to(output.dtype).reshape(output.shape)
