@@ -12,7 +12,8 @@ fn kernels(criterion: &mut Criterion) {
     group.sample_size(10);
     for workload in workloads::all() {
         let (Work::Double(count) | Work::Single(count)) = workload.work;
-        group.throughput(Throughput::Elements(count as u64));
+        let (elements, bytes) = (count as u64, workload.bytes as u64);
+        group.throughput(Throughput::ElementsAndBytes { elements, bytes });
         group.bench_function(workload.name, |timer| timer.iter(|| (workload.run)(&Job::default())));
     }
     group.finish();

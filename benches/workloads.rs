@@ -196,9 +196,9 @@ fn block_sums() -> Workload {
 
 fn elimination() -> Workload {
     const SIZE: usize = 3072;
-    let (gram, weights) = (definite(SIZE), random(SIZE, SIZE / 4));
+    let [gram, weights] = [definite(SIZE), random(SIZE, SIZE / 4)].map(|own| own.mapv(f32::of));
     // The inverse; then for each of n/2 removals, a triangle of P and all the weights that are left.
-    let work = Work::Double(SIZE.pow(3) * (48 + 14 + 9) / 48);
+    let work = Work::Single(SIZE.pow(3) * (48 + 14 + 9) / 48);
     Workload::new("Halving 3072 units with 768 outputs", work, move |job| {
         let (mut gram, mut weights) = (gram.clone(), weights.clone());
         let groups = (0..SIZE).map(Some).collect();

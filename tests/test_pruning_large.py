@@ -11,7 +11,7 @@ from torch import nn
 import netsieve as ns
 from netsieve import _core
 from netsieve._base.types import Runtime
-from netsieve._blocks import algebra, memory, shelf
+from netsieve._blocks import algebra, memory, repairing, shelf
 from netsieve._blocks.torch import algebra as in_torch
 from netsieve._blocks.torch import backend, refining
 from pruning_models import Attention, Branches, Deep, Residual, outputs, pictures, table, tokens
@@ -54,7 +54,9 @@ def test_sums_in_torch_are_the_plain_weighted_moments(device, centred):
     values = rows - means * centred
     np.testing.assert_allclose(device.host(moments.means()), means, rtol=1e-7)
     expected = (values.T * weights) @ values / weights.sum()
-    np.testing.assert_allclose(device.host(moments.products(centred)), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        device.host(moments.products(centred)), expected, rtol=1e-7, atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("widths", [[1] * 700, [9] * 70, [1, 4, 0, 150, 2] * 4])
@@ -83,7 +85,7 @@ def test_the_repair_in_torch_is_that_of_the_core(device, kind):
     rng, kept = np.random.default_rng(0), np.arange(0, 40, 2)
     values, weights = units(rng, 300, 40), rng.normal(size=(40, 3))
     values = {"copies": values[:, kept.repeat(2)], "constant": 0 * values}.get(kind, values)
-    gram, rows = values.T @ values / 300, 10 if kind == "few rows" else 300
+    gram, rows = (values.T @ values / 300).astype(np.float32), 10 if kind == "few rows" else 300
     change, error = HOST.take_over((gram, weights), kept, 0.05, rows, ONE)
     found = device.take_over((device.array(gram), device.array(weights)), kept, 0.05, rows, ONE)
     np.testing.assert_allclose(device.host(found[0]), change, atol=1e-8)
@@ -159,6 +161,21 @@ def test_one_map_at_a_time_gives_what_all_at_once_do(monkeypatch, case, where):
     assert len(shelved) >= 4
 
 
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
+def test_a_wide_block_ranked_in_float32_loses_what_it_does_in_float64(monkeypatch, scale):
+    model = nn.Sequential(nn.Linear(6, 1100), nn.Tanh(), nn.Linear(1100, 3, bias=False))
+    model[2].weight.data *= scale
+    x, kinds, eliminate = 3 * table(3000), [], _core.eliminate_groups
+    monkeypatch.setattr(
+        _core, "eliminate_groups", lambda *own: kinds.append(own[0][0][0].dtype) or eliminate(*own)
+    )
+    single = ns.prune_model(model, x, keep=0.05, refine=False)
+    monkeypatch.setattr(repairing, "_MOST_ROUNDING", 0)
+    double = ns.prune_model(model, x, keep=0.05, refine=False)
+    assert kinds == [np.float32, np.float64]
+    assert single.error == pytest.approx(double.error, rel=0.1)
+
+
 def test_blocks_on_different_devices_each_keep_their_sums_there(monkeypatch):
     model, batch, options = CASES["units"]()
     expected = ns.prune_model(model.eval(), batch, refine=False, **options)
@@ -177,9 +194,9 @@ def test_blocks_on_different_devices_each_keep_their_sums_there(monkeypatch):
 
 def test_what_cannot_fit_is_refused_before_any_sum(monkeypatch):
     model = nn.Sequential(nn.Linear(6, 2000), nn.ReLU(), nn.Linear(2000, 3))
-    monkeypatch.setattr(_core, "free_memory", lambda: 50_000_000)
+    monkeypatch.setattr(_core, "free_memory", lambda: 40_000_000)
     monkeypatch.delattr(_core, "StreamedMoments")
-    with pytest.raises(MemoryError, match=r"about 64\.\d MB of main memory .* 50 MB are free"):
+    with pytest.raises(MemoryError, match=r"about 48\.\d MB of main memory .* 40 MB are free"):
         ns.prune_model(model, table(100), keep=0.5)
 
 
@@ -209,3 +226,16 @@ def test_in_place_the_weights_that_stay_are_the_same_memory():
     address = model[0].weight.data_ptr()
     assert ns.prune_model(model, table(300), keep=0.5, refine=False, inplace=True).model is model
     assert model[0].weight.data_ptr() == address
+
+
+def test_layers_that_move_a_shared_tensor_to_their_device_can_leave():
+    model, batch = llama()
+
+    def moved(_, args, kwargs):  # as accelerate's hooks do
+        places = tuple(own.to("cpu") for own in kwargs["position_embeddings"])
+        return args, kwargs | {"position_embeddings": places}
+
+    for layer in model.model.layers:
+        layer.register_forward_pre_hook(moved, with_kwargs=True)
+    result = ns.prune_model(model, batch, keep=0.34, parts="layers")
+    assert len(result.removed_layers) == 2

@@ -7,9 +7,10 @@ use numpy::{
 use pyo3::prelude::*;
 
 use super::runtime::Runtime;
+use crate::Error;
+use crate::numerics::Real;
 use crate::repair::{self, Takeover};
 use crate::search::{self, Listed, Reader};
-use crate::{Error, Result};
 
 /// The weighted moments of single-precision rows that come in batches.
 #[pyclass]
@@ -40,20 +41,12 @@ impl StreamedMoments {
         self.0.means().into_pyarray(py)
     }
 
-    fn products<'py>(&self, py: Python<'py>, centred: bool) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    fn products<'py>(&self, py: Python<'py>, centred: bool) -> PyResult<Bound<'py, PyArray2<f32>>> {
         Ok(py.detach(|| self.0.products(centred))?.into_pyarray(py))
     }
 }
 
 type Matrix<'py> = PyReadonlyArray2<'py, f64>;
-
-fn check_fit(gram: &Matrix, weights: &Matrix) -> Result<()> {
-    let columns = weights.as_array().nrows();
-    if gram.as_array().dim() != (columns, columns) {
-        return Err(Error::Invalid("the Gram matrix does not fit the weights".into()));
-    }
-    Ok(())
-}
 
 /// The groups in the order in which they leave, and the cost of each. A reader is its Gram
 /// matrix, its (columns, outputs) weights and each column's group, which is negative for none.
@@ -61,23 +54,44 @@ fn check_fit(gram: &Matrix, weights: &Matrix) -> Result<()> {
 #[pyfunction]
 fn eliminate_groups(
     py: Python,
-    mut readers: Vec<(PyReadwriteArray2<f64>, PyReadwriteArray2<f64>, Vec<isize>)>,
+    readers: Readers,
     prices: Vec<f64>,
+    size: usize,
+    runtime: Runtime,
+) -> PyResult<(Vec<usize>, Vec<f64>)> {
+    match readers {
+        Readers::Double(readers) => eliminate(py, readers, &prices, size, runtime),
+        Readers::Single(readers) => eliminate(py, readers, &prices, size, runtime),
+    }
+}
+
+type ReaderIn<'py, T> = (PyReadwriteArray2<'py, T>, PyReadwriteArray2<'py, T>, Vec<isize>);
+
+#[derive(FromPyObject)]
+enum Readers<'py> {
+    Double(Vec<ReaderIn<'py, f64>>),
+    Single(Vec<ReaderIn<'py, f32>>),
+}
+
+fn eliminate<T: Real + numpy::Element>(
+    py: Python,
+    mut readers: Vec<ReaderIn<T>>,
+    prices: &[f64],
     size: usize,
     runtime: Runtime,
 ) -> PyResult<(Vec<usize>, Vec<f64>)> {
     let mut views = Vec::new();
     for (gram, weights, owners) in &mut readers {
-        check_fit(gram, weights)?;
         let groups: Vec<_> = owners.iter().map(|&group| usize::try_from(group).ok()).collect();
         let (gram, weights) = (gram.as_array_mut(), weights.as_array_mut());
+        let fits = [gram.nrows(), gram.ncols(), weights.nrows()] == [groups.len(); 3];
         let is_priced = groups.iter().flatten().all(|&group| group < prices.len());
-        if gram.nrows() != groups.len() || !is_priced || !weights.is_standard_layout() {
+        if !fits || !is_priced || !weights.is_standard_layout() {
             return Err(Error::Invalid("each column needs a row, and a priced group".into()).into());
         }
         views.push(Reader { gram, weights, groups });
     }
-    let found = runtime.run(py, |job| search::eliminate(views, &prices, size, job))?;
+    let found = runtime.run(py, |job| search::eliminate(views, prices, size, job))?;
     Ok((found.order, found.costs))
 }
 
@@ -112,14 +126,16 @@ fn free_memory() -> u64 {
 #[pyfunction]
 fn take_over<'py>(
     py: Python<'py>,
-    units: (Matrix, Matrix),
+    units: (PyReadonlyArray2<f32>, Matrix),
     kept: Vec<usize>,
     ridge: f64,
     rows: f64,
     runtime: Runtime,
 ) -> PyResult<(Bound<'py, PyArray2<f64>>, f64)> {
-    check_fit(&units.0, &units.1)?;
     let (gram, weights) = (units.0.as_array(), units.1.as_array());
+    if gram.dim() != (weights.nrows(), weights.nrows()) {
+        return Err(Error::Invalid("the Gram matrix does not fit the weights".into()).into());
+    }
     if !kept.is_sorted_by(|a, b| a < b) || kept.last().is_some_and(|&last| last >= gram.nrows()) {
         return Err(Error::Invalid("the kept units must exist and ascend".into()).into());
     }

@@ -1,4 +1,4 @@
-//! Orthonormal bases, with one vector in each row.
+//! Products, and orthonormal bases with one vector in each row.
 
 use numpy::PyReadonlyArray2;
 use numpy::prelude::*;
@@ -6,7 +6,21 @@ use pyo3::prelude::*;
 
 use super::convert::Matrix;
 use super::runtime::Runtime;
-use crate::numerics;
+use crate::{Error, numerics};
+
+#[pyfunction]
+fn product<'py>(
+    left: PyReadonlyArray2<'py, f64>,
+    right: PyReadonlyArray2<'py, f64>,
+    runtime: Runtime,
+) -> PyResult<Matrix<'py>> {
+    let (py, left, right) = (left.py(), left.as_array(), right.as_array());
+    if left.ncols() != right.nrows() {
+        return Err(Error::Invalid("the factors differ in their inner size".into()).into());
+    }
+    let work = |job: &_| numerics::matmul(&left, &right, job);
+    Ok(runtime.run_sized(py, left.len() * right.ncols(), work)?.into_pyarray(py))
+}
 
 #[pyfunction]
 fn orthonormal<'py>(
@@ -31,6 +45,7 @@ fn residuals<'py>(
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(product, module)?)?;
     module.add_function(wrap_pyfunction!(orthonormal, module)?)?;
     module.add_function(wrap_pyfunction!(residuals, module)?)
 }

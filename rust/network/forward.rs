@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayRef2, ArrayView2, ArrayViewMut2, Axis, s};
 use super::{Layer, Loss, Network};
 use crate::numerics::{
     BLOCK_ROWS, Job, Real, Start, blocks, combine, ensure_memory, load_rows, panel, row, row_mut,
-    try_zeros, vectorized,
+    transpose_into, try_zeros, vectorized,
 };
 use crate::{Error, Result};
 
@@ -163,7 +163,7 @@ impl Network {
                     pass.run(&self.layers, &block);
                     let mut outputs = pass.activation_mut(self.layers.len() - 1);
                     loss.link(&mut outputs);
-                    out.slice_mut(s![rows, ..]).assign(&outputs.t());
+                    transpose_into(&mut out.slice_mut(s![rows, ..]), &outputs, |value, _, _| value);
                 }
                 Ok(())
             },

@@ -9,7 +9,7 @@ use faer::linalg::triangular_solve::{
 use ndarray::{Array2, ArrayRef2, Axis, s};
 
 use super::product::{as_faer, as_faer_mut};
-use super::{Job, blocks, matmul_add, mirror_lower, row_mut, try_zeros};
+use super::{Job, Real, blocks, matmul_add, mirror_lower, panel, row_mut, try_zeros};
 use crate::Result;
 
 const BLOCK: usize = 144;
@@ -60,8 +60,13 @@ impl Cholesky {
     pub fn inverse(&self, job: &Job) -> Result<Array2<f64>> {
         let size = self.lower.nrows();
         let mut inverse = try_zeros(size, size, "use fewer inputs or units")?;
-        inverse.assign(&self.lower);
+        for rows in blocks(0..size, BLOCK) {
+            job.check()?;
+            let band = s![rows.clone(), ..rows.end];
+            inverse.slice_mut(band).assign(&self.lower.slice(band));
+        }
         invert_factor(&mut inverse, job)?;
+        job.check()?;
         mirror_lower(&mut inverse);
         Ok(inverse)
     }
@@ -69,7 +74,7 @@ impl Cholesky {
 
 /// Replaces the lower triangle of a matrix by that of its inverse, and the rest by anything.
 /// `false` unless it is positive definite.
-pub fn invert_in_place(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<bool> {
+pub fn invert_in_place<T: Real>(matrix: &mut ArrayRef2<T>, job: &Job) -> Result<bool> {
     let is_definite = factor_in_place(matrix, job)?;
     if is_definite {
         invert_factor(matrix, job)?;
@@ -77,11 +82,11 @@ pub fn invert_in_place(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<bool> {
     Ok(is_definite)
 }
 
-fn factor_in_place(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<bool> {
+fn factor_in_place<T: Real>(matrix: &mut ArrayRef2<T>, job: &Job) -> Result<bool> {
     for block in blocks(0..matrix.nrows(), BLOCK) {
         let below = matrix.slice_mut(s![block.start.., ..block.end]);
         let (done, mut strip) = below.split_at(Axis(1), block.start);
-        matmul_add(&mut strip, -1.0, &done, &done.slice(s![..block.len(), ..]).t(), job)?;
+        matmul_add(&mut strip, -T::of(1.0), &done, &done.slice(s![..block.len(), ..]).t(), job)?;
         let (mut diagonal, mut rest) = strip.split_at(Axis(0), block.len());
         if !factor_block(&mut diagonal) {
             return Ok(false);
@@ -97,20 +102,20 @@ fn factor_in_place(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<bool> {
 
 /// From L to the lower triangle of `XᵀX`, with `X = L⁻¹`. A band of X's rows needs only those
 /// above it, and a band of the product only those below, so each can take its source's place.
-fn invert_factor(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<()> {
+fn invert_factor<T: Real>(matrix: &mut ArrayRef2<T>, job: &Job) -> Result<()> {
     let (size, height) = (matrix.nrows(), 2 * BLOCK);
-    let mut buffer = try_zeros(height.min(size), size, "use fewer inputs or units")?;
+    let mut buffer = panel(height.min(size), size);
     for rows in blocks(0..size, height) {
         let mut band = buffer.slice_mut(s![..rows.len(), ..rows.end]);
         let strips = band.axis_chunks_iter_mut(Axis(1), height).zip(blocks(0..rows.end, height));
         job.map(strips, |(mut strip, columns)| {
-            strip.fill(0.0);
+            strip.fill(T::of(0.0));
             if columns == rows {
-                strip.diag_mut().fill(1.0);
+                strip.diag_mut().fill(T::of(1.0));
             }
             let between = columns.start..rows.start;
             let (own, known) = (s![rows.clone(), between.clone()], s![between, columns]);
-            matmul_add(&mut strip, -1.0, &matrix.slice(own), &matrix.slice(known), job)?;
+            matmul_add(&mut strip, -T::of(1.0), &matrix.slice(own), &matrix.slice(known), job)?;
             let diagonal = matrix.slice(s![rows.clone(), rows.clone()]);
             solve_lower_triangular_in_place(as_faer(&diagonal), as_faer_mut(&mut strip), Par::Seq);
             Ok(())
@@ -122,8 +127,14 @@ fn invert_factor(matrix: &mut ArrayRef2<f64>, job: &Job) -> Result<()> {
         let below = matrix.slice(s![rows.start.., ..rows.end]);
         let strips = band.axis_chunks_iter_mut(Axis(1), height);
         job.map(strips.zip(below.axis_chunks_iter(Axis(1), height)), |(mut strip, columns)| {
-            strip.fill(0.0);
-            matmul_add(&mut strip, 1.0, &below.slice(s![.., rows.clone()]).t(), &columns, job)
+            strip.fill(T::of(0.0));
+            matmul_add(
+                &mut strip,
+                T::of(1.0),
+                &below.slice(s![.., rows.clone()]).t(),
+                &columns,
+                job,
+            )
         })?;
         matrix.slice_mut(s![rows.clone(), ..rows.end]).assign(&band);
     }
@@ -151,21 +162,21 @@ fn solve_in_blocks(lower: &ArrayRef2<f64>, right: &mut ArrayRef2<f64>, job: &Job
     Ok(())
 }
 
-fn factor_block(block: &mut ArrayRef2<f64>) -> bool {
+fn factor_block<T: Real>(block: &mut ArrayRef2<T>) -> bool {
     // faer's kernel is fastest on contiguous columns.
     if block.nrows() > 1 && block.strides()[0] != 1 {
-        let mut copy = Array2::zeros(block.dim()).reversed_axes();
+        let mut copy = Array2::<T>::zeros(block.dim()).reversed_axes();
         copy.assign(block);
         let is_definite = factor_block(&mut copy);
         block.assign(&copy);
         return is_definite;
     }
-    let needed = cholesky_in_place_scratch::<f64>(block.nrows(), Par::Seq, Default::default());
+    let needed = cholesky_in_place_scratch::<T>(block.nrows(), Par::Seq, Default::default());
     let mut scratch = MemBuffer::new(needed);
     let (matrix, stack) = (as_faer_mut(block), MemStack::new(&mut scratch));
     let outcome =
         cholesky_in_place(matrix, Default::default(), Par::Seq, stack, Default::default());
-    outcome.is_ok() && block.diag().iter().all(|pivot| pivot.is_finite())
+    outcome.is_ok() && block.diag().iter().all(|pivot| pivot.widen().is_finite())
 }
 
 #[cfg(test)]

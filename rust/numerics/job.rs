@@ -80,6 +80,7 @@ impl Job {
         let right = || self.reduce(middle..range.end, size, work, merge);
         let (left, right) = if in_pool() { rayon::join(left, right) } else { (left(), right()) };
         let mut merged = left?;
+        self.check()?;
         merge(&mut merged, right?);
         Ok(merged)
     }

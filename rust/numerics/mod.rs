@@ -31,7 +31,7 @@ pub use memory::{BLOCK_ROWS, blocks, ensure_memory, free_memory, panel, try_zero
 pub use narrow::NarrowEquations;
 pub use panel::{Start, combine, dots, dots_lower, mirror_lower};
 pub use pool::Pool;
-pub use product::{matmul, matmul_add};
+pub use product::{matmul, matmul_add, transpose_into};
 pub use projection::{FEW_PROBES, MANY_PROBES, project};
 pub use ridge::{Evidence, RidgeGrid, factor_with_ridge};
 pub use simd::{Real, instruction_set, row, row_mut, vectorized};

@@ -53,7 +53,7 @@ pub fn dots_lower<T: Real>(out: &mut ArrayRef2<T>, a: &ArrayRef2<T>) {
 }
 
 /// Copies the lower triangle of a square matrix onto the upper one.
-pub fn mirror_lower(matrix: &mut ArrayRef2<f64>) {
+pub fn mirror_lower<T: Copy>(matrix: &mut ArrayRef2<T>) {
     for band in blocks(0..matrix.nrows(), 32) {
         for j in 0..band.end {
             for i in band.start.max(j + 1)..band.end {

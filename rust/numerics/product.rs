@@ -1,14 +1,16 @@
 //! Large matrix products: faer's kernels over bands that the job spreads across threads.
 
-use faer::traits::RealField;
 use faer::{Accum, MatMut, MatRef, Par};
-use ndarray::{Array2, ArrayRef2, Axis};
+use ndarray::{Array2, ArrayRef2, Axis, s};
 
-use super::{Job, try_zeros};
+use super::{Job, Real, blocks, panel, try_zeros};
 use crate::Result;
 
 /// Operations in one band: enough to repay packing, few enough to stop soon when interrupted.
 const BAND_OPERATIONS: usize = 1 << 26;
+/// The terms that one packed product sums, and the fewest columns that repay packing.
+const DEPTH: usize = 256;
+const LEAST_PACKED: usize = 192;
 
 pub(super) fn as_faer<T>(matrix: &ArrayRef2<T>) -> MatRef<'_, T> {
     let ((rows, columns), strides) = (matrix.dim(), matrix.strides());
@@ -23,7 +25,7 @@ pub(super) fn as_faer_mut<T>(matrix: &mut ArrayRef2<T>) -> MatMut<'_, T> {
 }
 
 /// `out += factor · a · b`, for any strides.
-pub fn matmul_add<T: RealField + Copy>(
+pub fn matmul_add<T: Real>(
     out: &mut ArrayRef2<T>,
     factor: T,
     a: &ArrayRef2<T>,
@@ -34,14 +36,52 @@ pub fn matmul_add<T: RealField + Copy>(
     if out.is_empty() || a.is_empty() {
         return Ok(());
     }
-    let height = (BAND_OPERATIONS / b.len()).max(96);
+    if out.nrows() > 1
+        && out.ncols() > 1
+        && out.strides()[0] == 1
+        && a.len().min(b.len()) > DEPTH * DEPTH
+    {
+        return matmul_add(&mut out.view_mut().reversed_axes(), factor, &b.t(), &a.t(), job);
+    }
+    let height = (BAND_OPERATIONS / b.len()).max(144);
     let bands = out.axis_chunks_iter_mut(Axis(0), height);
     job.map(bands.zip(a.axis_chunks_iter(Axis(0), height)), |(mut out, a)| {
-        let (out, a, b) = (as_faer_mut(&mut out), as_faer(&a), as_faer(b));
-        faer::linalg::matmul::matmul(out, Accum::Add, a, b, factor, Par::Seq);
+        let mut add = |a: &ArrayRef2<T>, b: &ArrayRef2<T>| {
+            let (out, a, b) = (as_faer_mut(&mut out), as_faer(a), as_faer(b));
+            faer::linalg::matmul::matmul(out, Accum::Add, a, b, factor, Par::Seq);
+        };
+        if b.ncols() < LEAST_PACKED || a.strides()[1] == 1 {
+            add(&a, b);
+            return Ok(());
+        }
+        // faer reads `a` in place, term by term. In a large transposed matrix each is on a page of
+        // its own, and at a power of two they all evict each other.
+        let mut packed = panel(a.nrows(), DEPTH.min(a.ncols()));
+        for terms in blocks(0..a.ncols(), DEPTH) {
+            job.check()?;
+            let mut packed = packed.slice_mut(s![.., ..terms.len()]);
+            transpose_into(&mut packed, &a.slice(s![.., terms.clone()]).t(), |value, _, _| value);
+            add(&packed, &b.slice(s![terms, ..]));
+        }
         Ok(())
     })?;
     Ok(())
+}
+
+/// `out[i, j] = convert(values[j, i], i, j)`, eight of the source's rows at a time.
+pub fn transpose_into<T: Copy, U>(
+    out: &mut ArrayRef2<U>,
+    values: &ArrayRef2<T>,
+    convert: impl Fn(T, usize, usize) -> U,
+) {
+    assert_eq!(out.dim(), values.t().dim());
+    for rows in blocks(0..values.nrows(), 8) {
+        for i in 0..values.ncols() {
+            for j in rows.clone() {
+                out[[i, j]] = convert(values[[j, i]], i, j);
+            }
+        }
+    }
 }
 
 /// `a · b`, for any strides.

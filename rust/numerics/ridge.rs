@@ -126,6 +126,7 @@ pub fn factor_with_ridge(
     ridge: f64,
     job: &Job,
 ) -> Result<(Cholesky, f64)> {
+    job.check()?;
     // The transpose is the same matrix, with the contiguous columns that factor fastest.
     let mut damped: Array2<f64> = covariance.t().to_owned();
     damped.diag_mut().mapv_inplace(|variance| variance + ridge);

@@ -74,7 +74,7 @@ pub fn row_mut<T>(matrix: &mut ArrayRef2<T>, index: usize) -> &mut [T] {
 }
 
 /// `f64`, or the `f32` in which stochastic training runs twice as fast.
-pub trait Real: NdFloat + Default {
+pub trait Real: NdFloat + Default + faer::traits::RealField {
     /// One register of this type.
     type Vector<S: Simd>: Copy;
     /// The nearest value to `value`.

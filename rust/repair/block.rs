@@ -5,12 +5,15 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayRef1, ArrayRef2, Axis, Zip, s};
 
-use crate::numerics::{Cholesky, Job, blocks, matmul_add, mirror_lower, try_zeros, vectorized};
+use crate::numerics::{
+    Cholesky, Job, blocks, dots, ensure_memory, matmul_add, mirror_lower, panel, transpose_into,
+    try_zeros, vectorized,
+};
 use crate::{Error, Result};
 
 const REMEDY: &str = "prune fewer blocks at a time";
-/// The side of one product of units.
-const TILE: usize = 256;
+/// The side of one product of units. One operand stays in the second-level cache.
+const TILE: usize = 96;
 /// The most rows whose products are summed in single precision.
 const DEPTH: usize = 2048;
 /// As a share of the mean variance. It outweighs the rounding of single-precision products.
@@ -69,20 +72,33 @@ impl StreamedMoments {
         // The weights' scale stays out of single precision, where it could underflow.
         let scale = total / weights.len() as f64;
         let roots = weights.mapv(|weight| (weight / scale).sqrt());
-        let mut scaled = Array2::<f32>::zeros(rows.dim());
-        Zip::from(scaled.rows_mut()).and(rows.rows()).and(&roots).for_each(|out, row, &root| {
-            let value = |out: &mut f32, x: &f32, origin: &f32| *out = (x - origin) * root as f32;
-            Zip::from(out).and(row).and(&self.origin).for_each(value);
-        });
-        self.sums.scaled_add(scale, &weighted_sum(&scaled, &roots));
+        let narrow = roots.mapv(|root| root as f32);
+        let mut scaled = panel::<f32>(self.width(), rows.nrows());
+        let bands = scaled
+            .axis_chunks_iter_mut(Axis(0), TILE)
+            .zip(self.sums.axis_chunks_iter_mut(Axis(0), TILE));
+        job.map(bands.zip(blocks(0..rows.ncols(), TILE)), |((mut out, mut sums), own)| {
+            let (origin, rows) = (self.origin.slice(s![own.clone()]), rows.slice(s![.., own]));
+            transpose_into(&mut out, &rows, |value, i, j| (value - origin[i]) * narrow[j]);
+            for (sum, values) in sums.iter_mut().zip(out.rows()) {
+                *sum += scale * f64::from(values.dot(&narrow));
+            }
+            Ok(())
+        })?;
         self.total_weight += total;
 
         job.map(self.products.iter_mut().enumerate().rev(), |(index, band)| {
-            let end = index * TILE + band.nrows();
-            let own = scaled.slice(s![.., index * TILE..end]);
-            for others in blocks(0..end, TILE) {
-                let mut tile = Array2::<f32>::zeros((band.nrows(), others.len()));
-                matmul_add(&mut tile, 1.0, &own.t(), &scaled.slice(s![.., others.clone()]), job)?;
+            let (start, mut tile) = (index * TILE, panel::<f32>(band.nrows(), TILE));
+            let own = scaled.slice(s![start..start + band.nrows(), ..]);
+            for others in blocks(0..band.ncols(), TILE) {
+                job.check()?;
+                let mut tile = tile.slice_mut(s![.., ..others.len()]);
+                tile.fill(0.0);
+                dots(
+                    &mut tile.view_mut().reversed_axes(),
+                    &scaled.slice(s![others.clone(), ..]),
+                    &own,
+                );
                 let mut sums = band.slice_mut(s![.., others]);
                 sums.zip_mut_with(&tile, |sum, &product| *sum += scale * f64::from(product));
             }
@@ -97,15 +113,20 @@ impl StreamedMoments {
     }
 
     /// The weighted mean products of the values: about their means if `centred`, else about zero.
-    pub fn products(&self, centred: bool) -> Result<Array2<f64>> {
-        let (share, offsets) = (self.share(), &self.sums * self.share());
-        let means = if centred { Array1::zeros(self.width()) } else { self.means() };
-        let mut matrix = try_zeros(self.width(), self.width(), REMEDY)?;
-        for i in 0..self.width() {
-            let mut line = matrix.slice_mut(s![i, ..=i]);
-            line.scaled_add(share, &self.products[i / TILE].slice(s![i % TILE, ..=i]));
-            line.scaled_add(-offsets[i], &offsets.slice(s![..=i]));
-            line.scaled_add(means[i], &means.slice(s![..=i]));
+    /// Single precision holds all the digits that they have.
+    pub fn products(&self, centred: bool) -> Result<Array2<f32>> {
+        let (width, share, offsets) = (self.width(), self.share(), &self.sums * self.share());
+        let means = if centred { Array1::zeros(width) } else { self.means() };
+        ensure_memory(0.5 * width as f64 * width as f64, REMEDY)?;
+        let mut matrix = Array2::zeros((width, width));
+        for i in 0..width {
+            let (own, sums) = (s![..=i], self.products[i / TILE].slice(s![i % TILE, ..=i]));
+            let line = Zip::from(matrix.slice_mut(s![i, ..=i])).and(sums);
+            line.and(offsets.slice(own)).and(means.slice(own)).for_each(
+                |out, sum, offset, mean| {
+                    *out = (share * sum - offsets[i] * offset + means[i] * mean) as f32;
+                },
+            );
         }
         mirror_lower(&mut matrix);
         Ok(matrix)
@@ -144,7 +165,7 @@ pub struct Takeover {
 /// Where the kept units explain the rest closely, the evidence on so many `rows` (MacKay, 1992)
 /// asks for less of a pull, and gets it: `λ = kept·error / ((rows − kept)·‖change‖²)`.
 pub fn take_over(
-    gram: &ArrayRef2<f64>,
+    gram: &ArrayRef2<f32>,
     weights: &ArrayRef2<f64>,
     kept: &[usize],
     mut ridge: f64,
@@ -153,13 +174,15 @@ pub fn take_over(
 ) -> Result<Takeover> {
     let gone: Vec<usize> = (0..gram.nrows()).filter(|j| kept.binary_search(j).is_err()).collect();
     let block = |rows: &[usize], columns: &[usize]| {
-        Array2::from_shape_fn((rows.len(), columns.len()), |(i, j)| gram[[rows[i], columns[j]]])
+        Array2::from_shape_fn((rows.len(), columns.len()), |(i, j)| {
+            f64::from(gram[[rows[i], columns[j]]])
+        })
     };
     // In bands, so that no large block of the Gram matrix is copied.
     let lost = weights.select(Axis(0), &gone);
     let with_lost = |rows: &[usize]| {
         let mut products = try_zeros(rows.len(), lost.ncols(), REMEDY)?;
-        let bands = products.axis_chunks_iter_mut(Axis(0), TILE).zip(rows.chunks(TILE));
+        let bands = products.axis_chunks_iter_mut(Axis(0), 3 * TILE).zip(rows.chunks(3 * TILE));
         job.map(bands, |(mut out, rows)| {
             matmul_add(&mut out, 1.0, &block(rows, &gone), &lost, job)
         })?;
@@ -168,7 +191,7 @@ pub fn take_over(
     let (total, cross) = ((with_lost(&gone)? * &lost).sum(), with_lost(kept)?);
     drop(lost);
     let count = kept.len() as f64;
-    let variance = kept.iter().map(|&j| gram[[j, j]]).sum::<f64>() / count;
+    let variance = kept.iter().map(|&j| f64::from(gram[[j, j]])).sum::<f64>() / count;
     let solved = |ridge: &mut f64| {
         for _ in 0..MOST_RAISES {
             let mut own = block(kept, kept).reversed_axes();
@@ -216,23 +239,23 @@ mod tests {
         let (rows, shares) = (rows.mapv(f64::from), &weights / weights.sum());
         let means = shares.dot(&rows);
         assert_close(&moments.means(), &means, 1e-6);
-        for (centred, values, tolerance) in [(true, &rows - &means, 1e-5), (false, rows, 1e-4)] {
+        for (centred, values, tolerance) in [(true, &rows - &means, 1e-5), (false, rows, 1e-3)] {
             let expected = (&values.t() * &shares).dot(&values);
-            assert_close(&moments.products(centred).unwrap(), &expected, tolerance);
+            assert_close(&moments.products(centred).unwrap().mapv(f64::from), &expected, tolerance);
         }
     }
 
     #[test]
     fn a_takeover_zeroes_the_gradient_and_reports_its_error() {
         let (units, weights, kept) = (random(60, 7, 0), random(7, 3, 1), [1, 2, 5]);
-        let gram = units.t().dot(&units) / 60.0;
+        let gram = (units.t().dot(&units) / 60.0).mapv(|own| own as f32);
         let found = take_over(&gram, &weights, &kept, 0.1, 0.0, &Job::default()).unwrap();
         let own = units.select(Axis(1), &kept);
         let refitted = weights.select(Axis(0), &kept) + &found.change;
         let residuals = units.dot(&weights) - own.dot(&refitted);
         let penalty = 0.1 * own.pow2().mean().unwrap();
-        assert_close(&(own.t().dot(&residuals) / 60.0), &(&found.change * penalty), 1e-10);
-        assert!((found.error - residuals.pow2().sum() / 60.0).abs() < 1e-10);
+        assert_close(&(own.t().dot(&residuals) / 60.0), &(&found.change * penalty), 1e-7);
+        assert!((found.error - residuals.pow2().sum() / 60.0).abs() < 1e-6);
     }
 
     #[test]
@@ -240,6 +263,7 @@ mod tests {
         let mut units = random(200, 6, 0);
         let change = |units: &Array2<f64>, rows| {
             let (gram, weights) = (units.t().dot(units) / 200.0, Array2::ones((6, 1)));
+            let gram = gram.mapv(|own| own as f32);
             take_over(&gram, &weights, &[0, 1, 2, 3, 4], 0.1, rows, &Job::default()).unwrap().change
         };
         assert_eq!(change(&units, 200.0), change(&units, 0.0));

@@ -84,5 +84,7 @@ fn covariance(
         }
         Ok(sums)
     };
-    Ok(job.reduce(0..data.rows(), piece_rows, &gather, &NormalEquations::merge)?.covariance())
+    let sums = job.reduce(0..data.rows(), piece_rows, &gather, &NormalEquations::merge)?;
+    job.check()?;
+    Ok(sums.covariance())
 }

@@ -124,7 +124,9 @@ impl InputMoments {
     /// The kept inputs' correlations, which are zero for a constant, and one over their deviations.
     fn correlation(&self, kept: &[usize]) -> (Array2<f64>, Array1<f64>) {
         let scales = self.inverse_deviations().select(Axis(0), kept);
-        (self.block(kept, kept) * &scales * scales.view().insert_axis(Axis(1)), scales)
+        let entry =
+            |(i, j): (usize, usize)| self.covariance[[kept[i], kept[j]]] * scales[j] * scales[i];
+        (Array2::from_shape_fn((kept.len(), kept.len()), entry), scales)
     }
 }
 

@@ -20,13 +20,14 @@ class Moments(Protocol):
     def means(self) -> Placed: ...
 
     def products(self, centred: bool) -> Placed:
-        """A new matrix of the mean products, about the means or about zero."""
+        """A new matrix of the mean products, about the means or about zero, in float32."""
 
 
 class Algebra(Protocol):
     xp: Any  # numpy or torch, for the functions that both have
     place: str  # its memory's name
-    copies: int  # of a Gram matrix, at the peak of its work
+    peak: int  # bytes for each entry of a Gram matrix, at the height of its work
+    has_exact_singles: bool  # whether its float32 products can be relied on to round as float32
 
     def array(self, values: Any, dtype: str | None = None, *, copy: bool = False) -> Placed:
         """From any array or tensor, by default in at least float32. A copy has contiguous rows."""
@@ -34,8 +35,7 @@ class Algebra(Protocol):
     def host(self, values: Any) -> Array:
         """The same, in NumPy."""
 
-    def zeros(self, *shape: int) -> Placed:
-        """In float64."""
+    def zeros(self, *shape: int, dtype: str = "float64") -> Placed: ...
 
     def moments(self, width: int) -> Moments: ...
 
@@ -60,7 +60,7 @@ class Host:
     """NumPy's arrays, and the work of the Rust core."""
 
     xp: Any = np
-    place, copies = "main memory", 2
+    place, peak, has_exact_singles = "main memory", 12, True
 
     def array(self, values: Any, dtype: str | None = None, *, copy: bool = False) -> Array:
         own = self.host(values)
@@ -69,15 +69,15 @@ class Host:
     def host(self, values: Any) -> Array:
         return np.asarray(values, np.float64 if values.dtype == np.float64 else np.float32)
 
-    def zeros(self, *shape: int) -> Floats:
-        return np.zeros(shape)
+    def zeros(self, *shape: int, dtype: str = "float64") -> Array:
+        return np.zeros(shape, dtype)
 
     def moments(self, width: int) -> Moments:
         return _core.StreamedMoments(width)
 
     def eliminate(
         self,
-        readers: Sequence[tuple[Floats, Floats, Indices]],
+        readers: Sequence[tuple[Array, Array, Indices]],
         prices: Floats,
         least: int,
         runtime: Runtime,
@@ -86,7 +86,7 @@ class Host:
         return _core.eliminate_groups(listed, prices.tolist(), least, runtime)
 
     def take_over(
-        self, units: tuple[Floats, Floats], kept: Indices, ridge: float, rows: float, on: Runtime
+        self, units: tuple[Array, Floats], kept: Indices, ridge: float, rows: float, on: Runtime
     ) -> tuple[Floats, float]:
         return _core.take_over(units, kept.tolist(), ridge, rows, on)
 

@@ -37,7 +37,7 @@ class Gauge:
             self._known[shape.key] = self.of(unrepaired_variant(self._backend, shape))
         return self._known[shape.key]
 
-    def of(self, variant: Any, care: int = 1) -> float:
+    def of(self, variant: Any, care: float = 1) -> float:
         """A time is measured over ``care`` times the usual rounds."""
         backend = self._backend
         if self.measure == "parameters":
@@ -46,7 +46,7 @@ class Gauge:
             return self.full_multiplications / max(self.multiplications(variant), 1)
         return self.times_quicker(backend.runner(backend.finished(variant)), care)
 
-    def times_quicker(self, small: Callable[[Any], object], care: int) -> float:
+    def times_quicker(self, small: Callable[[Any], object], care: float) -> float:
         full, batches = self._full
         rounds: list[list[list[float]]] = []
         # They take turns, so that whatever else the machine does slows both.

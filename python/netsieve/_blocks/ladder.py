@@ -80,7 +80,12 @@ class Ladder:
         algebra, count = each.algebra, own.columns + taken * own.outputs
         if not each.effective_rows:  # an expert that no example reached
             return Reader(
-                own.name, algebra, algebra.array(np.eye(own.columns)), weights, own.columns, 0.0
+                own.name,
+                algebra,
+                algebra.array(np.eye(own.columns), "float32"),
+                weights,
+                own.columns,
+                0.0,
             )
         gram = each.products()
         gram = gram if count == len(gram) else algebra.array(gram[:count, :count], copy=True)

@@ -122,7 +122,9 @@ class Measurement:
 
     def gradient_products(self) -> Placed | None:
         """``Σ g·gᵀ``, for the map's outputs or its columns."""
-        return self._gradients and self._gradients.products() * self._gradient_rows
+        if self._gradients is None:
+            return None
+        return self.algebra.array(self._gradients.products(), "float64") * self._gradient_rows
 
     def effects(self, variances: Floats) -> Floats:
         """(2, columns): the cost of each one's loss if h and δ were independent, and as it is."""

@@ -81,8 +81,8 @@ def _cutting(backend: Backend, blocks: Sequence[Block], widths: Mapping[Map, int
         held[backend.algebra(name).place] += math.prod(tensor.shape) * tensor.itemsize
     for readers in [*(block.readers for block in blocks), *([own] for own in widths)]:
         algebra = backend.algebra(readers[0].weight.tensor)
-        values = (widths[own] * (algebra.copies * widths[own] + 3 * own.outputs) for own in readers)
-        most[algebra.place] = max(most[algebra.place], 8 * sum(values))
+        values = (widths[own] * (algebra.peak * widths[own] + 24 * own.outputs) for own in readers)
+        most[algebra.place] = max(most[algebra.place], sum(values))
     return held + most
 
 

@@ -125,7 +125,17 @@ def prune_model(
     _warn_of_few_rows(measurements, shape)
     small = ladder.variant(shape, refined=True, folded=folded)
     scores = None if score is None else _scored(backend, score, small), full_score
-    result = result_of(backend, plan, shape, ladder.kept(shape), small, calibration, gauge, scores)
+    result = result_of(
+        backend,
+        plan,
+        shape,
+        ladder.kept(shape),
+        small,
+        calibration,
+        gauge,
+        scores,
+        speedup is not None,
+    )
     if speedup is not None and (result.speedup or 0) < _SHORT * speedup:
         warn_user(f"the speed-up is {result.speedup:.3g}, short of the {speedup:g} asked for")
     return result

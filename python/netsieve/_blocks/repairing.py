@@ -18,6 +18,8 @@ _LEAST_RIDGE = 1e-6
 # No direction of the outputs counts for less than this share of the mean, since gradients hold
 # only near the full model.
 _DAMPING = 0.01
+# A wide map is ranked in float32 if, at the very worst, that moves a cost by this share.
+_LEAST_SINGLE_COLUMNS, _MOST_ROUNDING = 1024, 0.05
 
 
 class Reader(NamedTuple):
@@ -59,15 +61,34 @@ def rank(
     """Backward elimination from all ``readers`` at once, down to ``least`` groups. ``groups`` holds
     that of each one's columns, or -1 for a column that stays. A group's error counts times its
     entry of ``prices``. Each removal is a step of ``runtime``. Their matrices are used up."""
-    algebra, maps = readers[0].algebra, []
-    for reader, own in zip(readers, groups, strict=True):
-        gram, variances = algebra.array(reader.gram), variances_of(reader)
-        # Each sum's rounding is relative to its own size.
-        ridges = 10 * _LEAST_RIDGE * variances + _prior_ridge(reader) * (variances.mean() or 1.0)
-        _add_to_diagonal(gram, algebra.array(ridges))
-        maps.append((gram, algebra.array(_weights_by_effect(reader)), own))
+    algebra = readers[0].algebra
+    is_single = algebra.has_exact_singles and all(map(_bears_singles, readers))
+    dtype = "float32" if is_single else "float64"
+    grams = [algebra.array(_with_ridge(reader, dtype)) for reader in readers]
+    weights = [algebra.array(_weights_by_effect(reader, dtype)) for reader in readers]
+    # Costs are products of these, which could leave float32's range.
+    level = max(float(gram.diagonal().mean()) for gram in grams)
+    size = max(max(float(own.max()), -float(own.min())) for own in weights) or 1.0
+    for gram, own in zip(grams, weights, strict=True):
+        gram /= level
+        own /= size
+    maps = list(zip(grams, weights, groups, strict=True))
     order, costs = algebra.eliminate(maps, prices, least, runtime)
-    return Ranking(np.array(order, np.intp), np.array(costs))
+    return Ranking(np.array(order, np.intp), level * size**2 * np.array(costs))
+
+
+def _bears_singles(reader: Reader) -> bool:
+    """The condition number is at most the trace over the ridge."""
+    condition = reader.columns / _prior_ridge(reader)
+    return reader.columns >= _LEAST_SINGLE_COLUMNS and 2.0**-24 * condition <= _MOST_ROUNDING
+
+
+def _with_ridge(reader: Reader, dtype: str) -> Placed:
+    gram, variances = reader.algebra.array(reader.gram, dtype), variances_of(reader)
+    # Each sum's rounding is relative to its own size.
+    ridges = 10 * _LEAST_RIDGE * variances + _prior_ridge(reader) * (variances.mean() or 1.0)
+    _add_to_diagonal(gram, reader.algebra.array(ridges))
+    return gram
 
 
 def _add_to_diagonal(matrix: Placed, values: Placed) -> None:
@@ -75,16 +96,16 @@ def _add_to_diagonal(matrix: Placed, values: Placed) -> None:
     matrix[places, places] += values
 
 
-def _weights_by_effect(reader: Reader) -> Placed:
+def _weights_by_effect(reader: Reader, dtype: str) -> Placed:
     """``W·L`` with ``L·Lᵀ = Σ g·gᵀ``, whose squared error is that of the model's outputs."""
     algebra, products = reader.algebra, reader.gradients
     if products is None:
-        return algebra.array(reader.weights, "float64", copy=True)
+        return algebra.array(reader.weights, dtype, copy=True)
     _add_to_diagonal(products, _DAMPING * float(products.diagonal().mean()) or 1.0)
     root = algebra.xp.linalg.cholesky(products)
     if reader.by_column:  # the columns' own gradients have the weights in them already
-        return algebra.array(root, copy=True)
-    return algebra.array(reader.weights, "float64") @ root
+        return algebra.array(root, dtype, copy=True)
+    return algebra.array(reader.weights, dtype) @ algebra.array(root, dtype)
 
 
 def repair(reader: Reader, columns: Indices, runtime: Runtime) -> Repair:
@@ -101,7 +122,7 @@ def repair(reader: Reader, columns: Indices, runtime: Runtime) -> Repair:
 
 
 def variances_of(reader: Reader) -> Floats:
-    variances: Floats = reader.algebra.host(reader.gram.diagonal()).clip(0)
+    variances: Floats = reader.algebra.host(reader.gram.diagonal()).astype(np.float64).clip(0)
     if not np.isfinite(variances).all():
         raise ValueError(f"the units of {reader.name!r} overflow; scale the data down")
     return variances

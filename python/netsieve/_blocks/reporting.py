@@ -28,7 +28,10 @@ def result_of(
     calibration: Calibration,
     gauge: Gauge,
     scores: tuple[float | None, float | None],
+    is_timed: bool,
 ) -> PruneResult:
+    """``is_timed`` says that a speed was asked for, which then deserves more rounds."""
+
     def pruned(block: Block) -> PrunedBlock:
         is_gone = any(layer.holds(block) for layer in shape.removed)
         own = kept[block].tolist() if block in kept else range(0 if is_gone else block.width)
@@ -49,7 +52,7 @@ def result_of(
         score=scores[0],
         full_score=scores[1],
         removed_layers=tuple(layer.name for layer in plan.layers if layer in shape.removed),
-        speedup=gauge.of(small, care=2),
+        speedup=gauge.of(small, care=2 if is_timed else 2 / 3),
         measure=gauge.measure,
         flops=round(per_example * gauge.multiplications(small)),
         full_flops=round(per_example * gauge.full_multiplications),

@@ -18,17 +18,16 @@ class Shelf:
         weakref.finalize(self, self._file.close)
 
     def put(self, matrix: Placed, algebra: Algebra) -> tuple[int, int]:
-        """Writes a symmetric matrix's lower triangle, and returns what ``get`` takes. float32
-        holds all the digits that its products had."""
+        """Writes a symmetric matrix's lower triangle, and returns what ``get`` takes."""
         position = self._file.seek(0, 2)
         for start in range(0, len(matrix), _BAND):
             band = matrix[start : start + _BAND, : start + _BAND]
-            np.save(self._file, algebra.host(algebra.array(band, "float32", copy=True)))
+            np.save(self._file, algebra.host(algebra.array(band, copy=True)))
         return position, len(matrix)
 
     def get(self, position: int, side: int, algebra: Algebra) -> Placed:
         self._file.seek(position)
-        matrix = algebra.zeros(side, side)
+        matrix = algebra.zeros(side, side, dtype="float32")
         for start in range(0, side, _BAND):
             band, end = algebra.array(np.load(self._file)), start + _BAND
             matrix[:end, start:end] = band.T

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._base.products import product
 from .._base.types import Data, Floats, Indices, Runtime
 
 _MOST_REGRESSORS = 64
@@ -32,14 +33,14 @@ def linear_fit(features: Floats, targets: Floats) -> tuple[Indices, Floats, Floa
     those, and its residuals. Taking out what is plain lets a weaker effect show."""
     x, y = features - features.mean(axis=0), targets - targets.mean(axis=0)
     norms = np.sqrt(np.einsum("ij,ij->j", x, x)).clip(1e-150)
-    products = (x.T @ y) / norms[:, None]
+    products = product(x.T, y) / norms[:, None]
     strengths = np.abs(products / y.std(axis=0).clip(1e-150)).max(axis=1)
     chosen = np.argsort(-strengths, kind="stable")[: min(_MOST_REGRESSORS, len(x) // 5)]
     x, slopes = np.ascontiguousarray(x[:, chosen] / norms[chosen]), 0 * products[chosen]
     if len(chosen):
         data = Data(x, np.ascontiguousarray(y), None, "identity")
         slopes = _core.least_squares(data, slopes, _RIDGE, Runtime(1))[0]
-    return chosen, slopes / norms[chosen, None], y - x @ slopes
+    return chosen, slopes / norms[chosen, None], y - product(x, slopes)
 
 
 def categories_predict(codes: Indices, residuals: Floats) -> bool:

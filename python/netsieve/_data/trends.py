@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.products import product
 from .._base.types import Data, Floats, Indices
 from .evidence import linear_fit
 
@@ -34,7 +35,7 @@ class Trends(NamedTuple):
             return found
         chosen, partial, residuals = linear_fit(features, targets)
         x, found.slopes[chosen] = features[:, chosen] - features[:, chosen].mean(axis=0), partial
-        alone = (x.T @ targets) / (x**2).sum(axis=0).clip(1e-150)[:, None]
+        alone = product(x.T, targets) / (x**2).sum(axis=0).clip(1e-150)[:, None]
         slopes = np.where(np.abs(alone) > np.abs(partial), alone, partial)
         order = np.argsort(np.ascontiguousarray(x.T)).T
         for end, rows in enumerate((order[:count], order[-count:])):
@@ -74,14 +75,16 @@ def with_trend_rows(data: Data, limits: Floats) -> Data:
     bases = trends.outer[own, ends, rng.integers(trends.outer.shape[2], size=count)]
     wanted = edges[ends, own] + rng.random(count) * (limits - edges)[ends, own]
     moving = np.flatnonzero(goes_on.any(axis=1))
-    covariance, places = np.atleast_2d(np.cov(x[:, moving].T)), np.searchsorted(moving, own)
+    centred, places = x[:, moving] - x[:, moving].mean(axis=0), np.searchsorted(moving, own)
+    covariance = product(centred.T, centred) / (len(x) - 1)
     along = (covariance / covariance.diagonal()[:, None])[places]
     features, everyone = x[bases], np.arange(count)
     moved = features[:, moving] + along * (wanted - features[everyone, own])[:, None]
     steps = moved.clip(*limits[:, moving]) - features[:, moving]
     features[:, moving] += steps
     gains = (
-        steps @ trends.slopes[moving] + steps[everyone, places, None] * trends.changes[own, ends]
+        product(steps, trends.slopes[moving])
+        + steps[everyone, places, None] * trends.changes[own, ends]
     )
     weights = np.ones(len(data.targets)) if data.weights is None else data.weights
     distances = steps[everyone, places] ** 2 / covariance.diagonal()[places]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._base.products import product
 from .._base.types import Data, Floats, Indices
 from .._data.columns import NumericColumn
 from .._data.encoding import Encoding
@@ -80,8 +81,8 @@ class MadeRows:
 
 def _nearest(points: Floats) -> Indices:
     """Each point's nearest other one."""
-    # Rounded, so that ties fall alike however many threads share the product.
-    distances = ((points**2).sum(axis=1) - 2 * points @ points.T).astype(np.float32)
+    distances = product(-2 * points, points.T)
+    distances += (points**2).sum(axis=1)
     np.fill_diagonal(distances, np.inf)
     nearest: Indices = distances.argmin(axis=1)
     return nearest

@@ -7,6 +7,7 @@ every k. Where clusters of about k rows end, it jumps.
 
 import numpy as np
 
+from .._base.products import product
 from .._base.types import Floats, Indices
 from .copies import LARGEST_SHARE, hashes
 
@@ -55,7 +56,7 @@ def _log_distances(points: Floats, rng: np.random.Generator) -> Floats:
     norms, found = np.einsum("ij,ij->i", points, points), []
     probes = rng.choice(len(points), min(_PROBES, len(points)), replace=False)
     for some in np.array_split(probes, 8):
-        squares = (-2 * points[some]) @ points.T
+        squares = product(-2 * points[some], points.T)
         squares += norms
         found.append(np.partition(squares, count, axis=1)[:, : count + 1] + norms[some, None])
     return np.asarray(np.log(np.sort(np.vstack(found), axis=1)[:, 1:].clip(1e-14)) / 2)

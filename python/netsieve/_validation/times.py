@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._base.products import product
 from .._base.types import Data, Floats, Indices
 from .._data.categories import count_cells
 from .._data.cells import is_gap
@@ -85,7 +86,7 @@ def follows_rows(targets: Floats, points: Floats) -> bool:
     if _is_monotonic(targets[:, 0]) or changes < targets.shape[1] + 1:
         return False
     trend = np.linalg.qr(np.vander(np.linspace(-1, 1, len(points)), 4))[0]
-    rest = points - trend @ (trend.T @ points)
+    rest = points - product(trend, product(trend.T, points))
     wanders = _persists(rest, _UNTIMED) & (rest.var(axis=0) > 1e-6)
     return any(not (_is_monotonic(c) or _is_periodic(c)) for c in points.T[wanders])
 

@@ -4,24 +4,24 @@ use ndarray::{Array2, ArrayRef2, ArrayViewMut2, Axis, s};
 
 use super::{Listed, Reader, block_cost, breakdown, factor};
 use crate::Result;
-use crate::numerics::{Job, dot, invert_in_place, matmul, matmul_add, row, vectorized};
+use crate::numerics::{Job, Real, dot, invert_in_place, matmul_add, row, vectorized};
 
 /// The rows of P that one product updates.
 const BAND: usize = 192;
 
 /// The columns that are left stand at the top left of both matrices.
-pub struct Fit<'a> {
+pub struct Fit<'a, T> {
     /// The lower triangle of P.
-    inverse: ArrayViewMut2<'a, f64>,
-    weights: ArrayViewMut2<'a, f64>,
+    inverse: ArrayViewMut2<'a, T>,
+    weights: ArrayViewMut2<'a, T>,
     /// The group at each position.
     groups: Vec<Option<usize>>,
     /// The positions of each group.
     positions: Vec<Vec<usize>>,
 }
 
-impl<'a> Fit<'a> {
-    pub fn new(mut reader: Reader<'a>, group_count: usize, job: &Job) -> Result<Self> {
+impl<'a, T: Real> Fit<'a, T> {
+    pub fn new(mut reader: Reader<'a, T>, group_count: usize, job: &Job) -> Result<Self> {
         assert_eq!(reader.gram.dim(), (reader.weights.nrows(), reader.groups.len()));
         if !invert_in_place(&mut reader.gram, job)? {
             return Err(breakdown());
@@ -59,14 +59,16 @@ impl<'a> Fit<'a> {
 
     fn inverse_block(&self, rows: &[usize], columns: &[usize]) -> Array2<f64> {
         Array2::from_shape_fn((rows.len(), columns.len()), |(i, j)| {
-            self.inverse[[rows[i].max(columns[j]), rows[i].min(columns[j])]]
+            self.inverse[[rows[i].max(columns[j]), rows[i].min(columns[j])]].widen()
         })
     }
 
     /// The block of `W·Wᵀ` at these positions.
     fn squares(&self, positions: &[usize], job: &Job) -> Result<Array2<f64>> {
         let weights = self.weights.select(Axis(0), positions);
-        matmul(&weights, &weights.t(), job)
+        let mut squares = Array2::zeros((positions.len(), positions.len()));
+        matmul_add(&mut squares, T::of(1.0), &weights, &weights.t(), job)?;
+        Ok(squares.mapv(T::widen))
     }
 
     /// What the group's removal would add to the error.
@@ -78,7 +80,7 @@ impl<'a> Fit<'a> {
                     #[inline(always)]
                     |_| dot(weights, weights),
                 );
-                Ok(square / self.inverse[[only, only]])
+                Ok(square.widen() / self.inverse[[only, only]].widen())
             }
             ref own => block_cost(&self.inverse_block(own, own), &self.squares(own, job)?, job),
         }
@@ -99,9 +101,10 @@ impl<'a> Fit<'a> {
 
         let root = factor(self.inverse_block(&leaving, &leaving), job)?;
         let mut along = self.inverse_block(&staying, &leaving).reversed_axes();
-        let mut shifts = self.weights.select(Axis(0), &leaving);
+        let mut shifts = self.weights.select(Axis(0), &leaving).mapv(T::widen);
         root.solve_lower(&mut along);
         root.solve_lower(&mut shifts);
+        let (along, shifts) = (along.mapv(T::of), shifts.mapv(T::of));
         self.fill(gaps, &staying);
 
         let mut inverse = self.inverse.slice_mut(s![..size, ..]);
@@ -112,8 +115,8 @@ impl<'a> Fit<'a> {
             let end = index * BAND + inverse.nrows();
             let own = along.slice(s![.., index * BAND..end]).reversed_axes();
             let earlier = along.slice(s![.., ..end]);
-            matmul_add(&mut inverse.slice_mut(s![.., ..end]), -1.0, &own, &earlier, job)?;
-            matmul_add(&mut weights, -1.0, &own, &shifts, job)
+            matmul_add(&mut inverse.slice_mut(s![.., ..end]), T::of(-1.0), &own, &earlier, job)?;
+            matmul_add(&mut weights, T::of(-1.0), &own, &shifts, job)
         })?;
         Ok(())
     }
@@ -121,7 +124,7 @@ impl<'a> Fit<'a> {
     /// Moves the column at `staying[gap]` to each of the ascending `gaps`. What is read lies in
     /// rows past the staying ones, which nothing overwrites.
     fn fill(&mut self, gaps: &[usize], staying: &[usize]) {
-        let moved = |inverse: &ArrayRef2<f64>, i: usize, j: usize| {
+        let moved = |inverse: &ArrayRef2<T>, i: usize, j: usize| {
             inverse[[staying[i].max(staying[j]), staying[i].min(staying[j])]]
         };
         for (i, &source) in staying.iter().enumerate() {

@@ -16,7 +16,7 @@ mod tests;
 
 use ndarray::{Array2, ArrayViewMut2};
 
-use crate::numerics::{Cholesky, Job, argmin};
+use crate::numerics::{Cholesky, Job, Real, argmin};
 use crate::{Error, Result};
 use fit::Fit;
 pub use shortlist::Listed;
@@ -30,11 +30,11 @@ pub const SHORTLIST: usize = 3 * ROUND;
 
 /// A linear map that reads the groups. The error of other weights V is
 /// `tr (V − W)ᵀ·G·(V − W)`. Both matrices have contiguous rows, and are used up.
-pub struct Reader<'a> {
+pub struct Reader<'a, T> {
     /// The lower triangle of the positive definite `G = ΦᵀΦ + αI`.
-    pub gram: ArrayViewMut2<'a, f64>,
+    pub gram: ArrayViewMut2<'a, T>,
     /// The (columns, outputs) fit W on all columns.
-    pub weights: ArrayViewMut2<'a, f64>,
+    pub weights: ArrayViewMut2<'a, T>,
     /// The group of each column. One that has none never leaves.
     pub groups: Vec<Option<usize>>,
 }
@@ -50,8 +50,9 @@ pub struct Elimination {
 
 /// Removes groups from all `readers` at once, until `size` are left. In choosing, the error that a
 /// group's removal adds counts times its entry of `prices`. Each removal is a step of the job.
-pub fn eliminate(
-    readers: Vec<Reader>,
+/// The large matrices are of type `T`, and the choices are made in `f64`.
+pub fn eliminate<T: Real>(
+    readers: Vec<Reader<T>>,
     prices: &[f64],
     size: usize,
     job: &Job,
@@ -74,14 +75,14 @@ pub fn eliminate(
     Ok(search.found)
 }
 
-struct Search<'a, 'b> {
-    fits: Vec<Fit<'b>>,
+struct Search<'a, 'b, T> {
+    fits: Vec<Fit<'b, T>>,
     prices: &'a [f64],
     left: Vec<usize>,
     found: Elimination,
 }
 
-impl Search<'_, '_> {
+impl<T: Real> Search<'_, '_, T> {
     /// The most columns that the group has in one reader.
     fn width(&self, group: usize) -> usize {
         self.fits.iter().map(|fit| fit.positions(group).len()).fold(1, usize::max)

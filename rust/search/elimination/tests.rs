@@ -23,7 +23,7 @@ impl Problem {
         Self { gram, weights: random(columns, 5, seed + 3), groups }
     }
 
-    fn reader(&mut self) -> Reader<'_> {
+    fn reader(&mut self) -> Reader<'_, f64> {
         let (gram, weights) = (self.gram.view_mut(), self.weights.view_mut());
         Reader { gram, weights, groups: self.groups.clone() }
     }
@@ -129,4 +129,17 @@ fn weights_that_are_not_finite_are_an_error() {
     let mut problem = Problem::new((0..4).map(Some), 0);
     problem.weights[[2, 0]] = f64::NAN;
     assert!(run(&[problem], &[1.0; 4], 1).is_err());
+}
+
+#[test]
+fn in_single_precision_the_error_is_that_of_double() {
+    let problem = Problem::new((0..600).map(Some), 0);
+    let (mut gram, mut weights) = (problem.gram.mapv(f32::of), problem.weights.mapv(f32::of));
+    let groups = problem.groups.clone();
+    let reader = Reader { gram: gram.view_mut(), weights: weights.view_mut(), groups };
+    let single = eliminate(vec![reader], &[1.0; 600], 200, &Job::default()).unwrap();
+    let error = problem.error_without(&single.order);
+    let double = run(&[problem], &[1.0; 600], 200).unwrap();
+    assert!((single.costs.iter().sum::<f64>() / error - 1.0).abs() < 1e-3);
+    assert!(error < 1.01 * double.costs.iter().sum::<f64>());
 }

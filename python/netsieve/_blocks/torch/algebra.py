@@ -35,7 +35,7 @@ class _Host(Host):
 
 class Device:
     xp: Any = torch
-    copies = 3
+    peak, has_exact_singles = 28, False  # a GPU may be set to multiply with fewer digits
 
     def __init__(self, device: Any) -> None:
         self.device = device
@@ -51,8 +51,8 @@ class Device:
     def host(self, values: Any) -> Array:
         return _algebra(None).host(values)
 
-    def zeros(self, *shape: int) -> Any:
-        return torch.zeros(shape, dtype=torch.float64, device=self.device)
+    def zeros(self, *shape: int, dtype: str = "float64") -> Any:
+        return torch.zeros(shape, dtype=getattr(torch, dtype), device=self.device)
 
     def moments(self, width: int) -> "_Moments":
         return _Moments(self, width)
@@ -73,10 +73,10 @@ class Device:
         others = np.setdiff1d(np.arange(len(gram)), kept)
         stay, gone = (torch.as_tensor(own, device=self.device) for own in (kept, others))
         lost = weights[gone]
-        with_lost = gram[:, gone] @ lost
+        with_lost = gram[:, gone].double() @ lost
         total, cross = float((with_lost[gone] * lost).sum()), with_lost[stay]
         del with_lost, lost
-        variance = float(gram.diagonal()[stay].mean())
+        variance = float(gram.diagonal()[stay].double().mean())
         while True:
             change, used = _solved(gram, stay, cross, ridge, variance)
             size = variance * float(torch.linalg.vector_norm(change)) ** 2
@@ -100,7 +100,7 @@ class Device:
 def _solved(gram: Any, stay: Any, cross: Any, ridge: float, variance: float) -> tuple[Any, float]:
     """Also the ridge, which is raised until it outweighs the rounding of the sums."""
     for _ in range(_MOST_RAISES):
-        own = gram[stay[:, None], stay]
+        own = gram[stay[:, None], stay].double()
         own.diagonal().add_(ridge * variance if variance > 0 else 1.0)
         own, failed = torch.linalg.cholesky_ex(own)
         if not failed:
@@ -115,7 +115,7 @@ class _Moments:
 
     def __init__(self, algebra: Device, width: int) -> None:
         self._algebra, self._total = algebra, 0.0
-        self._origin, self._sums = algebra.zeros(width).float(), algebra.zeros(width)
+        self._origin, self._sums = algebra.zeros(width, dtype="float32"), algebra.zeros(width)
         spans = ((start, min(start + _BAND, width)) for start in range(0, width, _BAND))
         self._bands = {(start, end): algebra.zeros(end - start, end) for start, end in spans}
 
@@ -148,4 +148,4 @@ class _Moments:
             matrix[start:end, :end] = band
         offsets = self._sums / total
         matrix.addr_(offsets, offsets, beta=1 / total, alpha=-1)
-        return matrix if centred else matrix.addr_(self.means(), self.means())
+        return (matrix if centred else matrix.addr_(self.means(), self.means())).float()

@@ -106,8 +106,9 @@ class _Recorder(torch.overrides.TorchFunctionMode):
         result = function(*args, **kwargs)
         made = tensors_in(args[0] if name == "setitem" else result)
         read = tensors_in((args, kwargs))
-        # A conversion that has nothing to do returns the stored tensor itself.
-        is_idle = bool(read) and result is read[0] and self.value_of(result).name is not None
+        # A conversion that has nothing to do returns the tensor itself.
+        is_same = bool(read) and result is read[0]
+        is_idle = is_same and (name == "to" or self.value_of(result).name is not None)
         if name == "getitem" and (own := self._slice_name(*args)):
             self._new_value(result, self._slices.setdefault(own, Value(tuple(result.shape), own)))
         elif (made or name in _READERS) and not is_idle:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _core
+from ..._base.products import product
 from ..._base.types import Data, Floats, Layer, Runtime
 from ..._search.request import Request
 from ..._search.units import Selection, select_units
-from .sketch import product
 
 
 class Shape(NamedTuple):

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from ... import _core
-from ..._base.types import Data, Floats, Layer, Runtime
+from ..._base.products import product
+from ..._base.types import Data, Floats, Runtime
 from ..._validation.splits import sample
 
 _MIXES = 24
@@ -26,14 +26,8 @@ def output_sketch(data: Data, rng: np.random.Generator, runtime: Runtime) -> Flo
         return None
     some = sample(data, _MOST_ROWS, rng)
     rows = some.targets if some.weights is None else some.targets * np.sqrt(some.weights)[:, None]
-    columns, basis = np.ascontiguousarray(rows.T), rng.standard_normal((outputs, half))
+    basis = rng.standard_normal((outputs, half))
     for _ in range(_POWER_ITERATIONS):
-        basis = np.linalg.qr(product(columns, product(rows, basis, runtime), runtime))[0]
+        basis = np.linalg.qr(product(rows.T, product(rows, basis, runtime), runtime))[0]
     rest = rng.choice([-1.0, 1.0], (outputs, half)) / math.sqrt(half)
-    return np.hstack([basis, rest - basis @ (basis.T @ rest)])
-
-
-def product(left: Floats, right: Floats, runtime: Runtime) -> Floats:
-    """``left @ right`` on our own threads."""
-    layer = Layer(np.ascontiguousarray(right), np.zeros(right.shape[1]))
-    return _core.predict((layer,), left, "identity", runtime)
+    return np.hstack([basis, rest - product(basis, product(basis.T, rest))])
