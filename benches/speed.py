@@ -20,7 +20,6 @@ import search_speed
 from tables import Split, print_table, split
 from timing import Comparison, compare
 
-EPOCHS = 30
 PREDICTIONS = 2000
 # A subset or a model is as good if its test R² is at most this much lower.
 MARGIN = 0.01
@@ -74,8 +73,8 @@ def relevance(data: Split, model: Any) -> Comparison:
     )
 
 
-def adam(data: Split) -> Comparison:
-    shared = {"batch_size": 200, "max_iter": EPOCHS, "n_iter_no_change": EPOCHS, "alpha": 1e-4}
+def adam(data: Split, epochs: int) -> Comparison:
+    shared = {"batch_size": 200, "max_iter": epochs, "n_iter_no_change": epochs, "alpha": 1e-4}
     shared |= {"hidden_layer_sizes": (64,), "learning_rate_init": 3e-3, "random_state": 0}
     plain = {"early_stopping": False, "input_penalty": 0, "learning_rate": "constant"}
 
@@ -88,12 +87,12 @@ def adam(data: Split) -> Comparison:
         return text, is_as_good and ours.n_iter_ == theirs.n_iter_
 
     return Comparison(
-        f"{EPOCHS} Adam epochs: 5000 × 40, 64 units, batches of 200",
+        f"{epochs} Adam epochs: 5000 × 40, 64 units, batches of 200",
         "scikit-learn's `MLPRegressor`",
         lambda: ns.MLPRegressor(**shared, **plain).fit(data.X, data.y),
         theirs,
         judge,
-        rounds=9,
+        rounds=max(3, 270 // epochs),
     )
 
 
@@ -158,7 +157,8 @@ def selection(folder: Path, *, by_wrapper: bool) -> Comparison:
 # Each is set up only if it is run. They take the folder of real tables.
 CASES: dict[str, Callable[[Path], Comparison]] = {
     "relevance": lambda _: relevance(simulated(), sklearn_model()),
-    "adam": lambda _: adam(simulated()),
+    "adam": lambda _: adam(simulated(), 30),
+    "adam-long": lambda _: adam(simulated(), 300),
     "one-row": lambda _: one_row(simulated(), sklearn_model()),
     "wrapper": lambda folder: selection(folder, by_wrapper=True),
     "rfe": lambda folder: selection(folder, by_wrapper=False),

@@ -83,19 +83,20 @@ def bounded_by_folds(
     if not np.ptp(folds := deal(data, FOLDS, rng)):
         return request
     sizes = np.unique(np.geomspace(1, request.size, _SIZES).round().astype(int)).tolist()
-    errors = np.zeros((len(sizes), len(folds)))
+    errors, constant = np.zeros((len(sizes), len(folds))), np.zeros(len(folds))
     for fold in np.unique(folds):
         fitted, held = (data.rows(np.flatnonzero(side)) for side in (folds != fold, folds == fold))
-        units = grown(fitted)
+        units, mean = grown(fitted), np.average(fitted.targets, 0, fitted.weights)
+        constant[folds == fold] = np.square(held.targets - mean).sum(axis=1)
         for own, size in zip(errors, sizes, strict=True):
             fit = select_units(units, fitted, forward(request, min(size, units.units)), runtime)
             layers = chosen_units(units, fit.subset), fit.output
             outputs = _core.predict(layers, held.features, "identity", runtime)
             own[folds == fold] = np.square(outputs - held.targets).sum(axis=1)
     best = int(np.average(errors, 1, data.weights).argmin())
-    # Among few clusters some size always wins, so it must beat one unit by more than chance.
-    gain, variance = mean_and_variance(errors[0] - errors[best], data.weights, clusters_of(data))
-    return request._replace(size=sizes[best if gain > 2 * math.sqrt(variance) else 0])
+    # Among few clusters some size always wins, so it must beat the mean by more than chance.
+    gain, variance = mean_and_variance(constant - errors[best], data.weights, clusters_of(data))
+    return request._replace(size=sizes[best if gain > math.sqrt(variance) else 0])
 
 
 def chosen_units(layer: Layer, subset: Any) -> Layer:
