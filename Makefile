@@ -45,6 +45,7 @@ bench: build $(VENV)/.bench
 quality: build $(VENV)/.bench
 	$(BIN)/python benches/trust.py
 	$(BIN)/python benches/quality.py $(DATA_OPTION)
+	$(BIN)/python benches/rare_classes.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_quality.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_trust.py $(DATA_OPTION)
 

@@ -41,6 +41,7 @@ pub struct Input {
 
 #[derive(Clone, Debug, Deserialize)]
 struct Output {
+    threshold: Option<f64>,
     link: Option<String>,
     transform: Option<String>,
     offset: Option<Vec<f64>>,
@@ -88,6 +89,11 @@ impl Saved {
         Ok(Self { inputs, network, output })
     }
 
+    /// Of two classes, the second is predicted where its probability is above this.
+    pub fn threshold(&self) -> f64 {
+        self.output.threshold.unwrap_or(0.5)
+    }
+
     /// (rows, outputs): values, or probabilities. Of two classes, it gives the second's. `rows` is
     /// (rows, inputs), with raw numbers, each category's position, and NaN for a gap.
     pub fn predict(&self, rows: &ArrayRef2<f64>, job: &Job) -> Result<Array2<f64>> {
@@ -102,7 +108,7 @@ impl Saved {
             self.inputs[column].encode(x, &mut features)?;
         }
         let features = matrix(rows.nrows(), self.network.inputs(), features)?;
-        let Output { link, transform, offset, scale } = &self.output;
+        let Output { link, transform, offset, scale, .. } = &self.output;
         let loss = link.as_deref().map_or(Ok(Loss::Squared), str::parse)?;
         let mut outputs = self.network.predict(&features, loss, job)?;
         if let (Some(offset), Some(scale)) = (offset, scale) {

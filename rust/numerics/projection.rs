@@ -203,7 +203,10 @@ impl ManyProbes<'_> {
                     let mut values = [&[0.0; 8]; N];
                     for (values, line) in values.iter_mut().zip(lines) {
                         *values = &line.as_chunks::<8>().0[step];
-                        prefetch(values.as_ptr().wrapping_offset(next_tile));
+                    }
+                    // The groups take turns, which keeps memory busy all the time.
+                    for line in &lines[group * (N / groups)..][..N / groups] {
+                        prefetch(line.as_ptr().wrapping_add(8 * step).wrapping_offset(next_tile));
                     }
                     for i in 0..8 {
                         for (sums, values) in sums.iter_mut().zip(values) {

@@ -74,7 +74,7 @@ def error_report(
         rounded = method(X).reshape(exact.shape)
     errors, rows = np.abs(rounded - exact), f"{len(exact):,} rows"
     if isinstance(model.target, Labels):
-        changed = (rounded.argmax(axis=1) != exact.argmax(axis=1)).sum()
+        changed = (model.target.chosen(rounded) != model.target.chosen(exact)).sum()
         return [
             f"error in a probability on {rows}: {np.sqrt((errors**2).mean()):.2g} RMS, "
             f"{errors.max():.2g} at worst; the class differs in {changed:,}"

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from .._page.page import WORDS, Table
 from .._report import verdict
 from .._report.errors import Facts
-from .._report.tables import WORDS, Table
 from .._validation.plan import LEAST_ROWS
 from . import dialect, options
 from .dataset import Dataset, load_dataset

@@ -110,6 +110,7 @@ choosing = together(
 )
 
 DTYPES = ("float64", "float32", "int16", "int8")
+significance = click.option("--significance", is_flag=True, help="Add a p-value for each input.")
 processor = click.option(
     "--processor",
     type=click.Choice(["cortex-m0", "cortex-m4f"]),

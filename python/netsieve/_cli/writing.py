@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._data.targets import Labels
 from .._network.ends import ends_of
 from .messages import warn
 from .predicting import Inputs
@@ -25,12 +26,14 @@ def predicted(
 ) -> Columns:
     if network.classes is not None:
         shares, labels = network.predict_proba(inputs, n_jobs=threads), network.classes.tolist()
-        if ends_of(network).target.link == "multilabel":
+        target = ends_of(network).target
+        assert isinstance(target, Labels)
+        if target.is_multilabel:
             flags = network.predict(inputs, n_jobs=threads)
             columns = [(str(label), as_arrow(flags[:, j])) for j, label in enumerate(labels)]
         else:
             [name] = network.output_names or ["prediction"]
-            columns = [(name, take(_labels(labels), shares.argmax(axis=1)))]
+            columns = [(name, take(_labels(labels), target.chosen(shares)))]
         if probabilities:
             columns += [(f"P({label})", as_arrow(shares[:, j])) for j, label in enumerate(labels)]
         return columns

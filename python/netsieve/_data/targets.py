@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._base.checks import as_floats, check_choice
 from .._base.pickling import part
-from .._base.types import Floats
+from .._base.types import Floats, Indices
 from .categories import refuse_numbers_as_text
 from .cells import is_gap
 from .columns import standardization
@@ -107,11 +107,19 @@ class Values:
 @dataclass(frozen=True, eq=False)
 class Labels:
     """Classification: one logit for the second of two classes, or one for each class. With several
-    labels to a row, ``classes`` names them, and each has a logit and a probability of its own."""
+    labels to a row, ``classes`` names them, and each has a logit and a probability of its own.
+    Of two classes, the second is predicted where its probability is above ``threshold``."""
 
     classes: NDArray[Any]
     link: str  # "logistic", "softmax" or "multilabel"
     names: tuple[str, ...] | None = None
+    threshold: float = 0.5
+
+    def __post_init__(self) -> None:
+        if self.threshold != 0.5 and not (self.is_binary and 0 < self.threshold < 1):
+            raise ValueError(
+                f"a threshold needs two classes, and must lie between 0 and 1; got {self.threshold}"
+            )
 
     @classmethod
     def fit(cls, y: Any, weights: Floats | None = None) -> "Labels":
@@ -143,6 +151,16 @@ class Labels:
     def is_multilabel(self) -> bool:
         return self.link == "multilabel"
 
+    @property
+    def is_binary(self) -> bool:
+        """Whether one probability tells the other."""
+        return len(self.classes) == 2 and not self.is_multilabel
+
+    @property
+    def margin(self) -> float:
+        """The threshold, as the amount by which the second logit must exceed the first."""
+        return math.log(self.threshold / (1 - self.threshold))
+
     def encode(self, y: Any) -> Floats:
         if self.is_multilabel:
             flags = _as_flags(_in_order(y, self.names))
@@ -167,8 +185,14 @@ class Labels:
     def decode(self, outputs: Floats) -> NDArray[Any]:
         if self.is_multilabel:
             return (outputs > 0.5).astype(np.int64)
-        labels: NDArray[Any] = self.classes[self.probabilities(outputs).argmax(axis=1)]
+        labels: NDArray[Any] = self.classes[self.chosen(self.probabilities(outputs))]
         return labels
+
+    def chosen(self, probabilities: Floats) -> Indices:
+        """The position of each row's predicted class, from (rows, classes)."""
+        if self.threshold == 0.5:
+            return np.asarray(probabilities.argmax(axis=1))
+        return (probabilities[:, 1] > self.threshold).astype(np.intp)
 
 
 Target: TypeAlias = Values | Labels

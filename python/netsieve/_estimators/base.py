@@ -199,7 +199,7 @@ class NetworkClassifier(ClassifierMixin, Estimator):
         return self.network_.classes
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The most probable label of each row."""
+        """Each row's label: the most probable, or by the network's ``threshold``."""
         check_is_fitted(self)
         return self.network_.predict(X, n_jobs=self.n_jobs)
 

@@ -4,7 +4,7 @@ Each row is moved only across its own narrow bin of one input. The mean changes 
 are summed from bin to bin, so the model is asked only about rows close to real ones.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,17 +23,12 @@ MOST_ROWS = 10_000
 MISSING, OTHER = "(missing)", "(other)"
 
 
-def _is_binary(target: Labels) -> bool:
-    """Whether one probability tells the other."""
-    return len(target.classes) == 2 and not target.is_multilabel
-
-
 def output_labels(model: Model) -> tuple[str, ...]:
     """What each column of a curve's effects is an effect on."""
     target = model.target
     if isinstance(target, Labels):
         classes = target.classes.tolist()
-        return tuple(f"P({label})" for label in classes[_is_binary(target) :])
+        return tuple(f"P({label})" for label in classes[target.is_binary :])
     return target.names or (
         ("y",) if target.width == 1 else tuple(map("y{}".format, range(target.width)))
     )
@@ -47,15 +42,19 @@ def local_effects(
     weights: Floats | None = None,
     n_bins: int = BINS,
     max_rows: int = MOST_ROWS,
+    predict: Callable[[Floats], Floats] | None = None,
 ) -> list[Curve]:
-    """A curve for each of these columns of the model that gives a feature; by default for all."""
+    """A curve for each of these columns of the model that gives a feature; by default for all.
+    ``predict`` takes the place of its layers."""
     table, encoding = Table.of(X), model.encoding
     weights = np.ones(table.n_rows) if weights is None else weights / weights.max()
     chosen = np.flatnonzero(weights)
     if len(chosen) > max_rows:
         chosen = np.sort(np.random.default_rng(0).choice(chosen, max_rows, replace=False))
     table = table.take(chosen)
-    rows = _Rows(model, encoding.transform(table), weights[chosen] / weights[chosen].sum(), runtime)
+    quiet, shares = Runtime(runtime.threads), weights[chosen] / weights[chosen].sum()
+    predict = predict or (lambda own: _core.predict(model.layers, own, model.target.link, quiet))
+    rows = _Rows(model, encoding.transform(table), shares, predict)
     positions, curves = encoding.locate(table), []
     for index in range(len(positions)) if columns is None else columns:
         column, position = encoding.columns[index], positions[index]
@@ -82,18 +81,17 @@ class _Rows:
     model: Model
     features: Floats
     shares: Floats  # each row's weight; they sum to 1
-    runtime: Runtime
+    predict: Callable[[Floats], Floats]
 
     def change(self, rows: Indices, own: slice, before: Floats, after: Floats) -> Floats:
         """(rows, outputs): how the predictions move as the features ``own`` are replaced."""
         features, target, ends = self.features[rows], self.model.target, []
         for replacement in (before, after):
             features[:, own] = replacement
-            quiet = Runtime(self.runtime.threads)
-            outputs = _core.predict(self.model.layers, features, target.link, quiet)
+            outputs = self.predict(features)
             if not isinstance(target, Labels):
                 outputs = target.decode(outputs).reshape(len(rows), -1)
-            elif _is_binary(target):
+            elif target.is_binary:
                 outputs = outputs[:, -1:]
             ends.append(outputs)
         change: Floats = ends[1] - ends[0]

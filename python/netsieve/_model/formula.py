@@ -213,4 +213,8 @@ def _write_classes(sheet: _Sheet, target: Labels, sums: list[str]) -> None:
         shares = [f"{part}/{total}" for part in odds]
     entries = map("{}: {}".format, map(_literal, target.classes), shares)
     table = sheet.assign("probabilities", f"{{{', '.join(entries)}}}")
-    sheet.assign(target.names[0] if target.names else "y", f"max({table}, key={table}.get)")
+    chosen = f"max({table}, key={table}.get)"
+    if target.threshold != 0.5:
+        first, second = map(_literal, target.classes)
+        chosen = f"{second} if {table}[{second}] > {target.threshold!r} else {first}"
+    sheet.assign(target.names[0] if target.names else "y", chosen)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
@@ -61,6 +62,12 @@ class Model:
         names = default_names(len(layers[0].weights)) if input_names is None else input_names
         encoding = Encoding(tuple(NumericColumn(str(n)) for n in names), input_names is not None)
         return cls(encoding, layers, plain_target(layers[-1].units, classes))
+
+    @classmethod
+    def blank(cls, encoding: Encoding, target: Target) -> "Model":
+        """A model with no weights to speak of, which carries an encoding and a target."""
+        layer = Layer(np.zeros((encoding.width, target.width)), np.zeros(target.width))
+        return cls(encoding, (layer,), target)
 
     @property
     def is_rbf(self) -> bool:

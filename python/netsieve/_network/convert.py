@@ -95,7 +95,11 @@ def as_network(
         return held
     plain = as_model(model, None if input_names is None else np.size(input_names), example)
     if classes is not None:
-        plain = _as_classifier(plain, classes)
+        # Our torch export gives logits, and holds its threshold beside them.
+        is_export = _is_torch(model) and type(model).__name__ == "Sequential"
+        plain = _as_classifier(
+            plain, classes, vars(model).get("threshold", 0.5) if is_export else 0.5
+        )
     return network_of(plain if input_names is None else _renamed(plain, input_names))
 
 
@@ -139,10 +143,12 @@ def _is_torch(model: Any) -> bool:
     return torch is not None and isinstance(model, torch.nn.Module)
 
 
-def _as_classifier(model: Model, classes: ArrayLike) -> Model:
+def _as_classifier(model: Model, classes: ArrayLike, threshold: float) -> Model:
     target = plain_target(model.target.width, classes)
+    assert isinstance(target, Labels)
+    target = replace(target, threshold=threshold)
     if isinstance(model.target, Labels):
-        target = replace(target, names=model.target.names)
+        target = replace(target, names=model.target.names, threshold=model.target.threshold)
     elif model.target.transform:
         raise ValueError(f"the model predicts through {model.target.transform}, so not logits")
     return replace(model, layers=model.raw_output_layers(), target=target, posterior=None)

@@ -39,6 +39,13 @@ class HasEnds(HoldsParts):
         target = self._model.target
         return target.classes.copy() if isinstance(target, Labels) else None
 
+    @property
+    def threshold(self) -> float | None:
+        """Of two classes, the second is predicted where its probability is above this. It is 0.5
+        unless a scorer of decisions chose another, and None for any other kind of network."""
+        target = self._model.target
+        return target.threshold if isinstance(target, Labels) and target.is_binary else None
+
     def out_of_range(self, X: Any) -> NDArray[Any]:
         """Booleans of shape (rows, inputs): the values that lie outside ``input_ranges``, and are
         clipped. Gaps and categories never are."""

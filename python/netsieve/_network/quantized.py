@@ -67,6 +67,8 @@ class QuantizedNetwork(HasEnds):
         logits = model.fixed_outputs(model.fixed_inputs(X))
         if model.target.is_multilabel:
             return (logits > 0).astype(np.int64)
+        if model.target.is_binary:
+            return model.target.classes[(logits[:, 1] - logits[:, 0] > model.margin).astype(int)]
         return model.target.classes[logits.argmax(axis=1)]
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Any:

@@ -1,6 +1,5 @@
 """A summary of a model's errors on validation rows. It counts every row, and keeps none."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +7,13 @@ import numpy as np
 from .._base.pickling import part
 from .._base.types import Floats, Indices
 from .._data.targets import Labels, Target, Values
+from .._page.effects import rounded
+from .._plots.decisions import Decisions
 from .._plots.predictions import MOST_TARGETS, Density
 
 Facts = dict[str, Any]
 _WORST = 5
+_BARS, _MOST_BINS = 1 / (1 + np.exp(-np.linspace(-12, 12, 193))), 10
 _CELLS = 40  # along each side of the picture of predicted against actual values
 
 
@@ -19,6 +21,7 @@ _CELLS = 40  # along each side of the picture of predicted against actual values
 class Errors(NamedTuple):
     figures: Facts  # a regression's refer to each target by its position
     densities: tuple[Density, ...] = ()
+    decisions: Decisions | None = None
 
 
 def errors_of(
@@ -29,13 +32,9 @@ def errors_of(
     wanted, weights = target.encode(y), np.ones(len(rows)) if weights is None else weights
     if isinstance(target, Labels):
         summary = _of_labels if target.is_multilabel else _of_classes
-        return Errors(summary(target, wanted, outputs, weights))
+        curves = _decisions(target, wanted, outputs, weights) if target.is_binary else None
+        return Errors(summary(target, wanted, outputs, weights), (), curves)
     return _of_values(target, wanted, outputs, weights, rows)
-
-
-def rounded(values: Floats, spread: float) -> Floats:
-    """To between a tenth and a hundredth of ``spread``: enough to draw, and no row's own value."""
-    return values.round(1 - math.floor(math.log10(spread or 1.0)))
 
 
 def _of_values(
@@ -96,4 +95,38 @@ def _of_classes(target: Labels, wanted: Floats, outputs: Floats, weights: Floats
         "auc": float(np.mean(areas)) if areas else None,
         "recall": [float(h / n) if n else None for h, n in zip(hits, totals, strict=True)],
         "confusion": confusion.tolist(),
+        "threshold": target.threshold if target.is_binary else None,
     }
+
+
+def _decisions(
+    target: Labels, wanted: Floats, outputs: Floats, weights: Floats
+) -> Decisions | None:
+    """For the rarer of two classes, on a fixed grid of probabilities."""
+    labels, shares = target.probabilities(wanted), target.probabilities(outputs)
+    rare = int(np.average(labels[:, 1], weights=weights) <= 0.5)
+    own, probabilities = weights * labels[:, rare], shares[:, rare]
+    if not own.any():
+        return None
+    cells = np.searchsorted(_BARS, probabilities)
+    rows, hits, claimed, counts = (
+        np.bincount(cells, each, len(_BARS) + 1)
+        for each in (weights, own, weights * probabilities, None)
+    )
+    called, found = (each[::-1].cumsum()[::-1] for each in (rows, hits))
+    curve = np.array([found / found[0], found / called.clip(1e-300)])[:, called > 0]
+    # Each bin holds about as many of the class as the others, by the model's own word.
+    count = int(np.clip(np.sqrt(np.count_nonzero(own)), 2, _MOST_BINS))
+    bins = (count * (claimed.cumsum() - claimed / 2) / max(claimed.sum(), 1e-300)).astype(np.intp)
+    total, claimed, hits, counts = (
+        np.bincount(bins, each) for each in (rows, claimed, hits, counts)
+    )
+    calibration = np.array([claimed, hits, counts * total])[:, total > 0] / total[total > 0]
+    is_called = target.chosen(shares) == rare
+    precision = (
+        own[is_called].sum() / weights[is_called].sum() if weights[is_called].any() else np.nan
+    )
+    chosen = float(own[is_called].sum() / own.sum()), float(precision)
+    share, mean = own.sum() / weights.sum(), np.average(probabilities, weights=weights)
+    name = str(target.classes.tolist()[rare])
+    return Decisions(name, float(share), float(mean), curve.round(3), chosen, calibration.round(4))

@@ -10,13 +10,12 @@ from typing import NamedTuple
 from .._base.types import Floats
 from .._model.effects import output_labels
 from .._model.model import Model
+from .._page.study import FALSE_DISCOVERY_RATE
 from .._plots.effects import Curve
 from .._relevance.path import EliminationPath
 from .._significance.result import Significance
 from .errors import Errors, Facts
 from .verdict import RATIOS
-
-_FALSE_DISCOVERY_RATE = 0.1
 
 
 class Tested(NamedTuple):
@@ -147,7 +146,11 @@ def _ranked(found: Findings) -> list[Facts]:
 def _with_tests(facts: Facts, tests: Significance) -> Facts:
     """The test's own estimate becomes the relevance, so that an input has one figure, which lies
     in its interval."""
-    selected = tests.select(_FALSE_DISCOVERY_RATE)
+    if odd := set(tests.names) ^ {entry["name"] for entry in facts["inputs"]}:
+        raise ValueError(
+            f"significance must have the same inputs and groups, but only one side has {min(odd)!r}"
+        )
+    selected = tests.select(FALSE_DISCOVERY_RATE)
     width = 2 * NormalDist().inv_cdf(1 - tests.alpha / 2)
     for entry in facts["inputs"]:
         at = tests.names.index(entry["name"])
@@ -159,7 +162,7 @@ def _with_tests(facts: Facts, tests: Significance) -> Facts:
     sets = [{"inputs": list(names), "p_value": _finite(p)} for names, p in tests.stand_ins.items()]
     return facts | {
         "confidence": 1 - tests.alpha,
-        "false_discovery_rate": _FALSE_DISCOVERY_RATE,
+        "false_discovery_rate": FALSE_DISCOVERY_RATE,
         "stand_in_groups": sets,
     }
 

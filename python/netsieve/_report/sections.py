@@ -8,29 +8,37 @@ from .._base.printing import counted
 from .._model.effects import output_labels
 from .._model.model import Model
 from .._model.wiring import wiring_of
+from .._page.effects import curves_of
+from .._page.page import Section, page, picture
+from .._page.study import closing_sections
 from .._plots.bars import bars_size, plot_relevance
 from .._plots.curves import CURVE_SIZE, plot_elimination, plot_search
+from .._plots.decisions import DECISIONS_SIZE, Decisions, plot_decisions
 from .._plots.effects import Curve, effects_axes, effects_size, plot_effects
 from .._plots.intervals import plot_intervals
 from .._plots.networks import NETWORKS_SIZE, plot_shrink
 from .._plots.predictions import plot_predictions, predictions_size
 from .._search.path import SearchPath
+from .._significance.result import Significance, tests_of
 from . import tables, verdict
-from .effects import curves_of
 from .errors import Facts
 from .findings import Findings, Tested
-from .page import Section, page, picture
 
 
-def selection_page(title: str, found: Findings, facts: Facts, numbering: str) -> str:
+def selection_page(
+    title: str, found: Findings, facts: Facts, numbering: str, tests: Significance | None = None
+) -> str:
     """Every figure is taken from ``facts``. Without a "network" among them, the page is about
-    the inputs alone. ``numbering`` says how its rows are counted."""
+    the inputs alone. ``numbering`` says how its rows are counted. ``tests`` add the study."""
     answer = [verdict.headline(facts), *verdict.details(facts)]
     key = "network" if facts["learned"] and "network" in facts else "full_network"
     subject = "The small network" if key == "network" else "The full network"
     sections = _errors(found.tested[key], facts[key], facts, subject, numbering)
     if facts["learned"]:
-        sections += [*_inputs(facts), *_effects(found.small, found.curves, facts[key])]
+        has_effects = tests is not None and tests_of(tests).study is not None
+        sections += _inputs(facts) + _effects(
+            found.small, () if has_effects else found.curves, facts[key]
+        )
     if key == "network":
         before, after = wiring_of(found.full), wiring_of(found.small)
         drawn = picture(NETWORKS_SIZE, lambda f: plot_shrink(before, after, f.subplots()))
@@ -40,7 +48,8 @@ def selection_page(title: str, found: Findings, facts: Facts, numbering: str) ->
         sections.append(
             Section("The network before and after", text, drawn, tables.networks_table(facts))
         )
-    return page(title, facts, answer, sections)
+    sections += closing_sections(tests_of(tests)) if tests else []
+    return page(title, _introduced(facts), answer, sections)
 
 
 def rbf_page(
@@ -65,7 +74,25 @@ def rbf_page(
     ]
     size = counted(model.n_parameters, "parameter")
     answer = [f"Use {counted(neurons, 'neuron')}, with {size}.", verdict.of_one_network(facts)]
-    return page(title, facts, answer, sections)
+    return page(title, _introduced(facts), answer, sections)
+
+
+def _introduced(facts: Facts) -> Facts:
+    return facts | {"subject": verdict.subject(facts), "method": verdict.method(facts)}
+
+
+def _decisions(found: Decisions | None) -> list[Section]:
+    if found is None:
+        return []
+    text = [
+        f"Precision is the share of the rows called {found.name} that are so. The curve runs "
+        "through all thresholds, the ring marks the network's own, and the grey line is chance.",
+        f"The class holds {found.share:.2%} of the rows, and its mean probability is "
+        f"{found.mean:.2%}. Calibrated probabilities lie on the diagonal, give or take the bars, "
+        "which are 90% intervals.",
+    ]
+    drawn = picture(DECISIONS_SIZE, lambda figure: plot_decisions(found, figure))
+    return [Section("Precision, recall and calibration", text, drawn)]
 
 
 def _errors(
@@ -86,9 +113,12 @@ def _errors(
             rates += f" Its AUC is {network['auc']:.3f}, where 0.5 is chance and 1 is perfect."
         advice = (
             "Recall is the share of a class's rows that are found. A rare class can be ranked well "
-            "and still be seldom predicted; a lower threshold on its probability finds more of it."
+            "and still be seldom predicted; a scorer such as F1 sets a threshold that finds more."
         )
-        return [Section("How well it tells the classes apart", [where, rates, advice], None, table)]
+        classes = Section(
+            "How well it tells the classes apart", [where, rates, advice], None, table
+        )
+        return [classes, *_decisions(tested.errors.decisions)]
     densities, names = tested.errors.densities, facts["targets"]
     size = predictions_size(len(densities))
     text = f"{where} Perfect predictions lie on the line, and larger dots are more rows."

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
+from .._page.page import Table
+from .._page.study import p_value_text
 from .errors import Facts
 
-Table = list[list[str]]  # the header comes first
-
-WORDS = ("", "input", "advice", "target", "actual class")  # the columns aligned to the left
 _GOOD_STAND_IN = 0.5
 _MOST_CLASSES = 12  # that get a row or a column of their own
 
@@ -24,7 +23,7 @@ def ranking_table(facts: Facts) -> Table:
             row["cost"] = f"{size['cost']:g}" if size else ""
         if "p_value" in entry:
             mark = "+" if entry["significant"] else " "
-            row["p-value"] = _p_value(entry["p_value"]) + mark
+            row["p-value"] = p_value_text(entry["p_value"]) + mark
         if facts["learned"] and entry["frequency"] is not None:
             row["kept by"] = f"{entry['frequency']:.0%}"
         if facts["learned"]:
@@ -54,7 +53,7 @@ def ranking_key(facts: Facts) -> list[str]:
             lines.append("An input cannot be tested if the others determine it exactly.")
         lines += [
             f"{_some(alike['inputs'])} stand in for each other. Their joint p-value: "
-            f"{_p_value(alike['p_value'])}."
+            f"{p_value_text(alike['p_value'])}."
             for alike in facts["stand_in_groups"]
         ]
     return lines + [f"* Row {size}: with {change}." for size, change in _exchanges(facts).items()]
@@ -99,10 +98,6 @@ def _relevance(entry: Facts) -> str:
     if "interval" in entry:
         return "{} ({:z.3f} to {:z.3f})".format(text, *entry["interval"])
     return f"{text} ± {entry['stderr']:.3f}"
-
-
-def _p_value(value: float | None) -> str:
-    return "cannot be tested" if value is None else f"{value:.2g}"
 
 
 def _place(error: Facts) -> str:

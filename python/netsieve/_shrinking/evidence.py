@@ -12,13 +12,13 @@ from .._base.pickling import part
 from .._base.types import Data, Floats, Runtime
 from .._data.inputs import Inputs
 from .._model.model import Model
+from .._page.effects import curves_of
 from .._plots.effects import MOST_PANELS, Curve
 from .._relevance.elimination import Elimination
 from .._relevance.partial import PartialRetraining
 from .._relevance.path import EliminationPath
 from .._relevance.problem import Problem
 from .._relevance.ranking import score_inputs
-from .._report.effects import curves_of
 from .._report.errors import Errors, errors_of
 from .ladder import Ladder
 from .notes import Note

@@ -17,6 +17,7 @@ from .._relevance.elimination import Elimination, stride
 from .._relevance.path import EliminationPath, Step
 from .._relevance.problem import Problem, Stage
 from .._relevance.stand_ins import Dependence, shrinkage_for
+from .._teachers.calibration import shifts_for, with_shifts
 from .._teachers.distillation import BRIEF, LONG, THOROUGH, watched_rows
 from .._teachers.ensemble import HIDDEN_LAYER_SIZES
 from .._validation.answers import Answers, pooled
@@ -157,6 +158,20 @@ class Ladder:
                 [polished] = self._method.tuned(problem, [stage], LONG)
                 stage = polished if accepts(polished) else stage
         return step._replace(stage=stage)
+
+    def calibrated(self, step: Step) -> Step:
+        """With the reference's mean probabilities on the real rows. Made rows hold the classes in
+        other shares, and a small network smooths a rare one away."""
+        stage, rows = step.stage, self.real_rows
+        if rows.link == "identity":
+            return step
+        own = rows.features.take(stage.features, axis=1)
+        outputs = _core.predict(stage.layers, own, rows.link, self.problem.runtime)
+        wanted = self.start.teacher.reference.outputs(self.start.split.fitted.table)
+        shifts = shifts_for(outputs, rows._replace(targets=wanted), are_labels=False)
+        if shifts is None:
+            return step
+        return step._replace(stage=Stage(stage.features, with_shifts(stage.layers, shifts)))
 
     def within(self, limit: SizeLimit, chosen: Step) -> Step:
         """The best network that fits. Inputs are given up for units while that helps."""

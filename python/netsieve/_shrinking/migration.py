@@ -6,7 +6,7 @@ from .._base.legacy import TAG
 from .._base.pickling import restored
 from .._data.targets import Labels
 from .._model.model import model_of
-from .._report.effects import curves_of
+from .._page.effects import curves_of
 from .._report.errors import errors_of
 from .evidence import Evidence
 

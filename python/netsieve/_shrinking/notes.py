@@ -10,7 +10,7 @@ from .._base.checks import ROUNDING
 from .._base.pickling import part
 from .._base.warning import warn_user
 from .._data.inspection import find_leaks
-from .._data.targets import LOGITS_HINT
+from .._data.targets import LOGITS_HINT, Labels
 from .._model.model import Model
 from .._validation.judge import Verdict
 from .._validation.parts import Rows
@@ -18,12 +18,14 @@ from .ladder import Ladder
 from .options import SizeLimit
 from .runs import Claim
 from .start import Setting
+from .teacher import Teacher
 
 # What to do about a note, in the library's own words. A note without an entry is no warning.
 _REMEDIES = {
     "not_learned": "",
     "seen_rows": "; pass validation_data",
     "refitted": "; to shrink the model as it is, pass validation_data",
+    "recalibrated": '; to keep finding a rare class, pass scoring="balanced_accuracy" or "f1"',
     "not_vouched": "",
     "too_few_rows": "; give more rows, or raise max_drop",
     "teacher_out_of_reach": "",
@@ -68,6 +70,24 @@ def notes_on_teacher(
             "validation rows, and took its place"
         )
         notes.append(Note("refitted", text))
+    return notes
+
+
+def notes_on_decisions(teacher: Teacher, measure: str) -> list[Note]:
+    target, notes = teacher.top.target, []
+    has_threshold = isinstance(target, Labels) and target.threshold != 0.5
+    if teacher.is_recalibrated:
+        text = (
+            "the model's mean probabilities were far from the classes' shares in y, as after "
+            "training with balanced weights, so they were calibrated to those"
+        )
+        notes.append(Note("calibrated" if has_threshold else "recalibrated", text))
+    if isinstance(target, Labels) and has_threshold:
+        text = (
+            f"for the best {measure}, every model here predicts {target.classes.tolist()[1]!r} "
+            f"where its probability is above {target.threshold:g}"
+        )
+        notes.append(Note("threshold", text))
     return notes
 
 

@@ -25,6 +25,7 @@ from .._plots.networks import plot_shrink
 from .._relevance.path import EliminationPath
 from .._relevance.stand_ins import StandIn
 from .._report.findings import Findings, Tested, selection_facts
+from .._significance.result import Significance
 from .evidence import Evidence
 from .migration import without_rows
 from .notes import Note
@@ -120,15 +121,25 @@ class ShrinkResult(HoldsModel, HoldsParts):
         before, after = map(model_of, (self.full_network, self.network))
         return plot_shrink(wiring_of(before), wiring_of(after), ax)
 
-    def report(self, path: str | os.PathLike[str]) -> None:
-        """Write one HTML file with the verdict, the errors, the inputs and their effects."""
+    def report(
+        self, path: str | os.PathLike[str], significance: Significance | None = None
+    ) -> None:
+        """Write one HTML file with the verdict, the errors, the inputs and their effects. With
+        ``significance`` of the same inputs, it adds their intervals, p-values and stand-ins, and
+        the method."""
         from .._report.sections import selection_page
 
+        if not isinstance(significance, Significance | None):
+            raise TypeError(
+                f"significance must be what netsieve.significance gives, got {significance!r}"
+            )
         found = findings_of(self)
-        facts = selection_facts(found)
+        facts = selection_facts(found, None, significance)
         argument = "validation_data" if found.split == "validation" else "X"
         title = f"What {', '.join(facts['targets'])} needs"
-        html = selection_page(title, found, facts, f"Rows are counted from 0, in {argument}.")
+        html = selection_page(
+            title, found, facts, f"Rows are counted from 0, in {argument}.", significance
+        )
         write_atomically(path, html.encode(errors="replace"))
 
     def __repr__(self) -> str:

@@ -56,6 +56,7 @@ class Run:
             step = ladder.fewest_units(step)
         if limit is not None:
             step = ladder.within(limit, step)
+        step = ladder.calibrated(step)
         teacher, size = ladder.start.teacher, len(step.present)
         full, is_vouched = (
             teacher.full,

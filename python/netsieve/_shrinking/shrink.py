@@ -9,7 +9,14 @@ from .._network import network_of
 from .._network.quantized import quantized_network_of
 from .._validation.parts import Rows
 from .evidence import Evidence
-from .notes import notes_on_size, notes_on_subjects, notes_on_table, notes_on_teacher, warn_of
+from .notes import (
+    notes_on_decisions,
+    notes_on_size,
+    notes_on_subjects,
+    notes_on_table,
+    notes_on_teacher,
+    warn_of,
+)
 from .options import Options, SizeLimit
 from .result import ShrinkResult
 from .runs import Claim, Run, Widening
@@ -67,7 +74,8 @@ def shrink(
         The arithmetic in which the small network will run, and in which it is judged. For
         integers, ``result.quantized`` is that network.
     scoring : str or scikit-learn scorer, optional
-        The measure in which ``max_drop`` and the result's figures count.
+        The measure in which ``max_drop`` and the result's figures count. For two classes, a
+        scorer of decisions, such as "f1", also chooses the networks' ``threshold``.
     loss : {"squared_error", "absolute_error"}
         What a regression minimises. Without ``scoring``, performance is the ratio of this error.
     target_transform : {"log", "log1p"}, optional
@@ -161,6 +169,7 @@ def shrink_with(
 
     run, ladder = chosen.run, chosen.run.ladder
     notes = notes_on_teacher(setting, claim.learned, claim.measure, claim.full_performance)
+    notes += notes_on_decisions(ladder.start.teacher, claim.measure)
     notes += notes_on_subjects(chosen, claim)
     if chosen.learned:
         small = run.small if prune else None

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._base.checks import check_count, check_number
-from .._base.types import Data, Layer
+from .._base.types import Data
 from .._base.warning import NetsieveWarning
 from .._data.encoding import Encoding
 from .._data.inputs import Inputs, check_width
 from .._data.rows import fit_rows
 from .._data.table import Table
-from .._data.targets import LOGITS_HINT, Labels, Target, Values
+from .._data.targets import LOGITS_HINT, Labels, Values
 from .._estimators.training import FEW_ROWS
 from .._model.model import Model
 from .._relevance.elimination import Elimination
@@ -24,7 +24,7 @@ from .._validation.parts import Rows
 from .._validation.plan import LEAST_ROWS, Plan, Split
 from .._validation.splits import FOLDS
 from .options import Options
-from .teacher import Teacher, black_box_teacher, ensemble_teacher, network_teacher
+from .teacher import Teacher, black_box_teacher, ensemble_teacher, network_teacher, with_threshold
 
 
 class NotRefitted(Exception):
@@ -88,7 +88,7 @@ class Setting(NamedTuple):
             # To rank inputs on many rows, one network is as good as an average of several.
             count = 1 if self.least is not None and len(split.folds) >= FEW_ROWS else FOLDS
             teacher = ensemble_teacher(blank, split, options, rng, count)
-        return Start(split, teacher, self.least or 1, blank)
+        return Start(split, with_threshold(teacher, split, options), self.least or 1, blank)
 
     def as_strangers(self, split: Split) -> "Setting":
         """With an encoding that knows only the fitted rows' categories, so that a held-out subject
@@ -103,7 +103,7 @@ class Setting(NamedTuple):
         name = self.plan.grouping.column
         columns = zip(self.blank.encoding.columns, own.columns, strict=True)
         encoding = replace(own, columns=tuple(b if a.name == name else a for a, b in columns))
-        return self._replace(blank=_without_weights(encoding, self.blank.target))
+        return self._replace(blank=Model.blank(encoding, self.blank.target))
 
     def _clone(self, split: Split, rng: np.random.Generator) -> Any:
         model = self.options.model
@@ -147,12 +147,7 @@ def _blank(rows: Rows, options: Options) -> tuple[Model, Data]:
         target_transform=options.target_transform,
         robust=options.loss != "squared_error",
     )
-    return _without_weights(encoding, target), data
-
-
-def _without_weights(encoding: Encoding, target: Target) -> Model:
-    layer = Layer(np.zeros((encoding.width, target.width)), np.zeros(target.width))
-    return Model(encoding, (layer,), target)
+    return Model.blank(encoding, target), data
 
 
 def _check_task(options: Options, classify: bool) -> None:

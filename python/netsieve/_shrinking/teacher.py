@@ -12,19 +12,24 @@ from .. import _core
 from .._base.runtime import draw_seed, progress, runtime_for
 from .._base.types import Data, Floats, Indices, Runtime
 from .._data.columns import NumericColumn, standardization
-from .._data.targets import Values
+from .._data.targets import Labels, Values
 from .._data.trends import with_trend_rows
+from .._estimators.training import USUAL_NOISE
 from .._model.model import Model
 from .._teachers.black_box import BlackBox
+from .._teachers.calibration import with_shifts
 from .._teachers.distillation import THOROUGH, distilled, screened, surrogate
-from .._teachers.ensemble import Ensemble
+from .._teachers.ensemble import Ensemble, Recipe
 from .._teachers.made_rows import MadeRows
 from .._validation.judge import Answering
 from .._validation.plan import Split
+from .._validation.thresholds import best_threshold, scores_decisions
 from .options import Options
 
 # How far a real row's target moves from the ensemble's prediction towards its label.
 _LABEL_SHARE = 0.5
+# The part of max_drop that a threshold may give up to stay nearer to 0.5.
+_THRESHOLD_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,7 @@ class Teacher:
     is_network: bool = True  # whether ``full`` is the reference itself
     # Gives fitted rows, with outputs from networks that have not seen them. It trains those.
     out_of_fold: Callable[[], tuple[Indices, Floats]] | None = None
+    is_recalibrated: bool = False  # whether the user's model was off the classes' shares
 
 
 def ensemble_teacher(
@@ -89,14 +95,21 @@ def network_teacher(
     network: Model, split: Split, options: Options, rng: np.random.Generator
 ) -> Teacher:
     """The user's network, whose own weights are the first rung."""
-    fitted, top, runtime = split.fitted, network, runtime_for(options.n_jobs)
+    fitted, runtime, shifts = split.fitted, runtime_for(options.n_jobs), None
+    if isinstance(network.target, Labels):
+        box = BlackBox.of_network(network, network.target, options.n_jobs)
+        if (
+            shifts := box.calibrated(fitted.table, fitted.labels(network.target)).shifts
+        ) is not None:
+            network = replace(network, layers=with_shifts(network.layers, shifts))
+    top = network
     if not options.extrapolate and network.encoding.ranges is None:
         targets = network.target.encode(fitted.y)
         top = replace(top, encoding=top.encoding.clipped(fitted.table, fitted.weights, targets))
     top = _standardized(top, fitted.encoded_for(top))
     reference = BlackBox.of_network(network, top.target, options.n_jobs)
     transfer = own_transfer(top, fitted.encoded_for(top), rng, runtime)
-    return Teacher(network, top, transfer, reference)
+    return Teacher(network, top, transfer, reference, is_recalibrated=shifts is not None)
 
 
 def own_transfer(model: Model, data: Data, rng: np.random.Generator, runtime: Runtime) -> Data:
@@ -113,11 +126,43 @@ def black_box_teacher(
     """Any other model. The first rung is a network that has been taught to imitate it."""
     table, inputs = split.fitted.table, options.inputs_of(blank)
     data, needed = split.fitted.encoded_for(blank), inputs.features_of(inputs.mandatory)
-    box, runtime = BlackBox.of(model, blank.target, table, data), runtime_for(options.n_jobs)
+    box = BlackBox.of(model, blank.target, table, data).calibrated(table, data)
+    runtime = runtime_for(options.n_jobs)
     top, transfer = surrogate(
         box, table, blank.encoding, data, inputs.features, needed, rng, runtime
     )
-    return Teacher(top, top, transfer, box, is_network=False)
+    is_recalibrated = box.shifts is not None
+    return Teacher(top, top, transfer, box, is_network=False, is_recalibrated=is_recalibrated)
+
+
+def with_threshold(teacher: Teacher, split: Split, options: Options) -> Teacher:
+    """With the threshold that suits a scorer of decisions, for the reference and every candidate.
+
+    They all give calibrated probabilities, so it is chosen once, on the fitted rows' folds. The
+    judged rows then have no say in it.
+    """
+    top, target = teacher.top, teacher.top.target
+    if options.scoring is None or not (isinstance(target, Labels) and target.is_binary):
+        return teacher
+    if not scores_decisions(options.scoring, split.fitted, target):
+        return teacher
+    data, inputs = split.fitted.encoded_for(top), options.inputs_of(top).features
+    untrained = Ensemble([], data.link, Recipe(USUAL_NOISE))
+    own = partial(untrained.out_of_fold, data, split.folds, inputs, runtime_for(options.n_jobs))
+    rows, outputs = (teacher.out_of_fold or own)()
+    if not len(rows):
+        return teacher
+    held, slack = split.fitted.take(rows), _THRESHOLD_SHARE * options.max_drop
+    target = replace(
+        target, threshold=best_threshold(options.scoring, held, target, outputs, slack)
+    )
+    return replace(
+        teacher,
+        full=replace(teacher.full, target=target),
+        top=replace(top, target=target),
+        reference=replace(teacher.reference, target=target),
+        out_of_fold=teacher.out_of_fold and (lambda: (rows, outputs)),
+    )
 
 
 def _standardized(network: Model, data: Data) -> Model:

@@ -1,22 +1,27 @@
 """What ``significance`` gives."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._base.checks import check_flag, check_number
-from .._base.pickling import public
-from .._base.printing import as_frame, as_text
+from .._base.files import write_atomically
+from .._base.pickling import HoldsParts, public
+from .._base.printing import as_frame, as_text, counted
 from .._base.types import Floats
+from .._page.page import Section, page, picture
+from .._page.study import FALSE_DISCOVERY_RATE, Study, Tests, closing_sections, tests_table
+from .._plots.bars import bars_size
 from .._plots.intervals import plot_intervals
 
 
 @public
 @dataclass(frozen=True, eq=False, repr=False)
-class Significance:
+class Significance(HoldsParts):
     """How sure it is that each input adds something, given all the others.
 
     Attributes
@@ -49,6 +54,7 @@ class Significance:
     stand_ins: dict[tuple[str, ...], float]
     baseline: float
     alpha: float
+    _study: Study | None = field(default=None, kw_only=True)
 
     @property
     def testable(self) -> NDArray[np.bool_]:
@@ -90,6 +96,36 @@ class Significance:
         ]
         return plot_intervals(self.names, self.scores, self.intervals, notes, 1 - self.alpha, ax)
 
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file with each input's relevance, p-value, effect and stand-ins, and a
+        paragraph on the method."""
+        tests, study = tests_of(self), self._study
+        targets, inputs = (
+            ", ".join(study.targets if study else "y"),
+            counted(len(self.names), "input"),
+        )
+        measure = "the share of the log-loss removed" if study and study.classifies else "R²"
+        facts = {
+            "subject": f"Predicting {targets} from {inputs}.",
+            "method": f"With all inputs, the performance{f' ({measure})' * bool(study)} is "
+            f"{self.baseline:z.3f}, on rows that the models had not seen.",
+        }
+        passed = ", ".join(tests.selected)
+        answer = [
+            f"Of the {inputs}, {'these add' if passed else 'none is shown to add'} something given "
+            f"the others{f': {passed}' * bool(passed)}.",
+            f"That is at a false discovery rate of {FALSE_DISCOVERY_RATE:g}.",
+            *(
+                f"Some of {', '.join(own)} are needed, though no one of them is."
+                for own in self._needed_sets()
+            ),
+        ]
+        text = ["Relevance is the performance that is lost without that one input."]
+        drawn = picture(bars_size(len(self.names)), lambda figure: self.plot(figure.subplots()))
+        sections = [Section("What each input adds", text, drawn, tests_table(tests))]
+        html = page(f"What {targets} depends on", facts, answer, sections + closing_sections(tests))
+        write_atomically(path, html.encode(errors="replace"))
+
     def __repr__(self) -> str:
         title = (
             f"Significance given the other inputs, with {100 * (1 - self.alpha):g}% intervals "
@@ -118,3 +154,19 @@ class Significance:
             "unexplained": self.unexplained,
         }
         return {key: [values[i] for i in order] for key, values in columns.items()}
+
+
+def tests_of(found: Significance) -> Tests:
+    """What a page shows."""
+    pairs = zip(found.p_values.tolist(), found.testable, strict=True)
+    return Tests(
+        found.names,
+        found.scores,
+        found.intervals,
+        [p if is_tested else None for p, is_tested in pairs],
+        found.select(FALSE_DISCOVERY_RATE),
+        found.stand_ins,
+        found.baseline,
+        found.alpha,
+        found._study,
+    )

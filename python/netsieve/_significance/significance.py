@@ -15,14 +15,16 @@ from .._data.inputs import Inputs
 from .._data.rows import fit_rows
 from .._data.table import Table
 from .._data.targets import is_classification
+from .._model.model import Model
 from .._teachers.distillation import check_table_width
 from .._validation.grouping import find_grouping
 from .conditional import ConditionalTest, Outcome
 from .crossfit import CrossFit
 from .learners import learner_for
-from .redundancy import stand_in_sets
+from .redundancy import Redundancy
 from .result import Significance
 from .splitting import LEAST_ROWS, Folds
+from .study import study_of
 
 
 @warns_once
@@ -105,14 +107,25 @@ def significance(
     outcomes = outcomes_of([[index] for index in range(len(inputs))])
     evidence = np.array([outcome.evidence for outcome in outcomes])
     unexplained = np.array([outcome.unexplained for outcome in outcomes])
-    sets = stand_in_sets(test.terms, inputs, evidence[:, 0] > alpha, unexplained)
+    redundancy = Redundancy(test.terms, inputs, unexplained)
+    sets = redundancy.sets(evidence[:, 0] > alpha)
     joint = {
         tuple(inputs.names[index] for index in members): outcome.evidence.p_value
         for members, outcome in zip(sets, outcomes_of(sets), strict=True)
     }
     p_values, scores, intervals = evidence[:, 0], evidence[:, 1], evidence[:, 2:]
+    blank, rows = Model.blank(encoding, target), (table, data.weights)
+    study = study_of(blank, rows, fit, learner, (inputs, scores), redundancy.of_each())
     return Significance(
-        inputs.names, scores, intervals, p_values, unexplained, joint, fit.performance, alpha
+        inputs.names,
+        scores,
+        intervals,
+        p_values,
+        unexplained,
+        joint,
+        fit.performance,
+        alpha,
+        _study=study,
     )
 
 

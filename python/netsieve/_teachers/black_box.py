@@ -22,6 +22,7 @@ from .._network import as_model
 from .._network.convert import as_function
 from .._network.quantized import QuantizedNetwork
 from .._validation.answers import restated
+from .calibration import shifted, shifts_for
 
 # The first is XGBoost's: its booster's ``predict`` takes only its own matrix type.
 _METHODS = ("inplace_predict", "predict", "__call__")
@@ -71,6 +72,7 @@ class BlackBox:
     form: str = "values"  # or "probabilities", "logits", "labels" or a network's "outputs"
     confusion: Floats | None = None  # for "labels": each class's share, given the model's label
     least: Floats | None = None  # the smallest values of y, if they go through a logarithm
+    shifts: Floats | None = None  # of a classifier's logits, which calibrate it
 
     @classmethod
     def of_network(cls, model: Model, target: Target, n_jobs: int | None) -> "BlackBox":
@@ -111,6 +113,16 @@ class BlackBox:
 
     def outputs(self, table: Table) -> Floats:
         """(rows, the target's width)."""
+        outputs = self._as_given(table)
+        return outputs if self.shifts is None else shifted(outputs, self.shifts, self.target.link)
+
+    def calibrated(self, table: Table, data: Data) -> "BlackBox":
+        """With the class shares of ``data``, which holds the table's rows."""
+        if not isinstance(self.target, Labels):
+            return self
+        return replace(self, shifts=shifts_for(self._as_given(table), data, are_labels=True))
+
+    def _as_given(self, table: Table) -> Floats:
         if self.form == "outputs":
             return np.asarray(self.predict(table))
         given, target = self._predictions(table), self.target

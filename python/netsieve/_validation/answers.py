@@ -48,6 +48,12 @@ def restated(outputs: Floats, own: Target, wanted: Target) -> Floats:
     if own is wanted:
         return outputs
     if isinstance(own, Labels):
-        return np.ascontiguousarray(own.probabilities(outputs)[:, -wanted.width :])
+        shares = own.probabilities(outputs)
+        if isinstance(wanted, Labels) and wanted.threshold != own.threshold:
+            # A fit keeps its own decisions, since another's threshold may have seen these rows.
+            bar, second = wanted.threshold, shares[:, 1]
+            second = np.where(own.chosen(shares), second.clip(bar + 1e-9), second.clip(max=bar))
+            shares = np.column_stack([1 - second, second])
+        return np.ascontiguousarray(shares[:, -wanted.width :])
     assert isinstance(wanted, Values)
     return (outputs * own.scale + own.offset - wanted.offset) / wanted.scale

@@ -1,9 +1,11 @@
 """Scorers: what a name or a callable means, and a judge that measures by one."""
 
+import copy
 import inspect
 import math
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -119,6 +121,14 @@ class ScorerJudge(Judge):
         scores = self._scores(outputs, answering)
         margin = _margin(scores) * math.sqrt(inflation)
         return float(scores[0] - margin), float(scores[0] + margin)
+
+    def at_thresholds(self, outputs: Floats, thresholds: Floats) -> Floats:
+        """The score of two classes' probabilities on all rows, at each threshold."""
+        judge, scores = copy.copy(self), []
+        for threshold in thresholds.tolist():
+            judge._target = replace(self._target, threshold=threshold)
+            scores.append(judge._score(*self._samples[0], outputs, None))
+        return np.array(scores)
 
     def _margin_over(self, scores: Floats) -> float:
         """The least by which the reference is ahead of these; NaN if they have no score."""

@@ -11,7 +11,7 @@ from ..outputs import write_text
 @click.command()
 @options.fitting
 @options.choosing
-@click.option("--significance", is_flag=True, help="Add a p-value for each input.")
+@options.significance
 @dialect.options
 def rank(**given: Any) -> None:
     """List a file's columns, the most needed first."""
@@ -29,7 +29,9 @@ def rank(**given: Any) -> None:
     facts = findings.of_selection(found, data, request, wanted, tests)
     del facts["network"]
     if given["report"]:
-        page = sections.selection_page(fitting.title_of(request), found, facts, fitting.ROW_NUMBERS)
+        page = sections.selection_page(
+            fitting.title_of(request), found, facts, fitting.ROW_NUMBERS, tests
+        )
         write_text(given["report"], page)
     answer = [verdict.headline(facts), *verdict.details(facts)]
     fitting.show(given, facts, tables.ranking_table(facts), tables.ranking_key(facts), answer)

@@ -17,6 +17,7 @@ from ..outputs import write_text
     "--out", metavar="FILE", help="Save the network: as C for .c, ONNX for .onnx, or else JSON."
 )
 @options.choosing
+@options.significance
 @click.option("--max-parameters", type=click.IntRange(1), help="The most weights and biases.")
 @click.option("--max-bytes", type=click.IntRange(1), help="The most flash that its C may take.")
 @click.option(
@@ -51,7 +52,8 @@ def shrink(**given: Any) -> None:
     result = selection.select(data, teacher, request, wanted, prune=True, verbose=verbose)
     deployed = dialect.remembering(result.quantized or result.network, data.sheet.dialect)
     found = findings_of(result)
-    facts = findings.of_selection(found, data, request, wanted)
+    tests = selection.tests_of(data, request, wanted) if given["significance"] else None
+    facts = findings.of_selection(found, data, request, wanted, tests)
     if fills_flash:
         facts["reasons"] = {
             "overruled": f"this is the best found within {wanted.max_bytes:,} bytes"
@@ -61,7 +63,9 @@ def shrink(**given: Any) -> None:
         facts["network"] |= {"dtype": dtype, "bytes": size}
     _write(deployed, out, {} if is_integer else {"dtype": dtype}, given["name"])
     if given["report"]:
-        page = sections.selection_page(fitting.title_of(request), found, facts, fitting.ROW_NUMBERS)
+        page = sections.selection_page(
+            fitting.title_of(request), found, facts, fitting.ROW_NUMBERS, tests
+        )
         write_text(given["report"], page)
     answer = [verdict.headline(facts), *verdict.details(facts)]
     fitting.show(given, facts, tables.networks_table(facts), answer)

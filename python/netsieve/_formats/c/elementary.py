@@ -1,7 +1,7 @@
 """Elementary functions and the links. In float they are our own: the C library of a small
 processor lacks some, and the others bring in errno."""
 
-from ..._data.targets import Target
+from ..._data.targets import Labels, Target
 from .source import Source
 
 # Cody and Waite's reduction, x = n·ln 2 + r with ln 2 split so that n times its first part is
@@ -94,11 +94,13 @@ def erfc(c: Source, x: str) -> str:
 
 def link(c: Source, target: Target) -> str:
     """An expression that turns the logits in ``outputs`` into probabilities. Its value is the
-    likeliest class, or 0 where there is none."""
+    predicted class, or 0 where there is none."""
     if target.link == "identity":
         return "0"
     if target.link == "multilabel":
         c.helper(_LOGISTICS, power=exp(c, f"y[j] < {c.number(-80)} ? {c.number(80)} : -y[j]"))
         return f"{c.name}_logistics(outputs)"
     c.helper(_SOFTMAX, power=exp(c, "y[j] - most"))
+    if isinstance(target, Labels) and target.threshold != 0.5:
+        return f"((void){c.name}_softmax(outputs), outputs[1] > {c.number(target.threshold)})"
     return f"{c.name}_softmax(outputs)"

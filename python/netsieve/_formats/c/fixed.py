@@ -51,7 +51,12 @@ def define(c: Source, model: FixedModel) -> None:
             lines = [f"outputs[{'1 + ' * (model.target.link == 'logistic')}j] = {z};"]
         body += loop(len(layers[index].bias), lines)
     body += ["outputs[0] = 0;"] * (model.target.link == "logistic")
-    if picks:
+    if isinstance(model.target, Labels) and model.target.threshold != 0.5:
+        lead = (
+            "outputs[1]" if model.target.link == "logistic" else "(int64_t)outputs[1] - outputs[0]"
+        )
+        body.append(f"best = {lead} > {model.margin}L;")
+    elif picks:
         body += loop(f"{c.NAME}_N_OUTPUTS", ["if (outputs[j] > outputs[best]) best = j;"])
     body.append(f"return {'best' if picks else 0};")
     interface.entry_points(c, "_fixed", "int32_t", body, *_about(c, model))
@@ -180,7 +185,7 @@ def _about(c: Source, model: FixedModel) -> list[str]:
         inputs.append(f"    inputs[{index}], {string(column.name)}: {rule}")
     offsets, exponents = model.output_scaling.offsets, model.output_scaling.exponents
     if isinstance(target, Labels):
-        returned = "0" if target.is_multilabel else "the likeliest class's index"
+        returned = "0" if target.is_multilabel else interface.about_the_choice(target)
         gives = f"logits, and returns {returned}"
         outputs.append(f"    the logit of class j is outputs[j] * 2^{-exponents[0]}")
     else:

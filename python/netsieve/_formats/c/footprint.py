@@ -26,7 +26,7 @@ PROCESSORS = ("cortex-m0", "cortex-m4f")
 _FIXED_CODE = {
     **{"base": 40, "run": 124, "flag": 26, "categorical": 104, "layer": 48, "labels": 50},
     **{"identity": 60, "relu": 38, "leaky": 76, "ramp": 32, "tail": 32, "odd": 8, "periodic": 8},
-    "spline": 100,
+    **{"spline": 100, "threshold": 0},  # one comparison, in the place of a loop
 }
 _FIXED_FRAMES = 104
 
@@ -41,6 +41,7 @@ _REAL_CODE = {
     "layer": (80, 96, 120, 120),
     "activation": (70, 50, 130, 130),
     "labels": (130, 110, 160, 160),
+    "threshold": (32, 32, 40, 40),
 }
 # Each function with all that only it links in, and then the activations that call it.
 _LIBRARY = {
@@ -170,6 +171,7 @@ def _parts(layout: Layout, target: Target, layers: int) -> dict[str, int]:
         "categorical": len(layout.categorical),
         "layer": layers,
         "labels": isinstance(target, Labels),
+        "threshold": isinstance(target, Labels) and target.threshold != 0.5,
     }
 
 

@@ -92,11 +92,17 @@ def entry_points(c: Source, suffix: str, ctype: str, body: list[str], *about: st
     )
 
 
+def about_the_choice(target: Labels) -> str:
+    if target.threshold == 0.5:
+        return "the likeliest class's index"
+    return f"1 if the second class's probability is above {target.threshold!r} and else 0: an index"
+
+
 def about_raw_units(c: Source, target: Target) -> str:
     if target.link == "multilabel":
         gives = f"probabilities, one for each of {c.name}_class_names, and returns 0"
     elif isinstance(target, Labels):
-        gives = f"probabilities, and returns the likeliest one's index in {c.name}_class_names"
+        gives = f"probabilities, and returns {about_the_choice(target)} in {c.name}_class_names"
     else:
         gives = f"predictions, for {c.name}_output_names, and returns 0"
     return (

@@ -173,7 +173,9 @@ def _target(node: Node) -> Target:
         classes = _classes(node["classes"], node["dtype"].choice(*_LABEL_TYPES))
         if len(classes) < 2 or (link == "logistic" and len(classes) > 2):
             node["classes"].refuse("two labels, or more for softmax")
-        target, columns = Labels(classes, link, names), len(classes) if link == "multilabel" else 1
+        given = node.since(3, "threshold")
+        target = Labels(classes, link, names, given.number() if given else 0.5)
+        columns = len(classes) if link == "multilabel" else 1
     if names is not None and len(names) != columns:
         node["names"].refuse(f"a list of {columns} names")
     return target

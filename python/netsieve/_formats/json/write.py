@@ -92,6 +92,7 @@ def _target(target: Target) -> dict[str, Any]:
         "kind": "labels",
         "names": names,
         "link": target.link,
+        "threshold": float(target.threshold),
         "classes": _scalars(target.classes, "class"),
         "dtype": dtype.name if dtype.kind in "biuf" else "str" if dtype.kind == "U" else "object",
     }

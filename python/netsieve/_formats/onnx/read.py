@@ -34,9 +34,8 @@ def from_onnx(source: Any, n_columns: int | None = None) -> Model:
     except NoChain as error:
         raise refusal(_NAME, error) from None
     notes = {entry.key: entry.value for entry in call.model.metadata_props}
-    readings = (
-        json.loads(notes.get("reading", "{}")) if call.model.producer_name == "netsieve" else {}
-    )
+    notes = notes if call.model.producer_name == "netsieve" else {}
+    readings = json.loads(notes.get("reading", "{}"))
     columns = tuple(
         read_so(_with_empty_text_as_gap(column), readings.get(column.name, {}))
         for column in model.encoding.columns
@@ -52,6 +51,8 @@ def from_onnx(source: Any, n_columns: int | None = None) -> Model:
         target = plain_target(target.width, call.classes)
     if names and len(names) == (1 if isinstance(target, Labels) else target.width):
         target = replace(target, names=tuple(names))
+    if isinstance(target, Labels) and "threshold" in notes:
+        target = replace(target, threshold=float(notes["threshold"]))
     return replace(model, target=target)
 
 

@@ -67,7 +67,9 @@ def to_onnx(model: Model, path: str | os.PathLike[str] | None, dtype: str = "flo
 def _names(model: Model) -> dict[str, Any]:
     target, encoding = model.target, model.encoding
     classes = list(map(str, target.classes.tolist())) if isinstance(target, Labels) else None
-    names = {"inputs": encoding.names, "outputs": target.names, "classes": classes}
+    names: dict[str, Any] = {"inputs": encoding.names, "outputs": target.names, "classes": classes}
+    if isinstance(target, Labels) and target.threshold != 0.5:
+        names["threshold"] = target.threshold
     readings = {column.name: own for column in encoding.columns if (own := reading_of(column))}
     return {
         key: value
@@ -137,7 +139,8 @@ def _classify(graph: Graph, target: Labels, logits: str) -> None:
         labels = labels.astype(np.float32)
         if len(np.unique(labels)) < len(labels):
             raise ValueError("float32 cannot tell the classes apart; make them integers and refit")
-    graph("Gather", labels, graph("ArgMax", logits, axis=1, keepdims=0))
+    leads = graph("Sub", logits, np.array([0.0, target.margin])) if target.margin else logits
+    graph("Gather", labels, graph("ArgMax", leads, axis=1, keepdims=0))
     graph.add_output("label", onnx.helper.np_dtype_to_tensor_dtype(labels.dtype))
     graph.narrowed(graph("Softmax", logits, axis=1))
     graph.add_output("probabilities", FLOAT, len(labels))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
@@ -77,6 +77,10 @@ def _from_predictor(model: Any, steps: list[Any]) -> Model:
             if kind is not TransformedTargetRegressor:
                 return _from_mlp(model)
             return _with_target(model, _from_chain(model.regressor_, steps))
+    if type(model) is FixedThresholdClassifier:
+        return _with_threshold(
+            model, _from_chain(getattr(model, "estimator_", model.estimator), steps)
+        )
     if isinstance(network := getattr(model, "network_", model), HoldsModel):
         return model_of(network)
     if isinstance(model, BaseEstimator):
@@ -89,6 +93,14 @@ def _from_predictor(model: Any, steps: list[Any]) -> Model:
         f"of a Pipeline), a torch module, an ONNX model or a file; got {name}. "
         "shrink(X, y, model=...) finds a network that stands in for any fitted model"
     )
+
+
+def _with_threshold(model: Any, network: Model) -> Model:
+    if not isinstance(target := network.target, Labels) or model.threshold == "auto":
+        return network
+    is_first = model.pos_label is not None and model.pos_label == target.classes[0]
+    threshold = float(1 - model.threshold if is_first else model.threshold)
+    return replace(network, target=replace(target, threshold=threshold))
 
 
 def _best_of(search: Any) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn import clone, config_context
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyRegressor
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline
 
@@ -39,9 +40,20 @@ def to_sklearn(model: Model) -> Any:
         mlp = _mlp(layers, activation, model.target)
         if isinstance(model.target, Values) and model.target.transform:
             mlp = _with_transform(mlp, model.target.transform)
+        if isinstance(model.target, Labels) and model.target.threshold != 0.5:
+            mlp = _with_threshold(mlp, model.target)
     if prepare is None:
         return mlp
     return Pipeline([("prepare", prepare.set_output(transform="default")), ("mlp", mlp)])
+
+
+def _with_threshold(mlp: Any, target: Labels) -> Any:
+    second = _checked_classes(target).tolist()[1]
+    wrapper = FixedThresholdClassifier(clone(mlp), threshold=target.threshold, pos_label=second)
+    wrapper.estimator_, wrapper.n_features_in_ = mlp, mlp.n_features_in_
+    if hasattr(mlp, "feature_names_in_"):
+        wrapper.feature_names_in_ = mlp.feature_names_in_
+    return wrapper
 
 
 def _with_transform(mlp: Any, transform: str) -> Any:

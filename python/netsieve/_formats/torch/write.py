@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._base.types import Floats, Layer
-from ..._data.targets import Values
+from ..._data.targets import Labels, Values
 from ..._model.activations import parse_activation
 from ..._model.model import Model
 from ..feature_map import FeatureMap, clips, is_plain
@@ -35,7 +35,10 @@ def to_torch(model: Model) -> Any:
         modules += [_linear(layer), *_activation(layer.activation)]
     if isinstance(model.target, Values) and model.target.transform:
         modules.append(Exp(minus_one=model.target.transform == "log1p"))
-    return torch.nn.Sequential(*modules).eval()
+    module = torch.nn.Sequential(*modules).eval()
+    if isinstance(model.target, Labels) and model.target.is_binary:  # it gives logits alone
+        module.threshold = model.target.threshold
+    return module
 
 
 def _on_scaled(layer: Layer, offsets: Floats, scales: Floats) -> Layer:

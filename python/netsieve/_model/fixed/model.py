@@ -74,6 +74,12 @@ class FixedModel:
     def inputs(self) -> FixedInputs:
         return FixedInputs(self.encoding, self.input_scaling)
 
+    @property
+    def margin(self) -> int:
+        """The amount by which the second of two logits must exceed the first."""
+        margin = self.target.margin if isinstance(self.target, Labels) else 0.0
+        return int(np.floor(margin / self.output_scaling.steps[0]).clip(-(2**31 - 1), 2**31 - 1))
+
     def activity_bounds(self) -> list[list[tuple[int, int]]]:
         """What can enter each unit's activation, layer by layer. Refuses an overflow."""
         return _core.prove_fixed(self.layers, self.inputs.bounds(), WEIGHT_LIMITS[self.dtype])

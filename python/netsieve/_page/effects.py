@@ -1,7 +1,8 @@
 """The effects that a report draws, as curves that hold no row's value."""
 
+import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,18 +13,29 @@ from .._data.findings import TableWarning
 from .._model.effects import local_effects, strongest_first
 from .._model.model import Model
 from .._plots.effects import MOST_PANELS, Curve
-from .errors import rounded
 
 _SAMPLED_ROWS = 1000
 
 
 def curves_of(
-    model: Model, X: Any, weights: Floats | None = None, columns: Iterable[int] | None = None
+    model: Model,
+    X: Any,
+    weights: Floats | None = None,
+    columns: Iterable[int] | None = None,
+    predict: Callable[[Floats], Floats] | None = None,
+    most: int = MOST_PANELS,
 ) -> tuple[Curve, ...]:
     """The strongest effects among these of the model's columns, on a sample of X."""
     with warnings.catch_warnings(action="ignore", category=TableWarning):  # no news in fitted rows
-        curves = local_effects(model, X, runtime_for(1), columns, weights, max_rows=_SAMPLED_ROWS)
-    return tuple(map(_coarsened, strongest_first(curves)[:MOST_PANELS]))
+        curves = local_effects(
+            model, X, runtime_for(1), columns, weights, max_rows=_SAMPLED_ROWS, predict=predict
+        )
+    return tuple(map(_coarsened, strongest_first(curves)[:most]))
+
+
+def rounded(values: Floats, spread: float) -> Floats:
+    """To between a tenth and a hundredth of ``spread``: enough to draw, and no row's own value."""
+    return values.round(1 - math.floor(math.log10(spread or 1.0)))
 
 
 def _coarsened(curve: Curve) -> Curve:

@@ -3,16 +3,17 @@
 import base64
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from .._base.checks import optional_module
 from .._core import __version__
 from .._plots.canvas import Inches
-from . import verdict
-from .errors import Facts
-from .tables import WORDS, Table
+
+Table: TypeAlias = list[list[str]]  # the header comes first
+# The columns that are aligned to the left.
+WORDS = ("", "input", "advice", "target", "actual class", "can be rebuilt from", "inputs")
 
 # The browser draws the text, in any script; fixed ids make a rerun's file the same.
 _SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "netsieve"}
@@ -25,15 +26,16 @@ class Section(NamedTuple):
     table: Table | None = None
 
 
-def page(title: str, facts: Facts, answer: Sequence[str], sections: list[Section]) -> str:
-    """``answer`` is the headline, and then the sentences under it."""
+def page(
+    title: str, facts: Mapping[str, Any], answer: Sequence[str], sections: list[Section]
+) -> str:
+    """``answer`` is the headline, and then the sentences under it. ``facts`` holds the "subject"
+    and the "method", and may hold warnings, notes, the columns left out and the seed."""
     source = files(__package__).joinpath("page.html").read_text("utf-8")
     jinja2 = optional_module("jinja2", "the report")
     html: str = jinja2.Template(source, autoescape=True, trim_blocks=True).render(
         facts,
         name=title,
-        subject=verdict.subject(facts),
-        method=verdict.method(facts),
         answer=answer,
         sections=sections,
         words=WORDS,

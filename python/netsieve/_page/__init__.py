@@ -1,0 +1,1 @@
+"""One HTML file from plain data, and the sections of a study."""
