@@ -32,7 +32,9 @@ def simulated(seed: int) -> Split:
 def highest(folder: Path, name: str, seed: int) -> Split:
     data = split(folder, name, ROWS, seed)
     # Targets that were capped have many ties at the top.
-    y, y_test = (own + 1e-9 * np.random.default_rng(0).random(len(own)) for own in (data.y, data.y_test))
+    y, y_test = (
+        own + 1e-9 * np.random.default_rng(0).random(len(own)) for own in (data.y, data.y_test)
+    )
     bar = np.quantile(y, 1 - SHARE)
     return Split(data.X, y > bar, data.X_test, y_test > bar)
 
@@ -59,7 +61,9 @@ def figures(data: Split, seed: int) -> dict[str, float]:
 def rows(folder: Path | None) -> Iterator[dict[str, Any]]:
     for name in ("simulated", *(TABLES if folder else ())):
         runs = [
-            figures(highest(folder, name, seed) if folder and name in TABLES else simulated(seed), seed)
+            figures(
+                highest(folder, name, seed) if folder and name in TABLES else simulated(seed), seed
+            )
             for seed in range(SEEDS)
         ]
         means = {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}

@@ -138,7 +138,7 @@ def test_a_score_that_is_zero_for_all_lets_no_network_through():
     rng = np.random.default_rng(0)
     table = rng.normal(size=(9000, 4)).clip(-2, 2)
     y = rng.random(9000) < 1 / (1 + np.exp(3.8 - 0.6 * (table[:, 0] + table[:, 1])))
-    result = ns.shrink(table[:6000], y[:6000], scoring="recall", random_state=0)
+    result = ns.shrink(table[:6000], y[:6000], scoring=lambda *_: 0.0, random_state=0)
     assert result.performance == result.full_performance == 0
     assert {0, 1} <= set(result.inputs)
     assert "could not tell the networks apart" in repr(result)

@@ -270,7 +270,7 @@ def test_names_stay_text_in_the_report_the_csv_and_the_c_file(tmp_path):
     assert set(names[:4]) <= set(page.texts)
     pictures = [link.removeprefix("data:image/svg+xml;base64,") for link in page.links]
     drawn = [ElementTree.fromstring(base64.b64decode(p, validate=True)) for p in pictures]
-    assert len(drawn) == 4
+    assert len(drawn) == 5
     assert set(names[:4]) <= set(drawn[-1].itertext())
 
     header, *rows = run("predict", path, tmp_path / "table.csv", "--include", names[3]).rows

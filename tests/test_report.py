@@ -50,7 +50,7 @@ def test_the_worst_errors_count_each_target_by_its_spread():
     predicted = actual + np.array([0, 100])
     predicted[7, 0] += 3
     target = Values(np.zeros(2), np.ones(2))
-    found, densities = errors_of(target, actual, predicted, None, np.arange(50) + 2)
+    found, densities, _ = errors_of(target, actual, predicted, None, np.arange(50) + 2)
     assert found["worst_errors"][0] == {"row": 9, "target": 0, "error": 3}
     assert found["mean_absolute_error"] == pytest.approx([0.06, 100])
     assert [density.counts.sum() for density in densities] == [50, 50]

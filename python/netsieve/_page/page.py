@@ -13,7 +13,7 @@ from .._plots.canvas import Inches
 
 Table: TypeAlias = list[list[str]]  # the header comes first
 # The columns that are aligned to the left.
-WORDS = ("", "input", "advice", "target", "actual class", "can be rebuilt from", "inputs")
+WORDS = ("", "input", "advice", "target", "actual class", "can be rebuilt from")
 
 # The browser draws the text, in any script; fixed ids make a rerun's file the same.
 _SVG_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "netsieve"}

@@ -60,7 +60,9 @@ def _typical(part: Part, target: Labels, outputs: Floats) -> Part:
     weights = None if data.weights is None else data.weights / data.weights.mean()
     curve = LogisticRegression().fit(logits, data.targets[:, -1], weights)
     order, labels = np.argsort(logits[:, 0], kind="stable"), np.empty(len(logits), np.intp)
-    labels[order] = np.diff(np.rint(curve.predict_proba(logits[order])[:, 1].cumsum()), prepend=0).clip(0, 1)
+    labels[order] = np.diff(
+        np.rint(curve.predict_proba(logits[order])[:, 1].cumsum()), prepend=0
+    ).clip(0, 1)
     return replace(part, y=target.classes[labels]) if np.ptp(labels) else part
 
 
