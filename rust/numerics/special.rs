@@ -114,7 +114,7 @@ pub fn sine<T: Real>(h: T, shift: f64, fused: bool) -> T {
     let low = T::of(PI - high.widen() + 1.224_646_799_147_353_2e-16);
     let r = multiply_add(k, -low, multiply_add(k, -high, h, fused), fused);
     // Where h has no digits left after the point, the result is at least bounded.
-    let r = if r.abs() > T::of(2.0) { r - r } else { r };
+    let r = if r.abs() > T::of(2.0) { r * T::zero() } else { r };
     let half = turns * T::of(0.5);
     let r = if (half + rounder) - rounder == half { r } else { -r };
     r * series::<T, 11, 7>(&SINE, r * r, fused)
