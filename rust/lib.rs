@@ -35,8 +35,8 @@
 //! ```
 //!
 //! Each module imports only from those before it: [`numerics`], [`network`], [`train`], [`search`],
-//! [`radial`], [`repair`], [`relevance`], [`fixed`], [`saved`], `bindings`. A shape mistake is a
-//! bug and asserts; whatever a user can cause is an [`Error`].
+//! [`radial`], [`repair`], [`relevance`], [`fixed`], [`series`], [`saved`], `bindings`. A shape
+//! mistake is a bug and asserts; whatever a user can cause is an [`Error`].
 
 #[cfg(feature = "python")]
 mod bindings;
@@ -50,6 +50,7 @@ pub mod relevance;
 pub mod repair;
 pub mod saved;
 pub mod search;
+pub mod series;
 pub mod train;
 
 pub use error::{Error, Result};

@@ -37,6 +37,8 @@ pub struct Input {
     flags_gaps: bool,
     #[serde(default)]
     gap_codes: Vec<f64>,
+    #[serde(default)]
+    curve: Vec<(f64, f64)>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -73,7 +75,7 @@ impl Saved {
     /// From the text of a file. Its checksum is not verified.
     pub fn from_json(text: &str) -> Result<Self> {
         let Head { version, kind } = serde_json::from_str(text).map_err(damaged)?;
-        if version > VERSION || kind == "quantized" {
+        if version > VERSION || !["dense", "rbf"].contains(&kind.as_str()) {
             return Err(Error::Invalid(format!("cannot read a {kind} file of version {version}")));
         }
         let File { inputs, layers, output } = serde_json::from_str(text).map_err(damaged)?;
@@ -141,7 +143,14 @@ impl Input {
             let number = if is_gap { self.fill } else { Some(x).filter(|x| x.is_finite()) };
             let (low, high) = self.bounds.unwrap_or((f64::MIN, f64::MAX));
             let number = number.ok_or_else(refusal)?.max(low).min(high);
-            features.push((number - self.offset.unwrap_or(0.0)) / self.scale.unwrap_or(1.0));
+            let corners = || [(low, low)].into_iter().chain(self.curve.clone()).chain([(high, high)]);
+            let bent = match corners().zip(corners().skip(1)).find(|(_, end)| number <= end.0) {
+                Some((a, b)) if !self.curve.is_empty() => {
+                    a.1 + (b.1 - a.1) / (b.0 - a.0) * (number - a.0)
+                }
+                _ => number,
+            };
+            features.push((bent - self.offset.unwrap_or(0.0)) / self.scale.unwrap_or(1.0));
             features.extend(self.flags_gaps.then_some(f64::from(is_gap)));
         } else if self.kind == "categorical" {
             let is_own = |k: usize| x == k as f64 || (x.is_nan() && self.categories[k].is_null());
@@ -183,7 +192,7 @@ mod tests {
     const TEXT: &str = r#"{"version": 3, "kind": "dense",
         "inputs": [
             {"name": "x", "kind": "numeric", "offset": 1, "scale": 2, "fill": 3, "flags_gaps": true,
-             "bounds": [-5, 5], "gap_codes": [-999]},
+             "bounds": [-5, 5], "gap_codes": [-999], "curve": [[1, -3]]},
             {"name": "id", "kind": "ignored"},
             {"name": "c", "kind": "categorical", "categories": ["a", null], "unseen": [0.5, 0.5]}],
         "layers": [{"weights": [[1], [10], [100], [200]], "bias": [0], "activation": "identity"}],
@@ -193,7 +202,7 @@ mod tests {
     fn numbers_gaps_and_categories_are_read_as_the_format_says() {
         let rows = array![[3.0, 0.0, 0.0], [99.0, 0.0, f64::NAN], [-999.0, 0.0, -1.0]];
         let found = Saved::from_json(TEXT).unwrap().predict(&rows, &Job::default()).unwrap();
-        assert_eq!(found, array![[101.0], [202.0], [161.0]] * 2.0 + 7.0);
+        assert_eq!(found, array![[100.0], [202.0], [160.0]] * 2.0 + 7.0);
     }
 
     #[test]

@@ -11,6 +11,7 @@ mod relevance;
 mod repair;
 mod runtime;
 mod search;
+mod series;
 mod span;
 mod stand_ins;
 mod train;
@@ -27,6 +28,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     search::register(module)?;
     radial::register(module)?;
     repair::register(module)?;
+    series::register(module)?;
     span::register(module)?;
     stand_ins::register(module)?;
     blocks::register(module)?;

@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use super::convert::{DataIn, LayerIn, LayerOut, network_in, network_out};
 use super::runtime::Runtime;
 use crate::Result;
-use crate::train::Settings;
+use crate::train::{Curve, Settings};
 
 /// Python's `Settings`.
 #[derive(FromPyObject)]
@@ -67,6 +67,25 @@ fn train<'py>(
     Ok(trained.into_iter().map(|one| (network_out(py, one.network), one.errors)).collect())
 }
 
+/// Trains a network and its inputs' curves, each an input with its knots and values. Returns the
+/// layers and the new values.
+#[pyfunction]
+fn train_with_curves<'py>(
+    py: Python<'py>,
+    task: TaskIn,
+    curves: Vec<(usize, Vec<f64>, Vec<f64>)>,
+    runtime: Runtime,
+) -> PyResult<(Vec<LayerOut<'py>>, Vec<Vec<f64>>)> {
+    let TaskIn(layers, data, _, settings, seed) = &task;
+    let (start, data, settings) = (network_in(layers)?, data.view()?, settings.with_seed(*seed)?);
+    let curves: Vec<_> =
+        curves.into_iter().map(|(input, knots, values)| Curve { input, knots, values }).collect();
+    let (network, curves) = runtime
+        .run(py, |job| crate::train::train_with_curves(&start, &curves, &data, &settings, job))?;
+    Ok((network_out(py, network), curves.into_iter().map(|curve| curve.values).collect()))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(train_with_curves, module)?)?;
     module.add_function(wrap_pyfunction!(train, module)?)
 }

@@ -102,6 +102,11 @@ impl<T: Real> Backpropagation<T> {
         load_rows(&mut self.targets.view_mut(), &data.targets, self.indices.iter().copied(), None);
     }
 
+    /// The (inputs, rows) panel that [`Self::load`] filled, to be changed before [`Self::forward`].
+    pub fn inputs_mut(&mut self) -> ArrayViewMut2<'_, T> {
+        self.incoming[0].view_mut().slice_move(s![..-1, ..self.rows])
+    }
+
     /// Runs the block through the network; returns the (outputs, rows) panel.
     pub fn forward(&mut self, parameters: &[T]) -> ArrayView2<'_, T> {
         let padded = self.indices.len();

@@ -68,7 +68,7 @@ pub fn descend<T: Real>(
     Ok(stopping.finish())
 }
 
-fn step_size(settings: &Settings, epoch: usize, plateaus: i32) -> f64 {
+pub(super) fn step_size(settings: &Settings, epoch: usize, plateaus: i32) -> f64 {
     if !settings.anneal {
         return settings.learning_rate;
     }
@@ -76,9 +76,9 @@ fn step_size(settings: &Settings, epoch: usize, plateaus: i32) -> f64 {
     settings.learning_rate * PLATEAU_FACTOR.powi(plateaus).min(2.0 * remaining)
 }
 
-struct State<T> {
-    weights: Vec<T>,
-    average: Vec<T>,
+pub(super) struct State<T> {
+    pub weights: Vec<T>,
+    pub average: Vec<T>,
     velocity: Vec<T>,
     squares: Vec<T>,
     steps: f64,
@@ -90,7 +90,7 @@ fn flushed<T: Real>(value: T) -> T {
 }
 
 impl<T: Real> State<T> {
-    fn new(weights: Vec<T>) -> Self {
+    pub fn new(weights: Vec<T>) -> Self {
         let zeros = vec![T::zero(); weights.len()];
         Self {
             average: weights.clone(),
@@ -101,7 +101,7 @@ impl<T: Real> State<T> {
         }
     }
 
-    fn adam(&mut self, gradient: &[T], rate: f64) {
+    pub fn adam(&mut self, gradient: &[T], rate: f64) {
         self.steps += 1.0;
         let unbiased =
             (1.0 - SECOND_MOMENT.powf(self.steps)).sqrt() / (1.0 - FIRST_MOMENT.powf(self.steps));

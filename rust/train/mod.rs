@@ -1,11 +1,13 @@
 //! Training: Adam, L-BFGS and descent with momentum, each with early stopping.
 
+mod curves;
 mod descent;
 pub mod lbfgs;
 mod objective;
 mod settings;
 mod stopping;
 
+pub use curves::{Curve, train_with_curves};
 pub use settings::{RegressionLoss, Settings, Solver};
 pub use stopping::Trained;
 

@@ -162,8 +162,9 @@ impl<'a, T: Real> Objective<'a, T> {
         )
     }
 
+    /// Overwrites `gradient` with that of the penalties.
     #[inline(always)]
-    fn penalty_gradient(&self, parameters: &[T], gradient: &mut [T]) {
+    pub fn penalty_gradient(&self, parameters: &[T], gradient: &mut [T]) {
         gradient.fill(T::zero());
         for layer in 0..self.layout.depth() {
             let span = self.layout.weight_span(layer);

@@ -1,7 +1,7 @@
 """How one raw column becomes features."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -23,7 +23,11 @@ _PLAIN_NUMBERS = frozenset({float, int, bool, *(np.dtype(code).type for code in 
 class NumericColumn:
     """One feature, ``(x - offset) / scale``. A gap is read as ``fill``, or refused without one.
     x is then clipped to ``bounds``, if there are any. With ``flags_gaps``, a second feature is 1
-    at a gap and 0 elsewhere. Each of ``gap_codes``, such as -999, is a gap too."""
+    at a gap and 0 elsewhere. Each of ``gap_codes``, such as -999, is a gap too.
+
+    A ``curve`` bends x after the clipping. It holds the inner corners of a rising line, which runs
+    from (low, low) to (high, high).
+    """
 
     name: str
     offset: float = 0.0
@@ -33,6 +37,33 @@ class NumericColumn:
     bounds: tuple[float, float] | None = None
     gap_codes: tuple[float, ...] = ()
     is_duration: bool = False  # x counts seconds
+    curve: tuple[tuple[float, float], ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.curve and not (self.bounds and (np.diff(self.corners) > 0).all()):
+            raise ValueError(f"the curve of {self.name!r} must rise, strictly within its bounds")
+
+    @cached_property
+    def corners(self) -> Floats:
+        """(2, points): the curve with both its ends, before and after the bending."""
+        low, high = self.bounds or (-np.inf, np.inf)
+        return np.array([(low, low), *self.curve, (high, high)]).T.copy()
+
+    def bent(self, numbers: Any) -> Any:
+        return np.interp(numbers, *self.corners) if self.curve else numbers
+
+    def through(self, knots: Floats, features: Floats) -> "NumericColumn":
+        """The column that gives these features at these x, and is clipped to the outermost."""
+        low, high = float(knots[0]), float(knots[-1])
+        scale = float((high - low) / (features[-1] - features[0]))
+        offset = low - float(features[0]) * scale
+        inner = zip(knots[1:-1].tolist(), (features[1:-1] * scale + offset).tolist(), strict=True)
+        return replace(self, offset=offset, scale=scale, bounds=(low, high), curve=tuple(inner))
+
+    def numbers_of(self, features: Floats) -> Floats:
+        """The x that give these values of the first feature."""
+        bent = features * self.scale + self.offset
+        return np.interp(bent, self.corners[1], self.corners[0]) if self.curve else bent
 
     @property
     def width(self) -> int:
@@ -56,6 +87,8 @@ class NumericColumn:
             check_moderate(self.name, feature)
         if self.bounds is not None:
             feature.clip(*self.bounds, out=feature)
+        if self.curve:
+            feature[:] = self.bent(feature)
         feature -= self.offset
         feature /= self.scale
 
@@ -71,7 +104,7 @@ class NumericColumn:
         if self.bounds is not None:
             low, high = self.bounds
             number = low if number < low else high if number > high else number
-        feature = (number - self.offset) / self.scale
+        feature = (self.bent(number) - self.offset) / self.scale
         return (feature, float(is_gap)) if self.flags_gaps else (feature,)
 
 

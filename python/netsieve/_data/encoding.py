@@ -123,10 +123,21 @@ class Encoding:
         return {column.name: column.bounds for column in numeric if column.bounds} or None
 
     @cached_property
+    def curved(self) -> dict[int, NumericColumn]:
+        """The columns that have a curve, by their index."""
+        numeric = ((j, c) for j, c in enumerate(self.columns) if isinstance(c, NumericColumn))
+        return {index: column for index, column in numeric if column.curve}
+
+    @property
+    def n_parameters(self) -> int:
+        """Two for each corner of a curve."""
+        return 2 * sum(len(column.curve) for column in self.curved.values())
+
+    @cached_property
     def scaling(self) -> PlainNumbers | None:
-        """If every column is a number that gives one feature."""
+        """If every column is a number that gives one feature, by a straight line."""
         plain = [c for c in self.columns if isinstance(c, NumericColumn) and not c.flags_gaps]
-        if len(plain) < len(self.columns):
+        if len(plain) < len(self.columns) or self.curved:
             return None
         fields = [(c.offset, c.scale, *(c.bounds or _UNBOUNDED)) for c in plain]
         return PlainNumbers(*np.array(fields, np.float64).reshape(-1, 4).T.copy())
@@ -143,6 +154,18 @@ class Encoding:
 
     def subset(self, columns: Iterable[int]) -> "Encoding":
         return Encoding(tuple(self.columns[index] for index in columns), self.named)
+
+    def rebent(self, features: Floats, old: "Encoding") -> Floats:
+        """Our features for rows that have these in ``old``, where only numbers are read otherwise."""
+        own = features.copy()
+        for new, column, at in zip(self.columns, old.columns, self.starts, strict=False):
+            if (
+                isinstance(new, NumericColumn)
+                and isinstance(column, NumericColumn)
+                and new != column
+            ):
+                own[:, at] = (new.bent(column.numbers_of(features[:, at])) - new.offset) / new.scale
+        return own
 
     def goes_by(self, labels: Collection[str]) -> bool:
         """Whether columns with these labels are matched by name. Our own names count from x0, so

@@ -63,6 +63,11 @@ class Inputs:
         parts = [self.features[index] for index in inputs]
         return np.sort(np.concatenate([np.empty(0, np.intp), *parts]))
 
+    def preference(self, index: int) -> tuple[float, int, int]:
+        """Of two that do the same work, the lesser is kept: the cheaper, then the one with fewer
+        features, then the earlier."""
+        return self.cost_of([index]), len(self.features[index]), index
+
     def cost_of(self, inputs: Iterable[int]) -> float:
         chosen = sorted(inputs)
         return float(len(chosen) if self.costs is None else self.costs[chosen].sum())

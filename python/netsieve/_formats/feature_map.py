@@ -5,7 +5,7 @@ A gap is NaN, a numeric category is itself, and text is its position among the c
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeGuard
 
@@ -27,7 +27,7 @@ def has_text(column: Column) -> TypeGuard[CategoricalColumn]:
 
 def is_plain(encoding: Encoding) -> bool:
     """Whether the encoding does nothing but clip, shift and scale."""
-    return all(
+    return not encoding.curved and all(
         isinstance(column, NumericColumn) and column.fill is None and not column.flags_gaps
         for column in encoding.columns
     )
@@ -41,6 +41,26 @@ def gap_codes_of(columns: Sequence[Column]) -> Floats:
     """(codes, columns): the numbers that stand for a gap in each column, filled up with NaN."""
     codes = [column.gap_codes if isinstance(column, NumericColumn) else () for column in columns]
     return np.array([*zip_longest(*codes, fillvalue=math.nan)])
+
+
+class Ramps(NamedTuple):
+    """The curves' segments. A clipped x is bent by adding ``gains·clip((x - starts) / runs, 0, 1)``
+    for each segment that it owns."""
+
+    owners: NDArray[np.int64]
+    starts: Floats
+    runs: Floats
+    gains: Floats
+
+    @classmethod
+    def of(cls, columns: Mapping[int, NumericColumn]) -> "Ramps":
+        """``columns`` holds at least one with a curve, by the owner's number."""
+        curved = {owner: column.corners for owner, column in columns.items() if column.curve}
+        parts = [
+            (np.full(len(x) - 1, owner, np.int64), x[:-1], np.diff(x), np.diff(y - x))
+            for owner, (x, y) in curved.items()
+        ]
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def code_of(column: CategoricalColumn, values: NDArray[Any]) -> list[float]:

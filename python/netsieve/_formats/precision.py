@@ -118,6 +118,8 @@ def _outputs(model: Model, readings: Floats, dtype: Any) -> Floats:
             if isinstance(column, NumericColumn):
                 filled = np.where(np.isnan(x), column.fill or 0.0, x)
                 clipped = filled.clip(*column.bounds or (-np.inf, np.inf)).astype(dtype)
+                if column.curve:
+                    clipped = np.interp(clipped, *column.corners.astype(dtype)).astype(dtype)
                 values[:, start] = (clipped - dtype(column.offset)) / dtype(column.scale)
         for layer in model.raw_output_layers():
             weights, bias = layer.weights.astype(dtype), layer.bias.astype(dtype)

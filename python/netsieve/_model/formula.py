@@ -152,6 +152,14 @@ def _write_number(sheet: _Sheet, column: NumericColumn, name: str, centred: bool
     if column.bounds is not None:
         low, high = map(float, column.bounds)
         value = f"min(max({value}, {low!r}), {high!r})"
+    if column.curve:
+        x, (runs, rises) = sheet.assign(f"{name}_within", value), np.diff(column.corners).tolist()
+        starts = column.corners[0].tolist()
+        ramps = (
+            f"{rise / run!r}*min(max({_added([x, repr(-start)])}, 0.0), {run!r})"
+            for start, run, rise in zip(starts, runs, rises, strict=False)
+        )
+        value = _added([repr(starts[0]), *ramps])
     if centred:
         value = _added([value if value == name else f"({value})", repr(-float(column.offset))])
     return [name if value == name else sheet.assign(f"{name}_", value), *flags]

@@ -18,7 +18,7 @@ def input_gradients(model: Model, X: Any, runtime: Runtime) -> Floats:
     """(rows, inputs) for one value, and otherwise (rows, outputs or classes, inputs).
 
     A categorical input gets zeros, and so does a number beyond the range to which it is clipped.
-    A gap gets the slope at the value that fills it.
+    A gap gets the slope at the value that fills it, and a curve's corner the one to its right.
     """
     table, encoding, target = Table.of(X), model.encoding, model.target
     features = encoding.transform(table)
@@ -39,6 +39,11 @@ def input_gradients(model: Model, X: Any, runtime: Runtime) -> Floats:
         if position is not None and index in numeric and (bounds := numeric[index].bounds):
             values = numeric[index].numbers(table.values(position))
             slopes[(values < bounds[0]) | (values > bounds[1]), :, index] = 0
+            if (column := numeric[index]).curve:
+                filled = np.where(np.isnan(values), column.fill or 0.0, values)
+                runs, rises = np.diff(column.corners)
+                segments = np.searchsorted(column.corners[0, 1:-1], filled, side="right")
+                slopes[:, :, index] *= (rises / runs)[segments, None]
     return slopes[:, 0] if count == 1 else slopes
 
 

@@ -85,7 +85,7 @@ class Model:
     @property
     def n_parameters(self) -> int:
         """A radial layer's weights are its widths, so their zeros do not count."""
-        return sum(
+        return self.encoding.n_parameters + sum(
             layer.weights.size + layer.bias.size
             if layer.centers is None
             else layer.centers.size + int((layer.weights != 0).sum() + (layer.bias != 0).sum())

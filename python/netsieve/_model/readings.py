@@ -26,7 +26,7 @@ def decoded(encoding: Encoding, features: Floats) -> Floats:
     for column, values, start in zip(encoding.columns, readings.T, encoding.starts, strict=False):
         own = features[:, start : start + column.width]
         if isinstance(column, NumericColumn):
-            numbers = own[:, 0] * column.scale + column.offset
+            numbers = column.numbers_of(own[:, 0])
             values[:] = np.where(own[:, 1:].any(axis=1), np.nan, numbers)
         elif column.width:
             is_known = (own.max(axis=1) == 1) & (np.count_nonzero(own, axis=1) == 1)
@@ -70,7 +70,7 @@ def probes(encoding: Encoding, rows: int) -> Floats:
 def _unscaled(column: Column) -> Column:
     if isinstance(column, NumericColumn):
         flags_gaps = column.fill is not None
-        return replace(column, offset=0.0, scale=1.0, flags_gaps=flags_gaps, bounds=None)
+        return replace(column, offset=0.0, scale=1.0, flags_gaps=flags_gaps, bounds=None, curve=())
     if isinstance(column, CategoricalColumn) and column.unseen:
         return replace(column, unseen=(0.0,) * column.width)
     return column

@@ -29,6 +29,12 @@ class HasEnds(HoldsParts):
         return self._model.encoding.ranges
 
     @property
+    def input_curves(self) -> dict[str, NDArray[Any]]:
+        """For each input that has a curve, its corners as rows of (reading, bent reading). The
+        network sees the bent one, by straight lines between the corners."""
+        return {c.name: c.corners.T.copy() for c in self._model.encoding.curved.values()}
+
+    @property
     def output_names(self) -> tuple[str, ...] | None:
         """The names of y's columns, if it had any."""
         return self._model.target.names

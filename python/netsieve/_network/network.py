@@ -86,7 +86,8 @@ class Network(HoldsModel, HasEnds):
 
     @property
     def n_parameters(self) -> int:
-        """The number of weights and biases, and of an RBF network's widths and coordinates."""
+        """The number of weights and biases, with two for each corner of an input's curve, and an
+        RBF network's widths and coordinates."""
         return self._model.n_parameters
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> NDArray[Any]:

@@ -54,8 +54,8 @@ class QuantizedNetwork(HasEnds):
 
     @property
     def n_parameters(self) -> int:
-        """The number of weights and biases."""
-        return sum(layer.weights.size + layer.bias.size for layer in self._model.layers)
+        """The number of weights and biases, and two for each corner of an input's curve."""
+        return self._model.n_parameters
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Any:
         """Values or labels, as ``Network.predict`` gives them: those of ``NAME_predict`` in C."""

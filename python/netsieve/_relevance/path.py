@@ -78,6 +78,12 @@ class EliminationPath(HoldsParts):
         """The total cost of the k inputs; k itself if no costs were given."""
         return self._inputs.cost_of(self._step(k).present)
 
+    def _interchangeable(self, size: int) -> dict[str, tuple[str, ...]]:
+        names, present = self.input_names, self._step(size).present
+        absent = sorted(set(range(len(names))) - set(present), key=self._inputs.preference)
+        found = {names[index]: self._dependence.alike(index, absent) for index in present}
+        return {name: tuple(names[at] for at in own) for name, own in found.items() if own}
+
     def stand_ins(self, k: int) -> dict[str, StandIn]:
         """For each input that is gone at size k, the remaining ones that can rebuild it."""
         present = self._step(k).present

@@ -1,7 +1,7 @@
 """What a relevance method is given, and what it must provide."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,6 +12,7 @@ from .._base.pickling import part
 from .._base.runtime import draw_seed, generator_for, runtime_for
 from .._base.types import Data, Floats, Indices, Layers, Moments, RandomState, Runtime
 from .._base.warning import warn_user
+from .._data.encoding import Encoding
 from .._data.inputs import check_width
 from .._data.table import Table
 from .._data.targets import LOGITS_HINT
@@ -97,9 +98,23 @@ class Stage:
     features: Indices  # ascending columns of the problem's features
     layers: Layers
     notes: Any = field(default=None, repr=False)  # whatever else a method carries along
+    encoding: Encoding | None = None  # of its own columns, once their curves have been changed
 
     def without_notes(self) -> "Stage":
-        return Stage(self.features, self.layers)
+        return replace(self, notes=None)
+
+    def model_from(self, top: Model) -> Model:
+        """The stage on its own columns. ``top`` is the problem's model."""
+        columns = np.unique(np.searchsorted(top.encoding.starts, self.features, side="right") - 1)
+        model = top.reduced(columns.tolist(), self.layers)
+        return model if self.encoding is None else replace(model, encoding=self.encoding)
+
+    def features_among(self, top: Model, features: Floats) -> Floats:
+        """What its first layer takes, for rows that have these features in ``top``."""
+        own = features.take(self.features, axis=1)
+        if self.encoding is None:
+            return own
+        return self.encoding.rebent(own, replace(self, encoding=None).model_from(top).encoding)
 
     def positions(self, features: Indices) -> Indices:
         """Which rows of the first layer's weights belong to these features."""

@@ -14,6 +14,7 @@ from .problem import Problem
 
 _MOST_STAND_INS = 5
 _LEAST_GAIN = 0.02
+_ALIKE = 0.9  # the R² from which one input can take another's place
 # Up to this many features, a stand-in's square and cube count too.
 _MOST_CURVED_FEATURES = 200
 _SAMPLED_ROWS = 2000
@@ -76,6 +77,17 @@ class Dependence:
         groups = [self._terms([other], self.powers) for other in others]
         chosen, r2 = self._selected(missing, groups, _MOST_STAND_INS, _LEAST_GAIN)
         return StandIn(tuple(self.inputs.names[others[index]] for index in chosen), min(r2, 1.0))
+
+    def alike(self, index: int, others: Iterable[int]) -> list[int]:
+        """Those of ``others`` that rebuild this input alone, and that it rebuilds."""
+        if self.candidates is not None:
+            return [other for other in others if self.stand_in(other, [index]).r2 >= _ALIKE]
+        return [
+            other
+            for other in others
+            if self.stand_in(other, [index]).r2 >= _ALIKE
+            and self.stand_in(index, [other]).r2 >= _ALIKE
+        ]
 
     def curved_share(self, missing: int, present: Iterable[int]) -> float:
         """Of what straight lines in the other inputs leave unexplained, the share that their

@@ -47,7 +47,7 @@ class Evidence:
     n_rows: int
     n_judged: int
     teacher: str | None  # its name, if it is no network
-    performances: dict[str, float]  # of "small", "full" and perhaps "teacher"
+    performances: dict[str, float]  # of "small", "full" and perhaps "teacher" or "stack"
     errors: dict[str, Errors]
     relevance: Floats  # for each input
     stderr: Floats
@@ -73,6 +73,7 @@ class Evidence:
         positions = run.ladder.problem.model.encoding.locate(fitted.table)
         kept = fitted.table.select([positions[at] or 0 for at in columns])
         roles = [role for role, value in claim.performances.items() if not math.isnan(value)]
+        outputs = outputs | {"stack": outputs.get("expected", outputs["full"])}
         is_given = claim.plan.kind == "validation"
         return cls(
             notes=tuple(notes),

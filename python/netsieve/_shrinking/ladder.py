@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._base.checks import ROUNDING
 from .._base.runtime import draw_seed, progress, runtime_for
-from .._base.types import Data, Runtime, as_layers
+from .._base.types import Data, Layers, Runtime, as_layers
 from .._data.inputs import Inputs
 from .._model.model import Model
 from .._relevance.elimination import Elimination, stride
@@ -18,7 +18,8 @@ from .._relevance.path import EliminationPath, Step
 from .._relevance.problem import Problem, Stage
 from .._relevance.stand_ins import Dependence, shrinkage_for
 from .._teachers.calibration import shifts_for, with_shifts
-from .._teachers.distillation import BRIEF, LONG, THOROUGH, watched_rows
+from .._teachers.curves import straightened, thinned, trained
+from .._teachers.distillation import BRIEF, LONG, THOROUGH, Student, watched_rows
 from .._teachers.ensemble import HIDDEN_LAYER_SIZES
 from .._validation.answers import Answers, pooled
 from .._validation.judge import ErrorJudge
@@ -31,6 +32,8 @@ from .start import Start
 
 # A step down first tries to remove a third of the units, and gives up below this share.
 _FINEST_STEP = 0.1
+# So many inputs are tried in the place of one, and may lose this part of max_drop.
+_MOST_LIKES, _LEVEL = 3, 0.1
 
 
 @dataclass(eq=False)
@@ -103,7 +106,12 @@ class Ladder:
         return replace(path, _dependence=dependence)
 
     def model_of(self, step: Step) -> Model:
-        return self.problem.model.reduced(self.inputs.columns_of(step.present), step.stage.layers)
+        model = self.problem.model.reduced(self.inputs.columns_of(step.present), step.stage.layers)
+        if step.stage.encoding is None:
+            return model
+        own = iter(step.stage.encoding.columns)
+        columns = (next(own) if column.width else column for column in model.encoding.columns)
+        return replace(model, encoding=replace(model.encoding, columns=tuple(columns)))
 
     def fewest_inputs(self, share: float) -> Step:
         """The cheapest subset that uses at most this share of ``max_drop``, or else the best
@@ -123,7 +131,25 @@ class Ladder:
         size = size or len(self.inputs)
         while size - 1 in sizes and self.challenge(size - 1) and passes(size - 1):
             size -= 1
+        self._prefer_the_cheaper(size, share, spent)
         return self._steps[size]
+
+    def _prefer_the_cheaper(self, size: int, share: float, spent: float) -> None:
+        """Chance decides which of two interchangeable inputs is eliminated. So each kept one gives
+        way to the first of its like by ``Inputs.preference``, if that does as well."""
+        first, key = self._steps[size], self.inputs.preference
+        for old in sorted(set(first.present) - self.inputs.mandatory, key=key):
+            step = self._steps[size]
+            absent = (
+                i for i in range(len(self.inputs)) if i not in step.present and key(i) < key(old)
+            )
+            likes = sorted(self._method.dependence.alike(old, absent), key=key)[:_MOST_LIKES]
+            subsets = [tuple(sorted({*step.present, new} - {old})) for new in likes]
+            for trial in self._method.exchanged(self.problem, step, subsets):
+                is_level = trial.performance >= first.performance - _LEVEL * self.options.max_drop
+                if is_level and self.promise.accepts(trial.stage, share, spent):
+                    self._steps[size] = trial
+                    break
 
     def challenge(self, size: int) -> bool:
         """Look for a better subset of this size, and tell whether the path now holds one."""
@@ -151,11 +177,11 @@ class Ladder:
             problem = replace(self.problem, runtime=bar)
 
             def smaller(stage: Stage, units: int) -> Stage:
-                return self._method.tuned(problem, [self._pruned(stage, units)], THOROUGH)[0]
+                return self._tuned(problem, self._pruned(stage, units), THOROUGH)
 
             stage = descend(step.stage, smaller, accepts, is_close, _FINEST_STEP)
             if stage is not step.stage:
-                [polished] = self._method.tuned(problem, [stage], LONG)
+                polished = self._tuned(problem, stage, LONG)
                 stage = polished if accepts(polished) else stage
         return step._replace(stage=stage)
 
@@ -165,13 +191,13 @@ class Ladder:
         stage, rows = step.stage, self.real_rows
         if rows.link == "identity":
             return step
-        own = rows.features.take(stage.features, axis=1)
+        own = stage.features_among(self.problem.model, rows.features)
         outputs = _core.predict(stage.layers, own, rows.link, self.problem.runtime)
         wanted = self.start.teacher.reference.outputs(self.start.split.fitted.table)
         shifts = shifts_for(outputs, rows._replace(targets=wanted), are_labels=False)
         if shifts is None:
             return step
-        return step._replace(stage=Stage(stage.features, with_shifts(stage.layers, shifts)))
+        return step._replace(stage=replace(stage, layers=with_shifts(stage.layers, shifts)))
 
     def within(self, limit: SizeLimit, chosen: Step) -> Step:
         """The best network that fits. Inputs are given up for units while that helps."""
@@ -203,22 +229,48 @@ class Ladder:
 
         def smaller(stage: Stage, units: int) -> Stage:
             cut = self._pruned(stage, units)
-            return cut if fits(cut) else self._method.tuned(self.problem, [cut], BRIEF)[0]
+            return cut if fits(cut) else self._tuned(self.problem, cut, BRIEF)
 
         stage = step.stage
         if not fits(stage):
             # The smallest network that is still too large is one unit from the answer.
             stage = descend(stage, smaller, lambda stage: not fits(stage))
-            if n_units(stage) < len(stage.layers):
+            if n_units(stage) >= len(stage.layers):
+                stage = self._pruned(stage, n_units(stage) - 1)
+            elif self._student(stage).model.encoding.curved:
+                stage = _with(stage, straightened(self._student(stage)))
+            else:
                 return None
-            stage = self._pruned(stage, n_units(stage) - 1)
-        [stage] = self._method.tuned(self.problem, [stage], LONG)
+        stage = self._tuned(self.problem, stage, LONG)
         if not fits(stage):
             return self._fitted(step._replace(stage=stage), limit)
-        return Step(step.present, stage, self.problem.performance(stage))
+        return Step(step.present, stage, self._agreement(stage))
 
     def _pruned(self, stage: Stage, units: int) -> Stage:
-        return pruned(stage, self.problem.train, units, self.problem.runtime)
+        """The curves are thinned along with the units, at the price that a parameter now has."""
+        rows, runtime = self._rows(stage, self.problem.train), self.problem.runtime
+        cut = replace(stage, layers=pruned(stage.layers, rows, units, runtime), notes=None)
+        if not cut.model_from(self.problem.model).encoding.curved:
+            return cut
+        loss = max(self.problem.full_performance - self._agreement(stage), self.options.max_drop)
+        return _with(cut, thinned(self._student(cut), loss, runtime))
+
+    def _tuned(self, problem: Problem, stage: Stage, steps: int) -> Stage:
+        if not self.problem.model.encoding.curved:
+            return self._method.tuned(problem, [stage], steps)[0]
+        return _with(stage, trained(self._student(stage), steps, problem.seed, problem.runtime))
+
+    def _student(self, stage: Stage) -> Student:
+        return Student(
+            stage.model_from(self.problem.model), self._rows(stage, self._method.transfer)
+        )
+
+    def _rows(self, stage: Stage, data: Data) -> Data:
+        return data._replace(features=stage.features_among(self.problem.model, data.features))
+
+    def _agreement(self, stage: Stage) -> float:
+        rows = self._rows(stage, self.problem.test)
+        return _core.performance(stage.layers, rows, None, self.problem.runtime)[0]
 
     def _affordable(self) -> list[int]:
         budget = math.inf if self.options.budget is None else self.options.budget * (1 + ROUNDING)
@@ -244,11 +296,13 @@ def n_units(stage: Stage) -> int:
     return sum(layer.units for layer in stage.layers[:-1])
 
 
-def pruned(stage: Stage, data: Data, units: int, runtime: Runtime) -> Stage:
-    """The stage without its least relevant units, repaired by least squares."""
-    own = data.columns(stage.features)
-    layers = _core.prune_by_competition(stage.layers, own, units, own, -math.inf, runtime)
-    return Stage(stage.features, as_layers(layers))
+def _with(stage: Stage, student: Student) -> Stage:
+    return Stage(stage.features, student.model.layers, encoding=student.model.encoding)
+
+
+def pruned(layers: Layers, data: Data, units: int, runtime: Runtime) -> Layers:
+    """Without the least relevant units, repaired by least squares."""
+    return as_layers(_core.prune_by_competition(layers, data, units, data, -math.inf, runtime))
 
 
 def descend(

@@ -1,7 +1,7 @@
 """What the user should know about a result, as data: the library warns, and the command prints."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from .._base.checks import ROUNDING
 from .._base.pickling import part
 from .._base.warning import warn_user
+from .._data.cells import listed
 from .._data.inspection import find_leaks
 from .._data.targets import LOGITS_HINT, Labels
 from .._model.model import Model
@@ -20,6 +21,7 @@ from .runs import Claim
 from .start import Setting
 from .teacher import Teacher
 
+_MOST_PAIRS = 4
 # What to do about a note, in the library's own words. A note without an entry is no warning.
 _REMEDIES = {
     "not_learned": "",
@@ -100,6 +102,18 @@ def notes_on_subjects(chosen: Claim, claim: Claim) -> list[Note]:
         f"network's {chosen.performances['small']:z.3f}"
     )
     return [Note("known_subjects", text)]
+
+
+def notes_on_likes(likes: Mapping[str, tuple[str, ...]]) -> list[Note]:
+    if not likes:
+        return []
+    pairs = [f"{name!r} and {listed(others, 3)}" for name, others in likes.items()]
+    shown = "; ".join(pairs[:_MOST_PAIRS]) + "; and more" * (len(pairs) > _MOST_PAIRS)
+    text = (
+        f"some inputs can stand in for each other ({shown}); where two do equally well, the "
+        "cheaper is kept, or else the earlier"
+    )
+    return [Note("interchangeable", text)]
 
 
 def notes_on_size(

@@ -42,10 +42,8 @@ class Delivery:
 
     def outputs(self, stage: Stage, features: Floats) -> Floats:
         """``features`` are those of ``top``."""
-        starts, runtime = self.top.encoding.starts, runtime_for(self.options.n_jobs)
-        columns = np.unique(np.searchsorted(starts, stage.features, side="right") - 1)
-        model = self.top.reduced(columns.tolist(), stage.layers)
-        own = (part.take(stage.features, axis=1) for part in (self.calibration, features))
+        model, runtime = stage.model_from(self.top), runtime_for(self.options.n_jobs)
+        own = (stage.features_among(self.top, part) for part in (self.calibration, features))
         return rounded_outputs(model, self.options.dtype, next(own), next(own), runtime)
 
     def answer(self, stage: Stage, table: Table) -> Floats:

@@ -120,6 +120,19 @@ class Retraining(Method):
         stage = max((run[best] for run in runs), key=problem.performance)
         return Step(subsets[best], stage, problem.performance(stage))
 
+    def exchanged(self, problem: Problem, step: Step, subsets: list[Subset]) -> list[Step]:
+        """The step on other inputs, repaired to them by least squares and then trained."""
+        starts = []
+        for subset in subsets:
+            kept, (first, *later) = self.dependence.inputs.features_of(subset), step.stage.layers
+            both = np.union1d(kept, step.stage.features)
+            weights = np.zeros((len(both), first.units))
+            weights[np.searchsorted(both, step.stage.features)] = first.weights
+            wide = Stage(both, (first._replace(weights=weights), *later))
+            starts.append(self._repaired(problem, wide, kept))
+        pairs = zip(subsets, self.tuned(problem, starts) if starts else [], strict=True)
+        return [Step(subset, stage, problem.performance(stage)) for subset, stage in pairs]
+
     def tuned(self, problem: Problem, stages: Sequence[Stage], steps: int = BRIEF) -> list[Stage]:
         """Each stage after training on the transfer set, never worse on the problem's rows. RBF
         networks have no backward pass, and stay as they are."""

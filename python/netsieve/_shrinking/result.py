@@ -87,6 +87,17 @@ class ShrinkResult(HoldsModel, HoldsParts):
         super().__setstate__(without_rows({"learned": state["full_performance"] > 0} | state))
 
     @property
+    def stack_performance(self) -> float | None:
+        """That of the stack of networks and trees which taught the full network, on the same rows
+        as ``performance``. None if there was no stack."""
+        return self._evidence.performances.get("stack") if self._evidence else None
+
+    @property
+    def interchangeable(self) -> dict[str, tuple[str, ...]]:
+        """For each kept input, the dropped ones that are nearly the same up to a curve."""
+        return self.path._interchangeable(len(self.names))
+
+    @property
     def stand_ins(self) -> dict[str, StandIn]:
         """For each dropped input, the kept ones from which it can be rebuilt, and how well."""
         return self.path.stand_ins(len(self.names))
@@ -158,6 +169,8 @@ class ShrinkResult(HoldsModel, HoldsParts):
         if evidence and evidence.teacher:
             rows[0][0], rows[0][-1] = "surrogate", evidence.performances["full"]
             rows.insert(0, [evidence.teacher, rows[0][1], "", "", self.full_performance])
+        if evidence and "stack" in evidence.performances:
+            rows.insert(0, ["stack", rows[0][1], "", "", evidence.performances["stack"]])
         for row in rows:
             row[-1] = "not measured" if math.isnan(row[-1]) else row[-1]
         header = ("", "inputs", "hidden units", "parameters", f"validation {measure}")
@@ -214,6 +227,7 @@ def findings_of(result: ShrinkResult) -> Findings:
     small, full = model_of(result.network), model_of(result.full_network)
     models: dict[str, tuple[str, Model | str]] = {
         "teacher": ("model", evidence.teacher or ""),
+        "stack": ("stack", "stack of networks and trees"),
         "full": ("full_network", full),
         "small": ("network", small),
     }

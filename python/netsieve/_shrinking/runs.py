@@ -50,7 +50,7 @@ class Run:
         rng: np.random.Generator,
     ) -> "Run":
         options = setting.options
-        ladder = Ladder.eliminating(setting.start(split, rng), options, rng)
+        ladder = Ladder.eliminating(setting.start(split, rng, delivers=True), options, rng)
         step = ladder.fewest_inputs(SHARE)
         if prune:
             step = ladder.fewest_units(step)
@@ -74,7 +74,7 @@ class Run:
         options, rows = self.ladder.options, self.delivery.calibration
         if options.dtype not in WEIGHT_LIMITS:
             return None
-        features = rows.take(self.stage.features, axis=1)
+        features = self.stage.features_among(self.delivery.top, rows)
         return quantize(self.small, features, options.dtype, runtime_for(options.n_jobs))
 
     def answer(self, table: Table) -> Floats:
@@ -133,6 +133,8 @@ class Claim(NamedTuple):
         )
         verdict = judge.verdict(outputs["small"], run.answer)
         performances = {"small": verdict.performance, "full": judge.full_performance}
+        if any(turn.ladder.start.teacher.is_stack for turn in turns):
+            performances["stack"] = judge.verdict(expected, teacher.expected).performance
         if not teacher.is_network:
             own = BlackBox.of_network(teacher.full, target, options.n_jobs).outputs
             surrogate = judge.verdict(outputs["full"], own).performance

@@ -11,6 +11,7 @@ from .._validation.parts import Rows
 from .evidence import Evidence
 from .notes import (
     notes_on_decisions,
+    notes_on_likes,
     notes_on_size,
     notes_on_subjects,
     notes_on_table,
@@ -61,15 +62,16 @@ def shrink(
     model : optional
         The teacher: any fitted model, a function of X, or an unfitted estimator to clone and fit.
         What ``as_network`` accepts is also the network to start from. By default, five networks
-        are fitted on folds. A fitted model needs ``validation_data`` that it has not seen. Without
-        that a copy of it is refitted or, if it is no scikit-learn estimator, no figure is given.
+        are fitted on folds, and stacked with trees where those help. A fitted model needs
+        ``validation_data`` that it has not seen. Without that a copy of it is refitted or, if it
+        is no scikit-learn estimator, no figure is given.
     task : {"auto", "regression", "classification"}
         "auto" takes the model's task. Without one, text, boolean, category and two-valued
         targets are classified, and all others regressed.
     max_drop : float
         The performance on new rows that may be lost in all, as an absolute difference.
     max_parameters : int, optional
-        The most weights and biases that the small network may have. It overrules ``max_drop``.
+        The most parameters that the small network may have. It overrules ``max_drop``.
     dtype : {"float64", "float32", "int16", "int8"}
         The arithmetic in which the small network will run, and in which it is judged. For
         integers, ``result.quantized`` is that network.
@@ -179,6 +181,7 @@ def shrink_with(
     if check_table:
         notes += notes_on_table(rows, setting.blank)
     path, fixed = ladder.path(setting.plan, [turn.ladder for turn in turns]), run.quantized()
+    notes += notes_on_likes(path._interchangeable(run.size)) if chosen.learned else []
     return ShrinkResult(
         network=network_of(run.small),
         full_network=network_of(ladder.start.teacher.full),

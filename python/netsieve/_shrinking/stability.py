@@ -101,7 +101,7 @@ def _job(setting: Setting, job: tuple[int, Any], runtime: Runtime) -> Choice:
 def _select(setting: Setting, seed: int) -> Choice:
     rng, options = generator_for(seed), setting.options
     split = setting.plan.split(rng)
-    ladder = Ladder.eliminating(setting.start(split, rng), options, rng)
+    ladder = Ladder.eliminating(setting.start(split, rng, delivers=False), options, rng)
     teacher, judge, part = ladder.start.teacher, ladder.promise.judge, split.searched
     outputs = teacher.reference.outputs(part.table)
     learned = has_learned(part.labels(teacher.top.target), outputs, options.loss, split, teacher)

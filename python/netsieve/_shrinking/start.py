@@ -74,7 +74,8 @@ class Setting(NamedTuple):
         plan = Plan.of(rows, blank, data, options.cv, options.test_size)
         return cls(options, plan, blank, least, model, network is not None)
 
-    def start(self, split: Split, rng: np.random.Generator) -> Start:
+    def start(self, split: Split, rng: np.random.Generator, *, delivers: bool) -> Start:
+        """A stack and curves are worth their time only to a call that ``delivers`` a network."""
         options, blank, model = self.options, self.blank, self.options.model
         network = blank if self.is_network else None
         if self.model in ("unfitted", "refitted"):
@@ -83,11 +84,11 @@ class Setting(NamedTuple):
         if network is not None:
             blank, teacher = network, network_teacher(network, split, options, rng)
         elif model is not None:
-            teacher = black_box_teacher(model, blank, split, options, rng)
+            teacher = black_box_teacher(model, blank, split, options, rng, delivers)
         else:
             # To rank inputs on many rows, one network is as good as an average of several.
             count = 1 if self.least is not None and len(split.folds) >= FEW_ROWS else FOLDS
-            teacher = ensemble_teacher(blank, split, options, rng, count)
+            teacher = ensemble_teacher(blank, split, options, rng, count, delivers)
         return Start(split, with_threshold(teacher, split, options), self.least or 1, blank)
 
     def as_strangers(self, split: Split) -> "Setting":

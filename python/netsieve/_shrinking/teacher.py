@@ -1,4 +1,4 @@
-"""The teacher: the user's model, or else networks fitted on folds. Candidates learn from its
+"""The teacher: the user's model, or else a stack of networks and trees. Candidates learn from its
 predictions, which carry less noise than the labels and can be had for any number of rows."""
 
 from collections.abc import Callable
@@ -18,9 +18,20 @@ from .._estimators.training import USUAL_NOISE
 from .._model.model import Model
 from .._teachers.black_box import BlackBox
 from .._teachers.calibration import with_shifts
-from .._teachers.distillation import THOROUGH, distilled, screened, surrogate
+from .._teachers.curves import with_curves
+from .._teachers.distillation import (
+    BRIEF,
+    LONG,
+    SURROGATE_ROWS,
+    THOROUGH,
+    Student,
+    distilled,
+    screened,
+    surrogate,
+)
 from .._teachers.ensemble import Ensemble, Recipe
-from .._teachers.made_rows import MadeRows
+from .._teachers.made_rows import WANTED_ROWS, MadeRows
+from .._teachers.stack import Stack
 from .._validation.judge import Answering
 from .._validation.plan import Split
 from .._validation.thresholds import best_threshold, scores_decisions
@@ -45,12 +56,14 @@ class Teacher:
     # Gives fitted rows, with outputs from networks that have not seen them. It trains those.
     out_of_fold: Callable[[], tuple[Indices, Floats]] | None = None
     is_recalibrated: bool = False  # whether the user's model was off the classes' shares
+    is_stack: bool = False  # whether ``expected`` is a stack with trees
 
 
 def ensemble_teacher(
-    blank: Model, split: Split, options: Options, rng: np.random.Generator, count: int
+    blank: Model, split: Split, options: Options, rng: np.random.Generator, count: int, stacks: bool
 ) -> Teacher:
-    """``count`` fold networks, and one of their size that is taught to give their average."""
+    """``count`` fold networks, and one of their size that is taught to give their average. If it
+    ``stacks``, and trees help, it is taught by the stack instead, and gets curves."""
     data, inputs = split.fitted.encoded_for(blank), options.inputs_of(blank)
     runtime = runtime_for(options.n_jobs)
     with progress(runtime, options.verbose, "training", None, "network") as bar:
@@ -65,9 +78,16 @@ def ensemble_teacher(
             ensemble = ensemble.refitted(data, split.folds, inputs.features, rng, bar, options.loss)
     needed = np.union1d(ensemble.features, inputs.features_of(inputs.mandatory))
     encoding, features = screened(blank.encoding, data, inputs.features, needed)
-    data, ensemble = data.columns(features), ensemble.on(features)
+    data, ensemble, stack = data.columns(features), ensemble.on(features), None
+    if stacks:
+        with progress(runtime, options.verbose, "stacking", None, "model") as bar:
+            seed = draw_seed(rng.spawn(1)[0])
+            stack = Stack.over(ensemble, data, split.folds, options.loss, seed, bar)
+    teacher = stack or ensemble
 
-    made, predicted = MadeRows.between(data.features, rng), ensemble.outputs(data.features, runtime)
+    wanted = SURROGATE_ROWS if stack else WANTED_ROWS
+    made = MadeRows.between(data.features, rng, wanted)
+    predicted = teacher.outputs(data.features, runtime)
     if options.loss == "squared_error":
         # Early stopping leaves some signal in the labels, which a network with fewer inputs can
         # still find. Labels that call for the absolute error would spoil a squared one.
@@ -75,19 +95,24 @@ def ensemble_teacher(
     transfer = data._replace(targets=predicted)
     if len(made.bases):
         rows = made.mix(data.features)
-        transfer = made.after(transfer, rows, ensemble.outputs(rows, runtime))
+        transfer = made.after(transfer, rows, teacher.outputs(rows, runtime))
     transfer = with_trend_rows(transfer, encoding.limits)
-    layers = ensemble.members[0].layers_on(np.arange(len(features)))
-    if count > 1:
-        layers = distilled(layers, transfer, THOROUGH, draw_seed(rng), runtime)
-    full = Model(encoding, layers, blank.target)
+    full = Model(encoding, ensemble.members[0].layers_on(np.arange(len(features))), blank.target)
+    if stack:
+        student, real = Student(full, transfer), len(data.targets)
+        full, transfer = with_curves(student, real, options.max_drop, draw_seed(rng), runtime)
+    elif count > 1:
+        full = replace(
+            full, layers=distilled(full.layers, transfer, THOROUGH, draw_seed(rng), runtime)
+        )
     return Teacher(
         full,
         full,
         transfer,
         BlackBox.of_network(full, full.target, options.n_jobs),
-        lambda table: ensemble.outputs(encoding.transform(table, warn=False), runtime),
+        lambda table: teacher.outputs(encoding.transform(table, warn=False), runtime),
         out_of_fold=out_of_fold,
+        is_stack=stack is not None,
     )
 
 
@@ -121,16 +146,21 @@ def own_transfer(model: Model, data: Data, rng: np.random.Generator, runtime: Ru
 
 
 def black_box_teacher(
-    model: Any, blank: Model, split: Split, options: Options, rng: np.random.Generator
+    model: Any, blank: Model, split: Split, options: Options, rng: np.random.Generator, bends: bool
 ) -> Teacher:
-    """Any other model. The first rung is a network that has been taught to imitate it."""
+    """Any other model. The first rung is a network that has been taught to imitate it, with curves
+    if it ``bends``."""
     table, inputs = split.fitted.table, options.inputs_of(blank)
     data, needed = split.fitted.encoded_for(blank), inputs.features_of(inputs.mandatory)
     box = BlackBox.of(model, blank.target, table, data).calibrated(table, data)
     runtime = runtime_for(options.n_jobs)
-    top, transfer = surrogate(
-        box, table, blank.encoding, data, inputs.features, needed, rng, runtime
+    steps = BRIEF if bends else LONG
+    student = surrogate(
+        box, table, blank.encoding, data, inputs.features, needed, rng, runtime, steps
     )
+    if bends:
+        student = with_curves(student, len(data.targets), options.max_drop, draw_seed(rng), runtime)
+    top, transfer = student
     is_recalibrated = box.shifts is not None
     return Teacher(top, top, transfer, box, is_network=False, is_recalibrated=is_recalibrated)
 

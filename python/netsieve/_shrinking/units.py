@@ -113,7 +113,7 @@ def _within(problem: Problem, max_drop: float) -> Layers:
         )
 
     def smaller(stage: Stage, units: int) -> Stage:
-        return pruned(stage, transfer, units, problem.runtime)
+        return Stage(stage.features, pruned(stage.layers, transfer, units, problem.runtime))
 
     return descend(problem.original, smaller, accepts).layers
 

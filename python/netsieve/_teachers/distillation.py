@@ -30,7 +30,7 @@ SAMPLED_ROWS = 2400
 # A small transfer set gets fewer steps: this many epochs, and more in step beyond THOROUGH.
 _MOST_EPOCHS = 40
 # Trees have more detail to show than our own networks.
-_SURROGATE_ROWS = 36_000
+SURROGATE_ROWS = 36_000
 # Predictions carry little noise, so the penalties are light.
 _NOISE = 0.05
 _BATCH_SIZE = 96
@@ -92,6 +92,7 @@ def surrogate(
     needed: Indices,
     rng: np.random.Generator,
     runtime: Runtime,
+    steps: int = LONG,
 ) -> Student:
     """A network that imitates a black box. ``data`` holds the table's rows in a random
     order, ``inputs`` each input's features, and ``needed`` features that must stay."""
@@ -99,11 +100,11 @@ def surrogate(
     folds = deal(data, FOLDS, rng)
     [start] = Ensemble.fit(real, folds, inputs, rng, runtime, count=1).members
     narrow, features = screened(encoding, real, inputs, np.union1d(start.features, needed))
-    made = MadeRows.between(data.features, rng, _SURROGATE_ROWS)
+    made = MadeRows.between(data.features, rng, SURROGATE_ROWS)
     transfer = real.columns(features)
     if len(made.bases):
         rows = made.table(table, encoding)
         transfer = made.after(transfer, narrow.transform(rows, warn=False), box.outputs(rows))
     transfer = with_trend_rows(transfer, narrow.limits)
-    layers = distilled(start.layers_on(features), transfer, LONG, draw_seed(rng), runtime)
+    layers = distilled(start.layers_on(features), transfer, steps, draw_seed(rng), runtime)
     return Student(Model(narrow, layers, box.target), transfer)

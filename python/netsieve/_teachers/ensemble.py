@@ -123,6 +123,10 @@ class Ensemble:
         each = [self._outputs(member, features, runtime) for member in self.members]
         return np.asarray(np.mean(each, axis=0))
 
+    def for_own_folds(self, parts: Sequence[Floats], runtime: Runtime) -> list[Floats]:
+        """The first members' outputs, each for the features of the fold that it was stopped on."""
+        return [self._outputs(m, own, runtime) for m, own in zip(self.members, parts, strict=False)]
+
     def out_of_fold(
         self,
         data: Data,

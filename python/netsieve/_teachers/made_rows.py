@@ -13,7 +13,7 @@ from .._data.table import Table
 
 # Rows are made until there are this many with the real ones, but no more than so many for each
 # real row, and no more than hold so many values.
-_WANTED_ROWS = 12_000
+WANTED_ROWS = 12_000
 _MOST_PER_ROW = 20
 _MOST_VALUES = 4_000_000
 # A row's partner is its nearest in a random block: an eighth of the table, up to this many rows.
@@ -32,7 +32,7 @@ class MadeRows:
 
     @classmethod
     def between(
-        cls, features: Floats, rng: np.random.Generator, wanted: int = _WANTED_ROWS
+        cls, features: Floats, rng: np.random.Generator, wanted: int = WANTED_ROWS
     ) -> "MadeRows":
         rows, width = features.shape
         count = min(wanted - rows, _MOST_PER_ROW * rows, _MOST_VALUES // max(width, 1))

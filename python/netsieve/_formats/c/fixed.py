@@ -2,6 +2,7 @@
 
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.targets import Labels
+from ..._model.fixed.inputs import SLOPE_BITS
 from ..._model.fixed.model import FixedActivation, FixedLayer, FixedModel
 from . import interface
 from .layout import Layout, Run, buffer_sizes
@@ -103,9 +104,19 @@ def _read_numbers(c: Source, model: FixedModel, number: int, run: Run, refuse: s
         f"const {c.NAME}_FLASH int16_t *p = {table}[i]; /* low, high{', fill' * run.fills} */",
         f"int32_t x = inputs[{source}];",
         *("if (x < p[0] || x > p[1]) {", *indented(outside), "}"),
-        f"a[{slot}] = (int16_t)x;",
     ]
-    return loop(len(run.columns), body, "i")
+    if run.bends:
+        own = [model.inputs.segments[index] for index in run.columns]
+        rows = [f"{x}, {y}, {slope}L" for table in own for x, y, slope in table.tolist()]
+        curves = c.records(f"curves{number}", "struct { int16_t x, y; int32_t slope; }", rows)
+        firsts = c.table(f"firsts{number}", "uint16_t", interface.firsts(own))
+        corner = f"{curves}[at]"
+        body.insert(1, f"unsigned at = {firsts}[i];")
+        body += [
+            f"while ({corner}.x < p[1] && x >= {curves}[at + 1].x) at++;",
+            f"x = {corner}.y + (((x - {corner}.x) * {corner}.slope) >> {SLOPE_BITS});",
+        ]
+    return loop(len(run.columns), [*body, f"a[{slot}] = (int16_t)x;"], "i")
 
 
 def _activity(c: Source, index: int, layer: FixedLayer, weight: str) -> str:

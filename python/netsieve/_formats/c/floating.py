@@ -31,6 +31,14 @@ static $real ${name}_distance(const $real *x, const ${NAME}_FLASH $real *center,
     return sum;
 }"""
 
+_BEND = """
+/* p holds the corners, each as x and y. x lies between the first and the last. */
+static $real ${name}_bend($real x, const ${NAME}_FLASH $real *p)
+{
+    while (x > p[2]) p += 2;
+    return x > p[0] ? p[1] + (x - p[0]) / (p[2] - p[0]) * (p[3] - p[1]) : p[1];
+}"""
+
 _TANH = """
 static float ${name}_tanh(float h)
 {
@@ -116,6 +124,12 @@ def _read_numbers(c: Source, number: int, run: Run, refuse: str) -> list[str]:
         clip = ["x = x < p[2] ? p[2] : p[3];", f"*flags |= {c.NAME}_CLIPPED;"]
         body.append(f"if ({is_not_finite(c, 'x')}) {refuse}")
         body += ["if (x < p[2] || x > p[3]) {", *indented(clip), "}"]
+    if run.bends:
+        c.helper(_BEND)
+        corners = [column.corners.T.ravel() for column in run.columns.values()]
+        curves = c.table(f"curves{number}", c.real, np.concatenate(corners))
+        firsts = c.table(f"firsts{number}", "uint16_t", interface.firsts(corners))
+        body.append(f"x = {c.name}_bend(x, {curves} + {firsts}[i]);")
     body.append(f"a[{slot}] = (x - p[0]) / p[1];")
     if not run.clips:
         body.append(f"if ({is_not_finite(c, f'a[{slot}]')}) {refuse}")

@@ -26,7 +26,7 @@ PROCESSORS = ("cortex-m0", "cortex-m4f")
 _FIXED_CODE = {
     **{"base": 40, "run": 124, "flag": 26, "categorical": 104, "layer": 48, "labels": 50},
     **{"identity": 60, "relu": 38, "leaky": 76, "ramp": 32, "tail": 32, "odd": 8, "periodic": 8},
-    **{"spline": 100, "threshold": 0},  # one comparison, in the place of a loop
+    **{"bend": 90, "spline": 100, "threshold": 0},  # one comparison, in the place of a loop
 }
 _FIXED_FRAMES = 104
 
@@ -35,6 +35,7 @@ _FIXED_FRAMES = 104
 _REAL_CODE = {
     "base": (3750, 50, 8000, 2480),
     "run": (190, 170, 260, 260),
+    "bend": (150, 120, 200, 200),
     "flag": (34, 36, 44, 44),
     "categorical": (170, 170, 200, 200),
     "coded": (100, 100, 120, 120),
@@ -127,6 +128,7 @@ def _fixed_footprint(
     size = 2 if dtype == "int16" else 1
     constants = sum(units * 4 * math.ceil((5 + size * n_in) / 4) for n_in, units in shapes)
     constants += 2 * (ranges + _unseen(layout) + sum(splines)) + _index_bytes(layout)
+    constants += _curve_bytes(encoding, 8)
     code = sum(_FIXED_CODE[part] * n for part, n in _parts(layout, target, len(shapes)).items())
     code += sum(_FIXED_CODE[form] for form in forms) + _FIXED_CODE["spline"] * len(splines)
     buffers = 2 * sum(buffer_sizes([n_in for n_in, _ in shapes]).values())
@@ -145,6 +147,7 @@ def _real_footprint(model: Model, dtype: str, processor: str) -> Footprint:
     values += sum(c.width for _, c, _ in layout.categorical if not has_text(c))
     codes = sum(len(c.gap_codes) for run in layout.runs for c in run.columns.values())
     constants = size * values + (size + 2) * codes + _index_bytes(layout)
+    constants += _curve_bytes(model.encoding, 2 * size)
 
     names = [name.partition("(")[0] for name in model.activations]
     names.append("softmax" if isinstance(target, Labels) else target.transform or "identity")
@@ -167,6 +170,7 @@ def _parts(layout: Layout, target: Target, layers: int) -> dict[str, int]:
     return {
         "base": 1,
         "run": len(layout.runs),
+        "bend": sum(run.bends for run in layout.runs),
         "flag": len(layout.flagged),
         "categorical": len(layout.categorical),
         "layer": layers,
@@ -181,3 +185,7 @@ def _unseen(layout: Layout) -> int:
 
 def _index_bytes(layout: Layout) -> int:
     return 2 * sum(len(run.columns) for run in layout.runs if not run.is_contiguous)
+
+
+def _curve_bytes(encoding: Encoding, corner: int) -> int:
+    return sum(2 + corner * (len(column.curve) + 2) for column in encoding.curved.values())

@@ -2,7 +2,8 @@
 functions that take raw units."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
+from itertools import accumulate
 
 import numpy as np
 
@@ -211,3 +212,11 @@ def run_indices(c: Source, number: int, run: Run) -> tuple[str, str]:
     if run.is_contiguous:
         return shifted(min(run.columns)), shifted(run.slot)
     return f"{c.table(f'columns{number}', 'uint16_t', list(run.columns))}[i]", shifted(run.slot)
+
+
+def firsts(tables: Iterable[Sized]) -> list[int]:
+    """Where each table begins, once they are joined."""
+    *starts, total = accumulate(map(len, tables), initial=0)
+    if total >= 2**16:
+        raise ValueError(f"the inputs' curves hold {total:,} numbers, and C's limit is 65,535")
+    return starts

@@ -11,12 +11,14 @@ from ..._data.encoding import Encoding
 
 
 class Run(NamedTuple):
-    """Numeric columns that one loop reads, as they all fill gaps or not, and clip or not."""
+    """Numeric columns that one loop reads, as they all fill gaps or not, clip or not, and have a
+    curve or not."""
 
     columns: dict[int, NumericColumn]
     slot: int
     fills: bool
     clips: bool
+    bends: bool
 
     @property
     def is_contiguous(self) -> bool:
@@ -33,10 +35,10 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, encoding: Encoding) -> "Layout":
-        kinds: dict[tuple[bool, bool], dict[int, NumericColumn]] = {}
+        kinds: dict[tuple[bool, bool, bool], dict[int, NumericColumn]] = {}
         for index, column in enumerate(encoding.columns):
             if isinstance(column, NumericColumn):
-                kind = column.fill is not None, column.bounds is not None
+                kind = column.fill is not None, column.bounds is not None, bool(column.curve)
                 kinds.setdefault(kind, {})[index] = column
         runs, flagged, categorical, order = [], [], [], list[int]()
         for kind, columns in kinds.items():

@@ -30,6 +30,7 @@ def describe_quantized(model: FixedModel) -> dict[str, Any]:
         "dtype": model.dtype,
         **describe_ends(model.encoding, model.target, model.reading),
         "input_scaling": scaling(model.input_scaling),
+        "curves": [list(map(list, curve)) for curve in model.curves],
         "layers": layers,
         "output_scaling": scaling(model.output_scaling),
     }
@@ -43,7 +44,11 @@ def read_quantized(root: Node) -> FixedModel:
         for key in ("input_scaling", "output_scaling")
     )
     dtype, layers = root["dtype"].choice(*WEIGHT_LIMITS), tuple(map(_layer, root["layers"].items()))
-    return FixedModel(dtype, encoding, inputs, layers, outputs, target, reading)
+    curves = tuple(
+        tuple(tuple(_integers(corner, 2).tolist()) for corner in curve.items())
+        for curve in root.since(3, "curves", []).items()
+    )
+    return FixedModel(dtype, encoding, inputs, layers, outputs, target, reading, curves)
 
 
 def _layer(node: Node) -> FixedLayer:

@@ -116,7 +116,10 @@ def _column(node: Node) -> Column:
             node["offset"].number(),
             node.since(3, "is_duration", False).of_type(bool),
         )
-        return NumericColumn(name, offset, scale, fill, flags_gaps, bounds, codes, is_duration)
+        curve = tuple((x, y) for x, y in node.since(3, "curve", []).matrix(2).tolist())
+        return NumericColumn(
+            name, offset, scale, fill, flags_gaps, bounds, codes, is_duration, curve
+        )
     if kind == "ignored":
         return IgnoredColumn(name)
     categories = tuple(node["categories"].distinct_scalars())

@@ -52,6 +52,7 @@ def _column(column: Column) -> dict[str, Any]:
             "bounds": column.bounds and list(map(float, column.bounds)),
             "gap_codes": list(map(float, column.gap_codes)),
             "is_duration": bool(column.is_duration),
+            "curve": [list(map(float, corner)) for corner in column.curve],
         }
     if isinstance(column, CategoricalColumn):
         return {

@@ -7,10 +7,10 @@ import numpy as np
 from ..._base.types import Floats, Indices, Layer
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
-from ..feature_map import FeatureMap, gap_codes_of, has_text, spellings_of, texts_of
+from ..feature_map import FeatureMap, Ramps, gap_codes_of, has_text, spellings_of, texts_of
 from ..patterns import patterns_of
 from ..precision import needs_double
-from .files import GAP_CODES, SPELLINGS_OF
+from .files import CURVES, GAP_CODES, SPELLINGS_OF
 from .graph import DOUBLE, FLOAT, STRING, Graph
 
 # onnxruntime starts a broadcast operator anew for each row. Up to this many columns, a product
@@ -104,7 +104,13 @@ def _add_columns(
         numbers = graph.widened(rows)
     numbers = graph("Where", gaps, rule.fill, numbers) if fills else numbers
     features.checked.append(numbers)
-    _add_numbers(features, numbers, rule, starts)
+    if any(column.curve for column in columns):
+        origins = np.array([column.offset * is_double for column in columns])
+        bent = _bent(graph, numbers, rule, Ramps.of(dict(enumerate(columns))), origins)
+        scaled = graph("Div", graph("Sub", bent, rule.offset), rule.scale)
+        features.add(scaled, features.first.weights[starts])
+    else:
+        _add_numbers(features, numbers, rule, starts)
     if flagged := [i for i, column in enumerate(columns) if column.flags_gaps]:
         flags = graph("Cast", _take(graph, gaps, flagged, len(columns)), to=graph.real)
         features.add(flags, features.first.weights[starts[flagged] + 1])
@@ -114,6 +120,17 @@ def _take(graph: Graph, values: str, chosen: list[int], width: int) -> str:
     if len(chosen) == width:
         return values
     return graph("Gather", values, np.array(chosen, np.int64), axis=1)
+
+
+def _bent(graph: Graph, x: str, rule: FeatureMap, ramps: Ramps, origins: Floats) -> str:
+    """Clipped, and through the curves. ``origins`` have been taken off x already."""
+    x = graph("Min", graph("Max", x, rule.low), rule.high)
+    past = graph(
+        "Sub", graph("Gather", x, ramps.owners, axis=1), ramps.starts - origins[ramps.owners]
+    )
+    shares = graph("Min", graph("Max", graph("Div", past, ramps.runs), 0.0), 1.0)
+    gains = np.eye(len(origins))[ramps.owners] * ramps.gains[:, None]
+    return graph.described(graph("Add", x, graph("MatMul", shares, gains)), CURVES)
 
 
 def _add_numbers(features: Features, x: str, rule: FeatureMap, starts: Indices) -> None:

@@ -16,7 +16,7 @@ from ..checking import Cells, check_import
 from ..reading import read_so
 from ..signals import Source
 from .calling import OnnxFunction
-from .files import GAP_CODES, SPELLINGS_OF, constants_of
+from .files import CURVES, GAP_CODES, SPELLINGS_OF, constants_of
 from .operators import evaluated, followed, widened
 
 _NAME = "the ONNX model"
@@ -76,8 +76,8 @@ def _trace(call: OnnxFunction, sources: list[Source]) -> Any:
     for entry in call.inputs:
         values[entry.name] = Traced.of([sources[j] for j in entry.positions], (rows, *entry.tail))
     for node in _needed(model.graph, call.output, set(values)):
-        inputs = [values[name] if name else None for name in node.input]
-        if node.doc_string == GAP_CODES:
+        inputs = [values[name] if name else None for name in _read_by(node)]
+        if node.doc_string in (GAP_CODES, CURVES):
             values[node.output[0]] = inputs[0]
             continue
         if node.doc_string.startswith(SPELLINGS_OF):
@@ -101,6 +101,11 @@ def _trace(call: OnnxFunction, sources: list[Source]) -> Any:
     return output if isinstance(output, Traced) else output.reshape(rows, -1)[0]
 
 
+def _read_by(node: Any) -> Any:
+    """What our own export adds for gaps' codes and for curves is taken from its metadata."""
+    return node.input[:1] if node.doc_string in (GAP_CODES, CURVES) else node.input
+
+
 def _needed(graph: Any, output: str, known: set[str]) -> list[Any]:
     """The nodes that lead to the output, each after those that it reads."""
     makers = {name: node for node in graph.node for name in node.output}
@@ -108,7 +113,7 @@ def _needed(graph: Any, output: str, known: set[str]) -> list[Any]:
     while pending:
         if pending[-1] in done:
             pending.pop()
-        elif missing := [name for name in makers[pending[-1]].input if name not in done]:
+        elif missing := [name for name in _read_by(makers[pending[-1]]) if name not in done]:
             pending += missing
         else:
             order.append(makers[pending.pop()])

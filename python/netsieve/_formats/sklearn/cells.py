@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import FunctionTransformer
 
+from ..._base.types import Floats
 from ..._data.columns import CategoricalColumn
 from ..feature_map import has_text, texts_of
 from ..patterns import patterns_of
@@ -58,6 +59,12 @@ def gap_code_steps(codes: tuple[float, ...]) -> list[Any]:
     masks = [_step(partial(np.ma.masked_values, value=code, rtol=1e-7, atol=0)) for code in codes]
     fill = _step(partial(np.ma.filled, fill_value=np.nan), {"gap_codes": codes})
     return [step for mask in masks for step in (mask, fill)]
+
+
+def curve_step(corners: Floats) -> Any:
+    """A curve, for numbers whose bounds are at 0 and 1. Those stay, and so does a gap's flag."""
+    x, y = (corners - corners[0, 0]) / np.ptp(corners[0])
+    return _step(partial(np.interp, xp=x, fp=y), {"corners": corners.tolist()})
 
 
 def note_of(step: Any) -> dict[str, Any] | None:

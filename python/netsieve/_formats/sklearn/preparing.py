@@ -12,7 +12,7 @@ from ..._base.types import Floats, Layer
 from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
 from ..feature_map import FeatureMap, is_plain
-from .cells import category_steps, gap_code_steps, labels_of
+from .cells import category_steps, curve_step, gap_code_steps, labels_of
 
 # The step for numeric columns, by whether they are filled and whether they are clipped.
 _GROUPS = {
@@ -30,7 +30,9 @@ def preparation(encoding: Encoding, first: Layer) -> tuple[Any, Layer]:
     for j, column in enumerate(encoding.columns):
         if isinstance(column, NumericColumn):
             kind = _GROUPS[column.fill is not None, column.bounds is not None]
-            groups.setdefault(f"coded{j}" if column.gap_codes else kind, {})[j] = column
+            groups.setdefault(f"coded{j}" if column.gap_codes or column.curve else kind, {})[j] = (
+                column
+            )
     if encoding.named or not is_plain(encoding) or len(groups) > 1:
         step, features, base = _column_transformer(encoding, groups)
         weights, bias = features @ first.weights, first.bias + base @ first.weights
@@ -90,13 +92,14 @@ def _numeric_step(like: NumericColumn) -> Any:
         steps += [StandardScaler(with_mean=False, with_std=False), *gap_code_steps(like.gap_codes)]
     steps += [SimpleImputer(strategy="median", add_indicator=True)] * (like.fill is not None)
     steps += [MinMaxScaler(clip=True)] * (like.bounds is not None)
+    steps += [curve_step(like.corners)] if like.curve else []
     return make_pipeline(*steps, StandardScaler()) if steps else StandardScaler()
 
 
 def _set_numeric(step: Any, columns: list[NumericColumn]) -> None:
     *earlier, scaler = _steps_of(step)
     offsets, scales = np.array([(column.offset, column.scale) for column in columns]).T
-    if earlier and isinstance(clipper := earlier[-1], MinMaxScaler):
+    if clipper := next((s for s in earlier if isinstance(s, MinMaxScaler)), None):
         # It maps the bounds to 0 and 1, and a column whose bounds are equal to 0.
         low, high = np.array([column.bounds for column in columns]).T
         spans = np.where(high > low, high - low, scales)

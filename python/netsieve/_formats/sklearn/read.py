@@ -57,12 +57,16 @@ def _after(steps: list[Any], network: Model, sources: list[Source], named: bool)
     for column, signal in pairs:
         if signal.level is None and (reading := reading_of(column)):
             uses = sum(other.source is signal.source for other in signals)
-            if uses == 1 and (signal.is_raw or isinstance(column, CategoricalColumn)):
+            if "corners" in reading:
+                reading["corners"] = np.array(reading["corners"]) * signal.scale + signal.offset
+            is_direct = signal.is_raw or isinstance(column, CategoricalColumn)
+            if uses == 1 and (is_direct or reading.keys() == {"corners"}):
                 signal.source.reading.update(reading)
             elif reading.get("aliases", True):
                 raise ValueError(
-                    f"cannot import column {column.name!r}, whose spellings or codes for gaps are "
-                    "read after another step has used it; clean the column before the pipeline"
+                    f"cannot import column {column.name!r}, whose spellings, codes for gaps or "
+                    "curve are read after another step has used it; clean the column before the "
+                    "pipeline"
                 )
     encoding = Encoding(tuple(map(read_so, encoding.columns, (s.reading for s in sources))), named)
     return replace(network, encoding=encoding, layers=(first, *network.layers[1:]))

@@ -10,7 +10,15 @@ from ..._base.pickling import flattened, public_in, restored
 from ..._data.columns import CategoricalColumn, Column, IgnoredColumn, NumericColumn, as_numbers
 from ..._data.encoding import Encoding
 from ..._data.table import Table
-from ..feature_map import FeatureMap, clips, code_of, gap_codes_of, has_text, refuse_merged_keys
+from ..feature_map import (
+    FeatureMap,
+    Ramps,
+    clips,
+    code_of,
+    gap_codes_of,
+    has_text,
+    refuse_merged_keys,
+)
 
 torch = optional_module("torch", "to_torch")
 Module: Any = torch.nn.Module
@@ -53,6 +61,9 @@ class Encode(Module):
             self.register_buffer(name, None if unused else torch.tensor(array))
         codes = gap_codes_of(encoding.columns)
         self.register_buffer("gap_codes", torch.tensor(codes) if len(codes) else None)
+        curved = {int(encoding.starts[j]): column for j, column in encoding.curved.items()}
+        for at, name in enumerate(Ramps._fields):
+            self.register_buffer(name, torch.tensor(Ramps.of(curved)[at]) if curved else None)
         self._note_coarse_types()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -60,7 +71,7 @@ class Encode(Module):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state | {"encoding": restored(state["encoding"])})
-        for name in ("low", "high", "gap_codes"):  # which earlier releases lacked
+        for name in ("low", "high", "gap_codes", *Ramps._fields):  # which earlier releases lacked
             if not hasattr(self, name):
                 self.register_buffer(name, None)
         self._note_coarse_types()
@@ -104,6 +115,9 @@ class Encode(Module):
         if self.low is not None:
             # The product keeps an infinite value from passing for the bound.
             numbers = numbers.maximum(self.low).minimum(self.high) + 0 * numbers
+        if self.owners is not None:
+            shares = ((numbers.index_select(-1, self.owners) - self.starts) / self.runs).clamp(0, 1)
+            numbers = numbers.index_add(-1, self.owners, shares * self.gains)
         numbers = (numbers - self.offset) / self.scale
         return numbers.where(self.is_number, self.unseen.where(unknown, hits))
 
@@ -139,7 +153,15 @@ def encoding_of(module: Encode) -> Encoding:
             parts = rule.offset, rule.scale, rule.fill, rule.low, rule.high
             offset, scale, fill, low, high = (float(part[at]) for part in parts)
             gap, bounds = None if np.isnan(fill) else fill, None if np.isinf(low) else (low, high)
-            return replace(column, offset=offset, scale=scale, fill=gap, bounds=bounds)
+            curve = column.curve
+            if curve:
+                x, gains = (
+                    held[n].double()[held["owners"] == at].numpy() for n in ("starts", "gains")
+                )
+                curve = tuple(
+                    zip(x[1:].tolist(), (x[1:] + gains.cumsum()[:-1]).tolist(), strict=True)
+                )
+            return replace(column, offset=offset, scale=scale, fill=gap, bounds=bounds, curve=curve)
         if not isinstance(column, CategoricalColumn):
             return column
         own = slice(at, at + column.width)

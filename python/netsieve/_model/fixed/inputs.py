@@ -12,7 +12,10 @@ from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
 
 Integers: TypeAlias = NDArray[np.int64]
+# A curve's corners, both ends included: a scaled reading, and the feature that it gives.
+Corners: TypeAlias = tuple[tuple[int, ...], ...]
 
+SLOPE_BITS = 15
 GAP = -(2**31)
 # Scaled readings are cut here before they are converted, well outside every range.
 FARTHEST = 2**16
@@ -59,6 +62,26 @@ class FixedInputs:
 
     encoding: Encoding
     scaling: Scaling
+    curves: tuple[Corners, ...] = ()  # of the columns that have one, in order
+
+    def __post_init__(self) -> None:
+        if len(self.curves) != len(self.encoding.curved):
+            raise ValueError("each input with a curve needs its corners in integers")
+        for index, corners in zip(self.encoding.curved, self.curves, strict=True):
+            x, y = np.array(corners, np.int64).reshape(-1, 2).T
+            rises = len(x) and (np.diff(x) > 0).all() and (np.diff(y) >= 0).all()
+            if not rises or [x[0], x[-1]] != self.number(index)[:2] or np.abs(y).max() >= 2**15:
+                raise ValueError("a curve must rise within int16, across all of its input's range")
+
+    @property
+    def segments(self) -> dict[int, Integers]:
+        """By column, rows of (x, y, slope): from x on, the feature is ``y + (run·slope >> 15)``.
+        The slope is rounded down, so that product is below 2^31, and stays short of the next y."""
+        found = {}
+        for index, corners in zip(self.encoding.curved, self.curves, strict=True):
+            x, y = np.array(corners, np.int64).T
+            found[index] = np.c_[x, y, np.r_[(np.diff(y) << SLOPE_BITS) // np.diff(x), 0]]
+        return found
 
     def of_readings(self, readings: Floats) -> Integers:
         """(rows, columns), as the C code takes them."""
@@ -86,14 +109,18 @@ class FixedInputs:
 
     def features(self, inputs: Integers) -> Integers:
         """(rows, features). Refuses the rows for which the C code returns -1."""
-        parts = [np.zeros((len(inputs), 0), np.int64)]
+        parts, curves = [np.zeros((len(inputs), 0), np.int64)], self.segments
         for index, column in enumerate(self.encoding.columns):
             x = inputs[:, index, None]
             if isinstance(column, NumericColumn):
                 low, high, *fill = self.number(index)
                 if not fill and (x == GAP).any():
                     raise ValueError(f"input {column.name!r} has a gap, and the model takes none")
-                parts.append(np.where(x == GAP, fill or 0, x.clip(low, high)))
+                value = np.where(x == GAP, fill or 0, x.clip(low, high))
+                if (table := curves.get(index)) is not None:
+                    start, level, slope = table.T[:, table[:, 0].searchsorted(value, "right") - 1]
+                    value = level + ((value - start) * slope >> SLOPE_BITS)
+                parts.append(value)
                 parts.append((x == GAP) * self.levels(index, 1.0))
             elif isinstance(column, CategoricalColumn):
                 hits = np.where(x == GAP, gap_position(column), x) == np.arange(column.width)
@@ -107,8 +134,11 @@ class FixedInputs:
     def bounds(self) -> list[tuple[int, int]]:
         """The least and the greatest value of each feature."""
         bounds: list[Any] = []
+        curves = self.segments
         for index, column in enumerate(self.encoding.columns):
-            if isinstance(column, NumericColumn):
+            if index in curves:
+                bounds.append(tuple(curves[index][[0, -1], 1].tolist()))
+            elif isinstance(column, NumericColumn):
                 bounds.append(tuple(self.number(index)[:2]))
             one, unseen = self.levels(index, 1.0), getattr(column, "unseen", None) or 0.0
             levels = np.array([0 * one, one, self.levels(index, unseen)])

@@ -12,7 +12,7 @@ from ..._data.columns import CategoricalColumn, NumericColumn
 from ..._data.encoding import Encoding
 from ..._data.targets import Labels, Target
 from ..readings import readings_of
-from .inputs import FixedInputs, Integers, Scaling
+from .inputs import Corners, FixedInputs, Integers, Scaling
 
 # The largest weight of each type. Values between layers are int16 in both.
 WEIGHT_LIMITS = {"int16": 2**15 - 1, "int8": 127}
@@ -57,6 +57,7 @@ class FixedModel:
     output_scaling: Scaling
     target: Target
     reading: dict[str, Any] = field(default_factory=dict)
+    curves: tuple[Corners, ...] = ()
 
     def __post_init__(self) -> None:
         if len(set(self.encoding.names)) != len(self.encoding.names):
@@ -68,11 +69,12 @@ class FixedModel:
 
     @property
     def n_parameters(self) -> int:
-        return sum(layer.weights.size + layer.units for layer in self.layers)
+        layers = sum(layer.weights.size + layer.units for layer in self.layers)
+        return layers + self.encoding.n_parameters
 
     @property
     def inputs(self) -> FixedInputs:
-        return FixedInputs(self.encoding, self.input_scaling)
+        return FixedInputs(self.encoding, self.input_scaling, self.curves)
 
     @property
     def margin(self) -> int:

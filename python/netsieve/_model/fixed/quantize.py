@@ -33,7 +33,7 @@ def quantize(model: Model, features: Floats, dtype: str, runtime: Runtime) -> Fi
 
     *hidden, last = layers = model.raw_output_layers()
     scaling, steps = _input_scaling(encoding, layers[0].weights, limit)
-    inputs, exact = FixedInputs(encoding, scaling), features_of(encoding, readings)
+    inputs, exact = _with_curves(encoding, scaling), features_of(encoding, readings)
     target, offsets, weights = model.target, np.zeros(last.units), None
     if isinstance(target, Values):
         outputs = _core.predict(layers, exact, "identity", runtime)
@@ -47,7 +47,25 @@ def quantize(model: Model, features: Floats, dtype: str, runtime: Runtime) -> Fi
         for w, bias, shifts, (form, most, table, bits) in raw
     )
     ends = Scaling(offsets, -np.log2(steps).astype(np.int64))
-    return FixedModel(dtype, encoding, scaling, fixed, ends, target, model.reading)
+    return FixedModel(
+        dtype, encoding, inputs.scaling, fixed, ends, target, model.reading, inputs.curves
+    )
+
+
+def _with_curves(encoding: Encoding, features: Scaling) -> FixedInputs:
+    """A curve may stretch a narrow part of its input's range, so that input gets all of int16, and
+    only the curve's values have the scaling of ``features``."""
+    exponents, curves = features.exponents.copy(), []
+    starts = encoding.starts[list(encoding.curved)]
+    for column, start in zip(encoding.curved.values(), starts, strict=True):
+        reach = np.abs(column.corners[0].astype(np.float32) - features.offsets[start]).max()
+        exponents[start] = np.floor(np.log2((2**15 - 2) / (reach or abs(column.scale))))
+    readings = Scaling(features.offsets, exponents)
+    for column, start in zip(encoding.curved.values(), starts, strict=True):
+        x = np.unique(readings.fixed(column.corners[0], start))
+        y = features.fixed(column.bent(x * readings.steps[start] + readings.offsets[start]), start)
+        curves.append(tuple(zip(x.tolist(), y.tolist(), strict=True)))
+    return FixedInputs(encoding, readings, tuple(curves))
 
 
 def _row_weights(target: Values, outputs: Floats) -> Floats | None:

@@ -63,7 +63,7 @@ class ConstantSubstitution(Method):
         values = np.zeros(encoding.width)
         for column, start in zip(encoding.columns, encoding.starts, strict=False):
             if isinstance(column, NumericColumn):
-                values[start] = (self.value - column.offset) / column.scale
+                values[start] = (column.bent(self.value) - column.offset) / column.scale
             elif isinstance(column, CategoricalColumn) and column.width:
                 shares = problem.moments.means[start : start + column.width]
                 # An imported encoder may code one category as all zeros.
