@@ -143,7 +143,8 @@ impl Input {
             let number = if is_gap { self.fill } else { Some(x).filter(|x| x.is_finite()) };
             let (low, high) = self.bounds.unwrap_or((f64::MIN, f64::MAX));
             let number = number.ok_or_else(refusal)?.max(low).min(high);
-            let corners = || [(low, low)].into_iter().chain(self.curve.clone()).chain([(high, high)]);
+            let corners =
+                || [(low, low)].into_iter().chain(self.curve.clone()).chain([(high, high)]);
             let bent = match corners().zip(corners().skip(1)).find(|(_, end)| number <= end.0) {
                 Some((a, b)) if !self.curve.is_empty() => {
                     a.1 + (b.1 - a.1) / (b.0 - a.0) * (number - a.0)

@@ -3,13 +3,14 @@
 //! A curve is `level + Σ rise_k·(ramp_k(x) − mean_k)`, where ramp k goes from 0 to 1 across segment
 //! k. Adam moves the rises' logarithms, so the curve keeps rising, and its mean stays where it was.
 
+use ndarray::{Array2, s};
 use rand::{SeedableRng, seq::SliceRandom};
 
 use super::descent::{State, step_size};
 use super::objective::Objective;
 use super::settings::Settings;
 use crate::network::{Backpropagation, Dataset, Layout, Network};
-use crate::numerics::{Job, Start, add_scaled, combine, panel, row, row_mut};
+use crate::numerics::{Job, Start, add_scaled, combine, ensure_memory, panel, row, row_mut};
 use crate::{Error, Result};
 
 /// The logarithms of the least and the greatest rise. The first keeps a curve invertible.
@@ -28,31 +29,42 @@ pub struct Curve {
     pub values: Vec<f64>,
 }
 
-/// Where a table's rows lie on one curve.
-struct Placed {
-    /// Each row's segment, and how far along it.
-    places: Vec<(u32, f32)>,
+/// A row's segment, and how far along it the row lies.
+type Place = (u32, f32);
+
+/// Each row's place on each curve, (rows, curves). A batch reads whole rows of it.
+fn places_on(curves: &[Curve], data: &Dataset) -> Result<Vec<Place>> {
+    let rises = |all: &[f64]| all.len() > 1 && all.windows(2).all(|pair| pair[0] < pair[1]);
+    let fits = |Curve { input, knots, values }: &Curve| {
+        *input < data.inputs.ncols() && knots.len() == values.len() && rises(knots) && rises(values)
+    };
+    if !curves.iter().all(fits) {
+        return Err(Error::Invalid("a curve needs two or more rising points".into()));
+    }
+    ensure_memory((data.rows() * curves.len()) as f64, "use fewer inputs")?;
+    let mut places = Vec::with_capacity(data.rows() * curves.len());
+    for inputs in data.inputs.rows() {
+        places.extend(curves.iter().map(|Curve { input, knots, .. }| {
+            let x = inputs[*input];
+            let k = knots[1..knots.len() - 1].iter().filter(|&&knot| knot <= x).count();
+            (k as u32, ((x - knots[k]) / (knots[k + 1] - knots[k])) as f32)
+        }));
+    }
+    Ok(places)
+}
+
+/// What stays fixed of one curve: its ramps' means over the table, and its own.
+struct Centred {
     means: Vec<f32>,
     level: f32,
 }
 
-impl Placed {
-    fn new(curve: &Curve, data: &Dataset) -> Result<Self> {
-        let Curve { input, knots, values } = curve;
-        let rises = |all: &[f64]| all.windows(2).all(|pair| pair[0] < pair[1]);
-        let fits = *input < data.inputs.ncols() && knots.len() == values.len();
-        if !fits || knots.len() < 2 || !rises(knots) || !rises(values) {
-            return Err(Error::Invalid("a curve needs two or more rising points".into()));
-        }
-        let place = |&x: &f64| {
-            let k = knots[1..knots.len() - 1].partition_point(|&knot| knot <= x);
-            (k as u32, ((x - knots[k]) / (knots[k + 1] - knots[k])) as f32)
-        };
-        let places: Vec<_> = data.inputs.column(*input).iter().map(place).collect();
-        let share = 1.0 / places.len() as f32;
-        let means = ramp_sums(places.iter().map(|&place| (place, share)), knots.len() - 1).0;
+impl Centred {
+    fn new<'a>(values: &[f64], places: impl Iterator<Item = &'a Place>) -> Self {
+        let (sums, rows) = ramp_sums(places.map(|&place| (place, 1.0)), values.len() - 1);
+        let means: Vec<f32> = sums.iter().map(|sum| sum / rows).collect();
         let gains = values.windows(2).zip(&means).map(|(v, mean)| (v[1] - v[0]) as f32 * mean);
-        Ok(Self { level: values[0] as f32 + gains.sum::<f32>(), places, means })
+        Self { level: values[0] as f32 + gains.sum::<f32>(), means }
     }
 
     /// The curve at its knots.
@@ -67,8 +79,8 @@ impl Placed {
     }
 
     /// Writes the gradient of the logarithms, given the error's slope in each row's curved value.
-    fn gradient(&self, rows: &[usize], slopes: &[f32], values: &[f64], gradient: &mut [f32]) {
-        let weighted = rows.iter().zip(slopes).map(|(&row, &slope)| (self.places[row], slope));
+    fn gradient(&self, places: &[Place], slopes: &[f32], values: &[f64], gradient: &mut [f32]) {
+        let weighted = places.iter().copied().zip(slopes.iter().copied());
         let (sums, total) = ramp_sums(weighted, self.means.len());
         for (k, out) in gradient.iter_mut().enumerate() {
             *out = (values[k + 1] - values[k]) as f32 * (sums[k] - self.means[k] * total);
@@ -77,7 +89,7 @@ impl Placed {
 }
 
 /// `Σ weight·ramp_k` for each segment k, and `Σ weight`.
-fn ramp_sums(rows: impl Iterator<Item = ((u32, f32), f32)>, segments: usize) -> (Vec<f32>, f32) {
+fn ramp_sums(rows: impl Iterator<Item = (Place, f32)>, segments: usize) -> (Vec<f32>, f32) {
     let mut within = vec![(0.0, 0.0); segments];
     for ((k, along), weight) in rows {
         within[k as usize].0 += weight * along;
@@ -102,7 +114,9 @@ pub fn train_with_curves(
 ) -> Result<(Network, Vec<Curve>)> {
     let layout = Layout::of(start)?;
     data.check_fits(start)?;
-    let placed = job.map(curves, |curve| Placed::new(curve, data))?;
+    let (places, count) = (places_on(curves, data)?, curves.len());
+    let centred = |at: usize| Centred::new(&curves[at].values, places[at..].iter().step_by(count));
+    let placed: Vec<_> = (0..count).map(centred).collect();
     let batch = data.rows().div_ceil(data.rows().div_ceil(settings.batch_size.max(1)));
     let penalties = Objective::<f32>::new(&layout, data, 1, settings);
     let mut pass = Backpropagation::<f32>::new(&layout, batch);
@@ -120,6 +134,7 @@ pub fn train_with_curves(
     let [mut sums, mut gradient] = [(); 2].map(|()| vec![0.0; layout.parameters()]);
     let mut bending = vec![0.0; shapes.weights.len()];
     let mut slopes = panel::<f32>(layout.sizes[0], batch);
+    let mut gathered = Array2::from_elem((count, batch), (0, 0.0));
     let mut rows: Vec<usize> = (0..data.rows()).collect();
     let mut rng = rand_pcg::Pcg64Mcg::seed_from_u64(settings.seed);
     let mean_weight = data.total_weight() / data.rows() as f64;
@@ -131,21 +146,25 @@ pub fn train_with_curves(
             let values = values_of(&shapes.weights);
             pass.load(data, batch.iter().copied());
             let mut inputs = pass.inputs_mut();
-            for ((curve, own), v) in curves.iter().zip(&placed).zip(&values) {
-                for (x, &at) in row_mut(&mut inputs, curve.input).iter_mut().zip(batch) {
-                    let (k, along) = (own.places[at].0 as usize, f64::from(own.places[at].1));
-                    *x = (v[k] + along * (v[k + 1] - v[k])) as f32;
+            for (mut column, &at) in gathered.columns_mut().into_iter().zip(batch) {
+                column.iter_mut().zip(&places[at * count..]).for_each(|(to, from)| *to = *from);
+            }
+            for (at, (curve, v)) in curves.iter().zip(&values).enumerate() {
+                let own = row_mut(&mut inputs, curve.input).iter_mut().zip(row(&gathered, at));
+                for (x, &(k, along)) in own {
+                    let (low, high) = (v[k as usize] as f32, v[k as usize + 1] as f32);
+                    *x = low + along * (high - low);
                 }
             }
             pass.forward(&network.weights);
             sums.fill(0.0);
             pass.add_gradient(data, &network.weights, &mut sums);
             let first = layout.matrix(&network.weights, 0);
-            let mut slopes = slopes.slice_mut(ndarray::s![.., ..batch.len()]);
-            combine(&mut slopes, Start::Zero, &first.slice(ndarray::s![..-1, ..]), &pass.delta(0));
+            let mut slopes = slopes.slice_mut(s![.., ..batch.len()]);
+            combine(&mut slopes, Start::Zero, &first.slice(s![..-1, ..]), &pass.delta(0));
             for (at, (curve, span)) in curves.iter().zip(&spans).enumerate() {
-                let own = row(&slopes, curve.input);
-                placed[at].gradient(batch, own, &values[at], &mut bending[span.clone()]);
+                let (places, own) = (row(&gathered, at), row(&slopes, curve.input));
+                placed[at].gradient(places, own, &values[at], &mut bending[span.clone()]);
             }
             let share = (1.0 / (batch.len() as f64 * mean_weight)) as f32;
             penalties.penalty_gradient(&network.weights, &mut gradient);
@@ -199,9 +218,10 @@ mod tests {
         let (x, slopes) = (random(50, 2, 1) * 1.3, random(1, 50, 2).mapv(|s| s as f32));
         let data =
             Dataset { inputs: x.view(), targets: x.view(), weights: None, loss: Loss::Squared };
-        let (placed, logarithms) = (Placed::new(&curve(), &data).unwrap(), [0.3, -1.0, 0.0, 0.5]);
-        let (rows, mut gradient) = ((0..50).collect::<Vec<_>>(), [0.0; 4]);
-        placed.gradient(&rows, row(&slopes, 0), &placed.values(&logarithms), &mut gradient);
+        let places = places_on(&[curve()], &data).unwrap();
+        let placed = Centred::new(&curve().values, places.iter());
+        let (logarithms, mut gradient) = ([0.3, -1.0, 0.0, 0.5], [0.0; 4]);
+        placed.gradient(&places, row(&slopes, 0), &placed.values(&logarithms), &mut gradient);
         for (k, slope) in gradient.into_iter().enumerate() {
             let error = |shift: f32| {
                 let mut moved = logarithms;

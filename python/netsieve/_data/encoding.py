@@ -156,7 +156,7 @@ class Encoding:
         return Encoding(tuple(self.columns[index] for index in columns), self.named)
 
     def rebent(self, features: Floats, old: "Encoding") -> Floats:
-        """Our features for rows that have these in ``old``, where only numbers are read otherwise."""
+        """Our features for rows that have these in ``old``, which reads only numbers otherwise."""
         own = features.copy()
         for new, column, at in zip(self.columns, old.columns, self.starts, strict=False):
             if (

@@ -67,6 +67,7 @@ def networks_table(facts: Facts) -> Table:
         models = teacher | {"surrogate": facts["full_network"], "small": facts["network"]}
     elif "full_network" in facts:
         models = {"full": facts["full_network"], "small": facts["network"]}
+    models = {"stack": facts["stack"]} | models if "stack" in facts else models
     columns = [dict(_measures(model, facts["measure"])) for model in models.values()]
     return [["", *models], *([key, *(c.get(key, "") for c in columns)] for key in columns[-1])]
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import islice
 
 import numpy as np
 
@@ -34,6 +35,8 @@ from .start import Start
 _FINEST_STEP = 0.1
 # So many inputs are tried in the place of one, and may lose this part of max_drop.
 _MOST_LIKES, _LEVEL = 3, 0.1
+# Up to so many inputs return, until the judge's bound is within this part of max_drop.
+_MOST_RETURNED, _ROOM = 3, 0.75
 
 
 @dataclass(eq=False)
@@ -160,7 +163,34 @@ class Ladder:
         self._steps[size] = winner._replace(stage=winner.stage.without_notes())
         return winner is not incumbent
 
-    def fewest_units(self, step: Step) -> Step:
+    def fewest_parameters(self, step: Step) -> Step:
+        """The inputs may have used up so much of the judge's bound that it refuses to let any units
+        go, however little they lose. Then the next size that leaves room is tried, and taken if
+        its network is half as large. Inputs that have costs are not traded so."""
+        small, promise, most = self._fewest_units(step), self.promise, self.options.max_drop
+        half = self.model_of(small).n_parameters / 2
+        is_stuck = any(
+            stage.model_from(self.problem.model).n_parameters <= half
+            for stage in promise.expected_within(_ROOM * most)
+        )
+        if not is_stuck or self.inputs.costs is not None or self.options.budget is not None:
+            return small
+        larger = (self._steps[size] for size in sorted(self._steps) if size > len(step.present))
+        bound = min(_ROOM * most, promise.verdict(step.stage).high - _LEVEL * most)
+        roomy = next(
+            (
+                s
+                for s in islice(larger, _MOST_RETURNED)
+                if promise.verdict(s.stage).vouches_for(bound)
+            ),
+            None,
+        )
+        if roomy is None:
+            return small
+        other = self._fewest_units(roomy)
+        return other if self.model_of(other).n_parameters <= half else small
+
+    def _fewest_units(self, step: Step) -> Step:
         """Prune and fine-tune, for as long as the judge vouches for the result."""
         # If a budget has cost more than max_drop already, units may cost what they usually do.
         most = self.promise.verdict(step.stage).loss + (1 - SHARE) * self.options.max_drop

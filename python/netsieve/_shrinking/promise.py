@@ -93,6 +93,11 @@ class Promise:
             self._verdicts[key] = key[0].verdict(outputs, partial(self.delivery.answer, stage))
         return self._verdicts[key]
 
+    def expected_within(self, loss: float) -> list[Stage]:
+        """The candidates so far that are expected to lose no more, vouched for or not."""
+        found = self._verdicts.items()
+        return [stage for (judge, stage), own in found if judge is self.judge and own.loss <= loss]
+
     def accepts(self, stage: Stage, share: float = 1.0, spent: float = 0.0) -> bool:
         """Whether the judge vouches for ``max_drop``, and expects the candidate to use no more
         than this ``share`` of what was left after ``spent``."""

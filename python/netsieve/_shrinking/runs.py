@@ -53,7 +53,7 @@ class Run:
         ladder = Ladder.eliminating(setting.start(split, rng, delivers=True), options, rng)
         step = ladder.fewest_inputs(SHARE)
         if prune:
-            step = ladder.fewest_units(step)
+            step = ladder.fewest_parameters(step)
         if limit is not None:
             step = ladder.within(limit, step)
         step = ladder.calibrated(step)
