@@ -17,6 +17,7 @@ if _typing.TYPE_CHECKING:
     from ._estimators.saocif import SAOCIFRegressor
     from ._formats.c.footprint import Footprint
     from ._network import Network, QuantizedNetwork, RBFNetwork, as_network, load
+    from ._network.series import SeriesNetwork
     from ._relevance.effects import Effects, effects
     from ._relevance.elimination import backward_elimination
     from ._relevance.path import EliminationPath
@@ -26,6 +27,8 @@ if _typing.TYPE_CHECKING:
     from ._search.columns import select_columns
     from ._search.path import SearchPath
     from ._search.strategies import PTA, Swap
+    from ._series.result import SeriesResult
+    from ._series.shrink import shrink_series
     from ._shrinking.estimators import ShrinkClassifier, ShrinkRegressor
     from ._shrinking.result import ShrinkResult
     from ._shrinking.selector import InputSelector
@@ -54,6 +57,8 @@ __all__ = [
     "Relevance",
     "SAOCIFRegressor",
     "SearchPath",
+    "SeriesNetwork",
+    "SeriesResult",
     "ShrinkClassifier",
     "ShrinkRegressor",
     "ShrinkResult",
@@ -76,6 +81,7 @@ __all__ = [
     "retrained_performance",
     "select_columns",
     "shrink",
+    "shrink_series",
     "significance",
 ]
 
@@ -101,6 +107,9 @@ _HOMES = {
     "._search.columns": ("select_columns",),
     "._search.path": ("SearchPath",),
     "._search.strategies": ("PTA", "Swap"),
+    "._network.series": ("SeriesNetwork",),
+    "._series.result": ("SeriesResult",),
+    "._series.shrink": ("shrink_series",),
     "._shrinking.estimators": ("ShrinkClassifier", "ShrinkRegressor"),
     "._shrinking.result": ("ShrinkResult",),
     "._shrinking.selector": ("InputSelector",),

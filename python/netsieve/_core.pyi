@@ -204,3 +204,30 @@ def take_over(
     rows: float,
     runtime: Runtime,
 ) -> tuple[Floats, float]: ...
+
+# Networks on lagged signals.
+
+_Recurrent: TypeAlias = tuple[object, Floats, Floats, object, str]
+_Schedule: TypeAlias = tuple[Floats, Floats, object, object, Floats, str]
+
+def simulate(
+    network: _Recurrent,
+    schedule: _Schedule,
+    is_single: bool,
+    shifts: list[int] | None,
+    runtime: Runtime,
+) -> Floats: ...
+def train_series(
+    starts: Sequence[tuple[_Recurrent, Floats]],
+    schedule: _Schedule,
+    limits: tuple[int, float],
+    runtime: Runtime,
+) -> list[tuple[Floats, float]]: ...
+def series_matrix(network: _Recurrent, schedule: _Schedule, runtime: Runtime) -> Floats: ...
+def remove_groups(
+    matrix: Floats,
+    parameters: Floats,
+    groups: list[list[int]],
+    limits: tuple[int, float],
+    runtime: Runtime,
+) -> tuple[Floats, list[int], Floats, Floats]: ...

@@ -112,7 +112,7 @@ def _load(source: Source, request: Request, dialect: Dialect) -> Dataset:
     unread = {*header.no_inputs, *left_out} - named
     columns = [name for name in header.names if name not in unread]
     sheet, y, task, multiples, n_rows = labelled_rows(source, targets, columns, request)
-    X = _inputs(sheet, targets, left_out, kept, declared)
+    X = usable_inputs(sheet, targets, left_out, kept, declared)
     durations = [name for name in X if X[name].dtype.kind == "m"]
     X = X.assign(**{name: X[name].dt.total_seconds() for name in durations})
     _check_last_row(sheet, X, y)
@@ -157,7 +157,7 @@ def _useless_text(X: Any, y: Any, wanted: list[str], classify: bool) -> dict[str
     return {str(own.value): own.columns for own in found if own.kind == "left_out"}
 
 
-def _inputs(
+def usable_inputs(
     sheet: Sheet, targets: list[str], left_out: dict[str, str], kept: list[str], declared: list[str]
 ) -> Any:
     """The usable columns. The others join ``left_out``."""

@@ -52,9 +52,11 @@ def dialect_of(given: dict[str, Any]) -> Dialect:
 def remembering(network: Any, dialect: Dialect) -> Any:
     """The network, with the options that its file was read by."""
     from .._model.model import Model
+    from .._model.series.model import SeriesModel
     from .._network import network_of
     from .._network.ends import ends_of
     from .._network.quantized import quantized_network_of
+    from .._network.series import series_network_of
 
     usual = asdict(Dialect())
     reading = {
@@ -63,6 +65,8 @@ def remembering(network: Any, dialect: Dialect) -> Any:
         if key in _IS_VALID and value != usual[key]
     }
     model = replace(ends_of(network), reading=reading)
+    if isinstance(model, SeriesModel):
+        return series_network_of(model)
     return network_of(model) if isinstance(model, Model) else quantized_network_of(model)
 
 

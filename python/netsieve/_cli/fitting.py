@@ -50,11 +50,11 @@ def show(given: dict[str, Any], facts: Facts, table: Table, *paragraphs: list[st
     if given["as_json"]:
         click.echo(json.dumps(facts, indent=2, allow_nan=False))
         return
-    blocks = [[verdict.subject(facts)], _aligned(table), verdict.method(facts).split("\n")]
+    blocks = [[verdict.subject(facts)], aligned(table), verdict.method(facts).split("\n")]
     click.echo("\n\n".join("\n".join(map(printable, b)) for b in (*blocks, *paragraphs)))
 
 
-def _aligned(table: Table) -> list[str]:
+def aligned(table: Table) -> list[str]:
     rows = [list(map(printable, row)) for row in table]
     widths = [min(max(map(len, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
     sides = ["<" if header in WORDS else ">" for header in table[0]]

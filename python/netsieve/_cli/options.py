@@ -117,3 +117,30 @@ processor = click.option(
     default="cortex-m0",
     help="The one whose flash is counted.",
 )
+
+
+def _steps(_context: click.Context, _option: click.Parameter, text: str | None) -> int | str | None:
+    if text is None or text.lower() == "free":
+        return text and "free"
+    if not text.isdecimal() or not int(text):
+        raise click.BadParameter("give a number of steps, or the word free")
+    return int(text)
+
+
+def horizon(text: str) -> Callable[[_Command], _Command]:
+    return click.option("--horizon", callback=_steps, metavar="N|free", help=text)
+
+
+series = together(
+    click.option(
+        "--lags",
+        multiple=True,
+        metavar="[COLUMN=]N",
+        help="Model signals over time: offer each at lags 0 to N, or at a list such as 0,2,8.",
+    ),
+    click.option(
+        "--target-lags", metavar="N", help="Offer the target at lags 1 to N, or at a list."
+    ),
+    horizon("The steps for which the network runs on its own predictions; 1 by default."),
+    click.option("--runs", metavar="COLUMN", help="The column that names separate recordings."),
+)

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from .._base.files import write_atomically
 from .messages import tell
@@ -56,3 +57,17 @@ def _is_same(path: Path, other: str) -> bool:
 def write_text(path: str, text: str) -> None:
     write_atomically(path, text.encode(errors="replace"))
     tell(f"wrote {path}")
+
+
+def write_network(network: Any, out: str | None, precision: dict[str, str], name: str) -> None:
+    if out is None:
+        tell("the network was not saved; --out saves it")
+        return
+    suffix = Path(out).suffix.lower()
+    if suffix in (".c", ".h"):
+        network.to_c(out, name=name, **precision)
+    elif suffix == ".onnx":
+        network.to_onnx(out, **precision)
+    else:
+        network.save(out)
+    tell(f"wrote {out}")

@@ -42,10 +42,14 @@ def read_inputs(
 
 
 def input_batches(
-    source: Source, network: HasEnds, given: dict[str, Any], copied: tuple[str, ...] = ()
+    source: Source,
+    network: HasEnds,
+    given: dict[str, Any],
+    copied: tuple[str, ...] = (),
+    optional: tuple[str, ...] = (),
 ) -> Iterator[tuple[Sheet, Inputs]]:
     """Every row, read with the model's options if its first batch can be. The sheets also hold the
-    columns that ``copied`` names. Messages are left in the source's tally."""
+    columns that ``copied`` names, and any that are ``optional``. Messages are left in the tally."""
     model, errors = ends_of(network), []
     for dialect, flags in dialects_for(given, model.reading):
         try:
@@ -53,6 +57,7 @@ def input_batches(
             wanted = [
                 *columns_for(network, header),
                 *header.find_all(copied, "--include"),
+                *filter(None, map(header.match, optional)),
             ]
             batches = ((sheet, model_inputs(network, sheet)) for sheet in source.sheets(wanted))
             first = next(batches, None)

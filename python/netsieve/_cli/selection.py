@@ -1,5 +1,6 @@
 """``shrink`` on a file's rows, as the options ask."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,9 @@ from .._significance.significance import significance
 from .dataset import Dataset
 from .request import Request
 from .streaming import Stream
+
+# Gives the inputs that some keys name; its second argument is their option.
+Naming = Callable[[tuple[str, ...], str], list[str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +73,7 @@ def select(
     prune: bool,
     verbose: bool,
 ) -> ShrinkResult:
-    groups = groups_of(data, wanted.group)
+    groups = groups_of(data.inputs, wanted.group)
     return shrink_with(
         data.table,
         data.y,
@@ -89,7 +93,7 @@ def select(
         cv_groups=data.cv_groups,
         groups=groups,
         keep=data.inputs(request.keep, "--keep"),
-        costs=_costs(data, wanted.cost, groups) or None,
+        costs=costs_of(data.inputs, wanted.cost, groups) or None,
         budget=wanted.budget,
         sample_weight=data.weights,
         random_state=request.seed,
@@ -105,7 +109,7 @@ def tests_of(data: Dataset, request: Request, wanted: Constraints) -> Significan
         data.table,
         data.y,
         task=data.task,
-        groups=groups_of(data, wanted.group),
+        groups=groups_of(data.inputs, wanted.group),
         cv_groups=data.cv_groups,
         sample_weight=data.weights,
         random_state=request.seed,
@@ -122,17 +126,19 @@ def _flash_limit(wanted: Constraints) -> SizeLimit | None:
     )
 
 
-def groups_of(data: Dataset, given: tuple[str, ...]) -> dict[str, list[str]]:
+def groups_of(inputs: Naming, given: tuple[str, ...]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for text in given:
         name, sign, columns = text.partition("=")
         if not (name and sign and columns):
             raise ValueError(f"--group takes NAME=COLUMN,COLUMN,..., but got {text!r}")
-        groups.setdefault(name, []).extend(data.inputs((columns,), "--group"))
+        groups.setdefault(name, []).extend(inputs((columns,), "--group"))
     return groups
 
 
-def _costs(data: Dataset, given: tuple[str, ...], groups: dict[str, list[str]]) -> dict[str, float]:
+def costs_of(
+    inputs: Naming, given: tuple[str, ...], groups: dict[str, list[str]]
+) -> dict[str, float]:
     costs: dict[str, float] = {}
     for text in given:
         key, _, number = text.rpartition("=")
@@ -142,5 +148,5 @@ def _costs(data: Dataset, given: tuple[str, ...], groups: dict[str, list[str]]) 
             cost = 0.0
         if not key or not 0 < cost < np.inf:
             raise ValueError(f"--cost takes COLUMN=NUMBER, above zero, but got {text!r}")
-        costs |= dict.fromkeys([key] if key in groups else data.inputs((key,), "--cost"), cost)
+        costs |= dict.fromkeys([key] if key in groups else inputs((key,), "--cost"), cost)
     return costs

@@ -45,10 +45,10 @@ def labelled_rows(
         reservoir.add(sheet.take(~lacking))
     _check_count(reservoir.seen)
     sheet, weights = reservoir.draw(keeps_rare=True)
-    y = _read(sheet, names, task, request.labels)
+    y = read_targets(sheet, names, task, request.labels)
     if weights is not None and not is_classification(y.dropna().infer_objects(), task):
         sheet, weights = reservoir.draw()
-        y = _read(sheet, names, task, request.labels)
+        y = read_targets(sheet, names, task, request.labels)
 
     lacking = y.isna().any(axis=1).to_numpy()
     source.tally.warn(_NO_TARGET, rows=sheet.rows[lacking])
@@ -63,7 +63,7 @@ def labelled_rows(
     y = y[~lacking].reset_index(drop=True).infer_objects()
     _check_count(len(y))
     for name in names:
-        y[name] = _checked(
+        y[name] = checked_target(
             y[name], request.labels, may_be_classes=task == "auto" and len(names) == 1
         )
     y = y if len(names) > 1 else y[names[0]]
@@ -81,7 +81,7 @@ def _check_count(rows: int) -> None:
         raise ValueError(f"only {rows} row(s) have a target, and {LEAST_ROWS} are needed")
 
 
-def _read(sheet: Sheet, names: list[str], task: str, labels: str | None) -> Any:
+def read_targets(sheet: Sheet, names: list[str], task: str, labels: str | None) -> Any:
     y = pd.DataFrame({name: read_target(sheet, name, task, labels) for name in names})
     if len(names) == 1:
         return y
@@ -94,7 +94,7 @@ def _read(sheet: Sheet, names: list[str], task: str, labels: str | None) -> Any:
     return y
 
 
-def _checked(y: Any, spelling: str | None, *, may_be_classes: bool) -> Any:
+def checked_target(y: Any, spelling: str | None, *, may_be_classes: bool) -> Any:
     distinct = y.nunique()
     if distinct == 1:
         raise ValueError(f"the target {y.name!r} is the same in every row")

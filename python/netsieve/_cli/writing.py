@@ -12,6 +12,7 @@ from .._data.targets import Labels
 from .._network.ends import ends_of
 from .messages import warn
 from .predicting import Inputs
+from .reading import Sheet
 from .reading.arrow import Array, as_arrow, as_text, is_numeric, matches, strings, take
 
 Columns: TypeAlias = list[tuple[str, Array]]
@@ -25,18 +26,12 @@ def predicted(
     network: Any, inputs: Inputs, *, probabilities: bool, std: bool, threads: int | None
 ) -> Columns:
     if network.classes is not None:
-        shares, labels = network.predict_proba(inputs, n_jobs=threads), network.classes.tolist()
         target = ends_of(network).target
         assert isinstance(target, Labels)
-        if target.is_multilabel:
-            flags = network.predict(inputs, n_jobs=threads)
-            columns = [(str(label), as_arrow(flags[:, j])) for j, label in enumerate(labels)]
-        else:
-            [name] = network.output_names or ["prediction"]
-            columns = [(name, take(_labels(labels), target.chosen(shares)))]
-        if probabilities:
-            columns += [(f"P({label})", as_arrow(shares[:, j])) for j, label in enumerate(labels)]
-        return columns
+        flags = network.predict(inputs, n_jobs=threads) if target.is_multilabel else None
+        return class_columns(
+            target, network.predict_proba(inputs, n_jobs=threads), flags, probabilities
+        )
     if std:
         parts = network.predict(inputs, return_std=True, n_jobs=threads)
     else:
@@ -48,6 +43,28 @@ def predicted(
         (form.format(name), as_arrow(values))
         for form, matrix in zip(("{}", "std({})"), matrices, strict=False)
         for name, values in zip(names, matrix.T, strict=True)
+    ]
+
+
+def class_columns(target: Labels, shares: Any, flags: Any, probabilities: bool) -> Columns:
+    """``flags`` are the predictions, if a row has several labels."""
+    labels = target.classes.tolist()
+    if target.is_multilabel:
+        columns = [(str(label), as_arrow(flags[:, j])) for j, label in enumerate(labels)]
+    else:
+        [name] = target.names or ["prediction"]
+        columns = [(name, take(_labels(labels), target.chosen(shares)))]
+    if probabilities:
+        columns += [(f"P({label})", as_arrow(shares[:, j])) for j, label in enumerate(labels)]
+    return columns
+
+
+def with_copies(sheet: Sheet, keys: tuple[str, ...], made: Columns) -> Columns:
+    """After the columns that --include names."""
+    copied = sheet.header.find_all(keys, "--include")
+    return [
+        *((name, sheet.columns[name]) for name in copied),
+        *((f"{'predicted ' * (name in copied)}{name}", values) for name, values in made),
     ]
 
 

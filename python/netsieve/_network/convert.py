@@ -16,9 +16,11 @@ from .._formats.json.file import read
 from .._formats.onnx.files import is_onnx
 from .._formats.teachers import TableFunction, onnx_function, torch_function
 from .._model.model import HoldsModel, Model, model_of
+from .._model.series.model import SeriesModel
 from .network import Network
 from .quantized import QuantizedNetwork, quantized_network_of
 from .rbf import RBFNetwork
+from .series import SeriesNetwork, series_network_of
 
 
 def network_of(model: Model) -> Network:
@@ -28,7 +30,7 @@ def network_of(model: Model) -> Network:
     return network
 
 
-def load(path: str | os.PathLike[str]) -> Network | QuantizedNetwork:
+def load(path: str | os.PathLike[str]) -> Network | QuantizedNetwork | SeriesNetwork:
     """Read a network that ``Network.save`` wrote. No code in the file is ever run.
 
     Parameters
@@ -38,8 +40,8 @@ def load(path: str | os.PathLike[str]) -> Network | QuantizedNetwork:
 
     Returns
     -------
-    Network or QuantizedNetwork
-        A dense, RBF or quantized network that predicts bit for bit what the saved one did.
+    Network, QuantizedNetwork or SeriesNetwork
+        A network that predicts bit for bit what the saved one did.
 
     Raises
     ------
@@ -47,6 +49,8 @@ def load(path: str | os.PathLike[str]) -> Network | QuantizedNetwork:
         If the file is damaged, is not a network, or has a newer format than this release reads.
     """
     model = read(path)
+    if isinstance(model, SeriesModel):
+        return series_network_of(model)
     return network_of(model) if isinstance(model, Model) else quantized_network_of(model)
 
 
@@ -110,6 +114,8 @@ def as_model(model: Any, n_columns: int | None = None, example: Any = None) -> M
         return model_of(model)
     if isinstance(model, QuantizedNetwork):
         raise TypeError("a QuantizedNetwork only predicts; pass the network that it came from")
+    if isinstance(model, SeriesNetwork):
+        raise TypeError("a SeriesNetwork reads earlier rows, so it is no network on a table's rows")
     if _is_torch(model):
         from .._formats.torch.read import from_torch
 

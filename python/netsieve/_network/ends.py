@@ -8,12 +8,13 @@ from .._base.pickling import HoldsParts
 from .._data.targets import Labels
 from .._model.fixed.model import FixedModel
 from .._model.model import Model
+from .._model.series.model import SeriesModel
 
 
 class HasEnds(HoldsParts):
-    """The base of ``Network`` and ``QuantizedNetwork``."""
+    """The base of ``Network``, ``QuantizedNetwork`` and ``SeriesNetwork``."""
 
-    _model: Model | FixedModel
+    _model: Model | FixedModel | SeriesModel
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError(f"a {type(self).__name__} is immutable")
@@ -58,6 +59,6 @@ class HasEnds(HoldsParts):
         return self._model.encoding.out_of_range(X)
 
 
-def ends_of(network: HasEnds) -> Model | FixedModel:
-    """The plain model of either kind, for its ``encoding``, ``target`` and ``reading``."""
+def ends_of(network: HasEnds) -> Model | FixedModel | SeriesModel:
+    """The plain model of any kind, for its ``encoding``, ``target`` and ``reading``."""
     return network._model

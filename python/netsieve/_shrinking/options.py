@@ -11,6 +11,7 @@ from .._estimators.training import check_loss
 from .._model.fixed.model import WEIGHT_LIMITS
 from .._model.model import Model
 from .._teachers.black_box import classifies
+from .._validation.parts import Encodes
 from .._validation.scoring import checked_scorer, is_for_classes
 from .._validation.splits import FOLDS
 
@@ -68,5 +69,5 @@ class Options:
     def scores_classes(self) -> bool:
         return self.scoring is not None and is_for_classes(self.scoring)
 
-    def inputs_of(self, model: Model) -> Inputs:
+    def inputs_of(self, model: Encodes) -> Inputs:
         return Inputs.of(model.encoding, self.groups, self.keep, self.costs)

@@ -38,16 +38,19 @@ def with_curves(
 def trained(student: Student, steps: int, seed: int, runtime: Runtime) -> Student:
     """The weights and the curves' heights, together."""
     (model, transfer), starts = student, student.model.encoding.starts
-    features, curves = transfer.features.copy(), {}
+    features, corners, curves = transfer.features.copy(), {}, []
     for index, column in model.encoding.curved.items():
         at = int(starts[index])
-        features[:, at] = column.numbers_of(features[:, at])
-        curves[index] = (at, *_among(column, features[:, at]))
+        numbers, (low, high) = column.numbers_of(features[:, at]), column.corners[0, [0, -1]]
+        corners[index] = knots, values = _among(column, numbers)
+        # Raw units may be beyond float32, in which the core trains.
+        features[:, at] = (numbers - low) / (high - low)
+        curves.append((at, (knots - low) / (high - low), values))
     settings = imitation_settings(len(features), steps)
     task = Task(model.layers, transfer._replace(features=features), None, settings, seed)
-    layers, heights = _core.train_with_curves(task, list(curves.values()), runtime)
+    layers, heights = _core.train_with_curves(task, curves, runtime)
     columns = list(model.encoding.columns)
-    for (index, (_, knots, _)), values in zip(curves.items(), heights, strict=True):
+    for (index, (knots, _)), values in zip(corners.items(), heights, strict=True):
         columns[index] = _extended(model.encoding.curved[index], knots, np.array(values))
     return _with_columns(Student(replace(model, layers=as_layers(layers)), transfer), columns)
 

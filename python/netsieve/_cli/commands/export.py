@@ -39,6 +39,7 @@ def export(model: str, out: str | None, kind: str | None, data: str | None, **gi
     """Turn a saved network into ONNX, or into C in floating point or integers."""
     from ..._formats.c.write import header_path
     from ..._network import Network, load
+    from ..._network.series import SeriesNetwork
     from ..exporting import error_report, export_c, size_report
 
     kind = kind or _FORMATS.get(Path(out or "").suffix.lower())
@@ -52,6 +53,8 @@ def export(model: str, out: str | None, kind: str | None, data: str | None, **gi
     }
     check_outputs(outputs, model, *[data] if data else [])
     network = load(model)
+    if isinstance(network, SeriesNetwork):
+        return _export_series(network, out, kind, data, given)
     dtype, X = _dtype(network, given["dtype"], kind, data), None
     if data and isinstance(network, Network):
         from ..predicting import read_inputs
@@ -75,6 +78,30 @@ def export(model: str, out: str | None, kind: str | None, data: str | None, **gi
             click.echo(printable(line), err=out is None)
     for file in files:
         tell(f"wrote {file}")
+
+
+def _export_series(
+    network: Any, out: str | None, kind: str, data: str | None, given: dict[str, Any]
+) -> None:
+    from ..exporting import size_report
+
+    dtype = given["dtype"] or network.dtype
+    if data or given["self_test"] or (dtype in _INTEGERS and dtype != network.dtype):
+        raise ValueError(
+            "a series takes no --data or --self-test, and its rounding is judged where it is "
+            "fitted: pass --dtype to netsieve shrink"
+        )
+    if kind == "onnx":
+        network.to_onnx(
+            out, dtype=_dtype(network, dtype, kind, None) if dtype in _INTEGERS else dtype
+        )
+    else:
+        source = network.to_c(out, name=given["name"], dtype=dtype, header=given["header_file"])
+        click.echo(source if out is None else "", nl=False)
+        size = network.footprint(dtype, processor=given["processor"])
+        click.echo(size_report(size, dtype, given["processor"]), err=out is None)
+    if out:
+        tell(f"wrote {out}")
 
 
 def _dtype(network: Any, asked: str | None, kind: str, data: str | None) -> str:

@@ -26,6 +26,8 @@ from ..outputs import check_outputs
 @options.columns("--include", "Copy this column, such as an id, to the output.")
 @click.option("--probabilities", is_flag=True, help="Add each class's probability.")
 @click.option("--std", is_flag=True, help="Add an RBF regressor's standard deviation.")
+@options.horizon("A series' steps between two corrections by the file's target; free by default.")
+@click.option("--date-format", help="The form of a series' time column, such as %d/%m/%Y.")
 @dialect.options
 def predict(
     model: str, file: str, out: str | None, probabilities: bool, std: bool, **given: Any
@@ -36,13 +38,16 @@ def predict(
     from ..._data.findings import TableWarning
     from ..._model.model import model_of
     from ..._network import RBFNetwork, load
+    from ..._network.series import SeriesNetwork
     from ..predicting import input_batches
     from ..reading import Source, plain_errors
-    from ..writing import Columns, predicted, write_csv, write_parquet
+    from ..writing import Columns, predicted, with_copies, write_csv, write_parquet
 
     out = None if out == "-" else out
     check_outputs({"--out": out}, model, file)
     network, threads = load(model), runtime_for(given["threads"]).threads
+    if (given["horizon"] or given["date_format"]) and not isinstance(network, SeriesNetwork):
+        raise ValueError("--horizon and --date-format need a network that was fitted with --lags")
     if probabilities and network.classes is None:
         raise ValueError("--probabilities needs a classifier, but this model predicts numbers")
     if std and not (isinstance(network, RBFNetwork) and model_of(network).posterior):
@@ -51,13 +56,14 @@ def predict(
         )
 
     def batches(source: Source) -> Iterator[Columns]:
+        if isinstance(network, SeriesNetwork):
+            from ..series.predicting import simulated
+
+            yield simulated(source, network, given, probabilities)
+            return
         for sheet, inputs in input_batches(source, network, given, given["include"]):
-            copied = sheet.header.find_all(given["include"], "--include")
             made = predicted(network, inputs, probabilities=probabilities, std=std, threads=threads)
-            yield [
-                *((name, sheet.columns[name]) for name in copied),
-                *((f"{'predicted ' * (name in copied)}{name}", values) for name, values in made),
-            ]
+            yield with_copies(sheet, given["include"], made)
 
     suffix = Path(out or "").suffix.lower()
     write = write_parquet if suffix in (".parquet", ".pq") else write_csv

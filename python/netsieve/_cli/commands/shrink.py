@@ -7,8 +7,7 @@ import click
 from click.core import ParameterSource
 
 from .. import dialect, options
-from ..messages import tell
-from ..outputs import write_text
+from ..outputs import write_network, write_text
 
 
 @click.command()
@@ -17,6 +16,7 @@ from ..outputs import write_text
     "--out", metavar="FILE", help="Save the network: as C for .c, ONNX for .onnx, or else JSON."
 )
 @options.choosing
+@options.series
 @options.significance
 @click.option("--max-parameters", type=click.IntRange(1), help="The most weights and biases.")
 @click.option("--max-bytes", type=click.IntRange(1), help="The most flash that its C may take.")
@@ -41,6 +41,12 @@ def shrink(**given: Any) -> None:
     suffix, is_integer = Path(out or "").suffix.lower(), dtype.startswith("int")
     if suffix == ".onnx" and is_integer:
         raise click.UsageError(f"{dtype} is for C or JSON; give --out a file that ends in .c")
+    if given["lags"] or given["target_lags"]:
+        from ..series.shrinking import shrink_file
+
+        return shrink_file(given)
+    if given["horizon"] or given["runs"]:
+        raise click.UsageError("--horizon and --runs are for signals over time, and need --lags")
     source = click.get_current_context().get_parameter_source("max_drop")
     fills_flash = given["max_bytes"] and source is ParameterSource.DEFAULT
     wanted = options.gather(
@@ -61,7 +67,7 @@ def shrink(**given: Any) -> None:
     if wanted.max_bytes or dtype != "float64" or suffix in (".c", ".h"):
         size = flash_bound(model_of(result.network), dtype, wanted.processor)
         facts["network"] |= {"dtype": dtype, "bytes": size}
-    _write(deployed, out, {} if is_integer else {"dtype": dtype}, given["name"])
+    write_network(deployed, out, {} if is_integer else {"dtype": dtype}, given["name"])
     if given["report"]:
         page = sections.selection_page(
             fitting.title_of(request), found, facts, fitting.ROW_NUMBERS, tests
@@ -69,17 +75,3 @@ def shrink(**given: Any) -> None:
         write_text(given["report"], page)
     answer = [verdict.headline(facts), *verdict.details(facts)]
     fitting.show(given, facts, tables.networks_table(facts), answer)
-
-
-def _write(network: Any, out: str | None, precision: dict[str, str], name: str) -> None:
-    if out is None:
-        tell("the network was not saved; --out saves it")
-        return
-    suffix = Path(out).suffix.lower()
-    if suffix in (".c", ".h"):
-        network.to_c(out, name=name, **precision)
-    elif suffix == ".onnx":
-        network.to_onnx(out, **precision)
-    else:
-        network.save(out)
-    tell(f"wrote {out}")

@@ -9,7 +9,7 @@ from .layout import Layout, Run, buffer_sizes
 from .source import Source
 from .text import indented, loop, numbers, string
 
-_SHIFTS = """
+SHIFTS = """
 /* C leaves the right shift of a negative number to the compiler. This fails unless it floors. */
 typedef char ${name}_shifts_round_down[((int32_t)-3 >> 1) == -2 ? 1 : -1];"""
 
@@ -30,7 +30,7 @@ static int32_t ${name}_dot(const int16_t *x, const ${NAME}_FLASH $weight *w, int
 def define(c: Source, model: FixedModel) -> None:
     interface.describe(c, model.encoding, model.target, saturates=True)
     c.macro("GAP", "INT32_MIN", "a missing integer input")
-    c.helper(_SHIFTS)
+    c.helper(SHIFTS)
     layout, (first, *later) = Layout.of(model.encoding), model.layers
     layers = [first._replace(weights=first.weights[layout.order]), *later]
     sizes = buffer_sizes([len(layer.weights) for layer in layers])

@@ -60,6 +60,10 @@ class Source:
     def macro(self, suffix: str, value: object, about: str = "") -> None:
         self._macros.append(f"#define {self.NAME}_{suffix} {value}{about and f' /* {about} */'}")
 
+    def declare(self, about: str, template: str, **values: object) -> None:
+        """Add a type to the header."""
+        self._declarations.append(f"{comment(about)}\n{self._filled(template, **values)}")
+
     def helper(self, template: str, **values: object) -> None:
         """Define this once, however often it is asked for. It must hold no text of the user's."""
         if (text := self._filled(template, **values).strip()) not in self._definitions:

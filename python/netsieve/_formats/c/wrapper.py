@@ -10,7 +10,7 @@ from .source import Source
 from .special import define_gaps, is_gap, is_not_finite
 from .text import loop
 
-_SCALE = """
+SCALE = """
 static int32_t ${name}_scale(float x, const ${NAME}_FLASH float *p) /* offset, gain */
 {
     x -= p[0];
@@ -56,7 +56,7 @@ def define(c: Source, model: FixedModel) -> None:
 def _scale_inputs(c: Source, model: FixedModel, refuse: str) -> list[str]:
     layout, lines, scaling = Layout.of(model.encoding), [], model.input_scaling
     if numeric := sorted(index for run in layout.runs for index in run.columns):
-        c.helper(_SCALE, farthest=c.number(FARTHEST))
+        c.helper(SCALE, farthest=c.number(FARTHEST))
         features = model.encoding.starts[numeric]
         pairs = list(zip(scaling.offsets[features], 1 / scaling.steps[features], strict=True))
         table, columns = c.table("scales", "float", pairs), c.table("scaled", "uint16_t", numeric)

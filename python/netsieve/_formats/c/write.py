@@ -35,7 +35,7 @@ def to_c(model: Model, path: _Path, name: str, dtype: str, header: bool, self_te
         )
     if check_flag("self_test", self_test):
         define_floating(c, model)
-    return _written(c, path, header)
+    return written(c, path, header)
 
 
 def fixed_to_c(model: FixedModel, path: _Path, name: str, header: bool, self_test: bool) -> str:
@@ -51,7 +51,7 @@ def fixed_to_c(model: FixedModel, path: _Path, name: str, header: bool, self_tes
     _state_costs(c, fixed_footprint(model), f"{name}_predict_fixed")
     if check_flag("self_test", self_test):
         define_fixed(c, model)
-    return _written(c, path, header)
+    return written(c, path, header)
 
 
 def header_path(path: _Path) -> Path:
@@ -80,7 +80,7 @@ def _state_costs(c: Source, costs: Footprint, function: str) -> None:
     )
 
 
-def _written(c: Source, path: _Path, header: bool) -> str:
+def written(c: Source, path: _Path, header: bool) -> str:
     if check_flag("header", header):
         beside = header_path(path)
         source = c.source(beside.name)

@@ -9,23 +9,28 @@ from typing import Any
 from ..._base.files import write_atomically
 from ..._model.fixed.model import FixedModel
 from ..._model.model import Model
+from ..._model.series.model import SeriesModel
 from .quantized import KIND, describe_quantized, read_quantized
 from .read import Node, read_model
+from .series import describe_series, read_series
 from .write import describe
 
 FORMAT = "netsieve"
 VERSION = 3
 
 
-def save(model: Model | FixedModel, path: str | os.PathLike[str]) -> None:
-    fields = describe(model) if isinstance(model, Model) else describe_quantized(model)
+def save(model: Model | FixedModel | SeriesModel, path: str | os.PathLike[str]) -> None:
+    if isinstance(model, SeriesModel):
+        fields = describe_series(model)
+    else:
+        fields = describe(model) if isinstance(model, Model) else describe_quantized(model)
     document = {"format": FORMAT, "version": VERSION, **fields}
     document["checksum"] = _checksum(document)
     entries = (f' "{key}": {_as_lines(value)}' for key, value in document.items())
     write_atomically(path, ("{\n" + ",\n".join(entries) + "\n}\n").encode("ascii"))
 
 
-def read(path: str | os.PathLike[str]) -> Model | FixedModel:
+def read(path: str | os.PathLike[str]) -> Model | FixedModel | SeriesModel:
     content, name = Path(path).read_bytes(), repr(os.fspath(path))
     try:
         document = json.loads(content)
@@ -43,8 +48,14 @@ def read(path: str | os.PathLike[str]) -> Model | FixedModel:
         )
     try:
         stated, root = document.pop("checksum", None), Node(document, version)
-        kind = root["kind"].choice("dense", "rbf", *[KIND] * (version >= 2))
-        model = read_quantized(root) if kind == KIND else read_model(root)
+        kind = root["kind"].choice(
+            "dense", "rbf", *[KIND] * (version >= 2), *["series"] * (version >= 3)
+        )
+        model: Model | FixedModel | SeriesModel
+        if kind == "series":
+            model = read_series(root)
+        else:
+            model = read_quantized(root) if kind == KIND else read_model(root)
         if stated not in ("none", _checksum(document)):
             raise ValueError("its contents do not match its checksum")
     except (ValueError, OverflowError, RecursionError) as error:

@@ -14,6 +14,7 @@ _PURPOSE = "reading an ONNX model"
 
 # Notes on the nodes of our own exports that only read cells. The model's metadata says how.
 GAP_CODES, SPELLINGS_OF = "netsieve: also the codes for a gap", "netsieve: the spellings of "
+CURVES = "netsieve: the inputs' curves"
 
 
 def is_onnx(thing: Any) -> bool:

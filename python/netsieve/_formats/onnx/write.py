@@ -17,7 +17,7 @@ from ..._base.files import write_atomically
 from ..._base.types import Floats, Layer
 from ..._core import __version__
 from ..._data.columns import NumericColumn
-from ..._data.targets import Labels
+from ..._data.targets import Labels, Target
 from ..._model.model import Model
 from ..feature_map import has_text
 from ..precision import check_float32, needs_double
@@ -38,17 +38,27 @@ def to_onnx(model: Model, path: str | os.PathLike[str] | None, dtype: str = "flo
     is_loose = any(has_text(column) and not column.exact for column in encoding.columns)
     opset = 20 if is_loose else 19 if is_double or by_column else 13
     graph = Graph(encoding.names if by_column else ["X"], is_double, opset)
-    values = _outputs(graph, model)
+    add_predictions(graph, target, _outputs(graph, model))
+    return finished(graph, notes, path)
+
+
+def add_predictions(graph: Graph, target: Target, values: str) -> None:
+    """The outputs, from the last node's logits or its values in raw units."""
     if isinstance(target, Labels):
         _classify(graph, target, values)
     else:
         values = graph("Exp", values) if target.transform else values
         values = graph("Sub", values, 1.0) if target.transform == "log1p" else values
         ends = map(NumericColumn, repeat(""), target.offset, target.scale)
-        is_fine = is_double and any(map(needs_double, ends))
+        is_fine = graph.is_double and any(map(needs_double, ends))
         if not is_fine:
             graph.narrowed(values)
         graph.add_output("prediction", DOUBLE if is_fine else FLOAT, target.width)
+
+
+def finished(graph: Graph, notes: dict[str, Any], path: str | os.PathLike[str] | None) -> Any:
+    """The model, which is also written if there is a path."""
+    opset = graph.opset
     proto = onnx.helper.make_model(
         onnx.helper.make_graph(
             graph.nodes, "network", graph.inputs, graph.outputs, graph.constants
