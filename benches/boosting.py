@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import RandomizedSearchCV, train_test_split
 
 SETTINGS = {
     **{"learning_rate": 0.05, "colsample_bytree": 0.8, "subsample": 0.8, "subsample_freq": 1},
@@ -38,6 +38,20 @@ class Boosted:
 def tuned_lightgbm(X: Any, y: Any, classify: bool) -> Boosted:
     """8 or 40 leaves and up to 1000 rounds, chosen on a fifth of the rows, and then refitted."""
     return Boosted([_tuned(X, column, classify) for column in y.reshape(len(y), -1).T])
+
+
+def searched_lightgbm(X: Any, y: Any, classify: bool) -> Any:
+    """The best of 30 random settings, by five folds."""
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    grid = {
+        "num_leaves": [8, 16, 31, 63],
+        "n_estimators": [100, 200, 400],
+        "learning_rate": [0.03, 0.05, 0.1],
+        "min_child_samples": [5, 10, 20, 40],
+    }
+    model = (LGBMClassifier if classify else LGBMRegressor)(**SETTINGS)
+    return RandomizedSearchCV(model, grid, n_iter=30, cv=5, n_jobs=-1, random_state=0).fit(X, y)
 
 
 def _tuned(X: Any, y: Any, classify: bool) -> Any:

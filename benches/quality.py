@@ -4,6 +4,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from sklearn.inspection import permutation_importance
 
 import netsieve as ns
 import peers
-from boosting import Boosted, tuned_lightgbm
+from boosting import Boosted, searched_lightgbm, tuned_lightgbm
 from tables import CLASSIFICATION, Split, print_table, split
 
 ROWS = 5000
@@ -23,6 +24,10 @@ SMALL = ["boston", "concrete", "energy", "auto_mpg", "tecator"]
 LARGE = [
     *("kin-8nm", "pumadyn-8nm", "pumadyn-32nm", "cpu_act", "ailerons", "elevators", "california"),
     *("bike_hour", "abalone", "wine_white", "parkinsons", "naval", *CLASSIFICATION),
+]
+CHOSEN_ON = [
+    *("concrete", "auto_mpg", "kin-8nm", "pumadyn-32nm", "ailerons", "california", "abalone"),
+    *("parkinsons", "spambase", "satimage"),
 ]
 CUT_TO_200 = ["kin-8nm", "pumadyn-8nm", "cpu_act", "ailerons", "elevators", "california"]
 SUBSET_SIZES = {
@@ -60,33 +65,49 @@ def training(folder: Path, cached: Any) -> Iterator[Row]:
 
 
 def shrinking(folder: Path, cached: Any) -> Iterator[Row]:
-    """``shrink`` with its defaults beside tuned LightGBM: means and medians over five splits."""
-    for name in SMALL + LARGE:
-        splits = five_splits(folder, name)
-        runs = [shrunk(name, data) for data in splits]
-        boosted = [tested(lightgbm(name, data, cached), data, name) for data in splits]
-        reseeded = [shrunk(name, data, random_state=1) for data in splits]
-        yield summary_of(name, runs, boosted, reseeded)
+    """``shrink`` with its defaults beside tuned LightGBM, over three splits. The spread of its size
+    and the overlap of its inputs are over three seeds on the first. Defaults were chosen on the
+    sets with a star."""
+    each = (joblib.delayed(against_lightgbm)(folder, name, cached) for name in SMALL + LARGE)
+    yield from joblib.Parallel(-1, return_as="generator")(each)
 
 
-def summary_of(name: str, runs: list[Row], boosted: list[float], reseeded: list[Row]) -> Row:
-    def median(key: str) -> float:
-        return float(np.median([run[key] for run in runs]))
-
+def against_lightgbm(folder: Path, name: str, cached: Any) -> Row:
+    warnings.simplefilter("ignore")
+    splits = [split(folder, name, ROWS, seed) for seed in range(3)]
+    runs = [shrunk(name, data, n_jobs=1) for data in splits]
+    boosted = np.array([tested(lightgbm(name, data, cached), data, name) for data in splits])
+    seeds = [runs[0], *(shrunk(name, splits[0], random_state=seed, n_jobs=1) for seed in (1, 2))]
     full, small = (np.array([run[key] for run in runs]) for key in ("full", "small"))
-    pairs = [(set(a["inputs"]), set(b["inputs"])) for a, b in zip(runs, reseeded, strict=True)]
+    pairs, sizes = (
+        combinations([set(run["inputs"]) for run in seeds], 2),
+        [run["parameters"] for run in seeds],
+    )
     return {
-        "set": name,
-        "CPU seconds": median("seconds"),
+        "set": name + "*" * (name in CHOSEN_ON),
+        "CPU seconds": float(np.median([run["seconds"] for run in runs])),
+        "stacks": str(sum(run["stacks"] for run in runs)),
         "inputs": f"{runs[0]['columns']} → {np.median([len(run['inputs']) for run in runs]):.0f}",
-        "parameters": median("parameters"),
+        "parameters": float(np.median([run["parameters"] for run in runs])),
         "full": full.mean(),
         "small": small.mean(),
-        "loss": (full - small).mean(),
         "worst loss": (full - small).max(),
-        "LightGBM": np.mean(boosted),
+        "LightGBM": boosted.mean(),
+        "lead": (small - boosted).mean(),
+        "worst lead": (small - boosted).min(),
+        "largest over smallest": max(sizes) / min(sizes),
         "overlap": np.mean([len(a & b) / len(a | b) for a, b in pairs]),
     }
+
+
+def search_time(folder: Path, cached: Any) -> Iterator[Row]:
+    """Seconds on all cores, beside a random search of 30 LightGBM settings with 5 folds."""
+    for name in ("concrete", "california", "segment"):
+        data, started = split(folder, name, ROWS), time.perf_counter()
+        shrunk(name, data)
+        ours = time.perf_counter() - started
+        searched_lightgbm(data.X, data.y, name in CLASSIFICATION)
+        yield {"set": name, "shrink": ours, "search": time.perf_counter() - started - ours}
 
 
 def shrunk(name: str, data: Split, **options: Any) -> Row:
@@ -95,6 +116,7 @@ def shrunk(name: str, data: Split, **options: Any) -> Row:
     result = ns.shrink(data.X, data.y, task=task, **{"random_state": 0} | options)
     return {
         "seconds": time.process_time() - started,
+        "stacks": result.stack_performance is not None,
         "columns": data.X.shape[1],
         "inputs": result.inputs.tolist(),
         "parameters": result.network.n_parameters,
@@ -215,6 +237,7 @@ PARTS: dict[str, Callable[[Path, Any], Iterator[Row]]] = {
     part.__name__: part
     for part in (
         shrinking,
+        search_time,
         teachers,
         subsets,
         needles,

@@ -115,12 +115,12 @@ def frols(system: System, degree: int, terms: int) -> Simulator:
 
 
 def fastcan(system: System, degree: int, terms: int) -> Simulator:
-    """Refined on the error of its simulation, as its guide advises."""
+    """Fitted one step ahead. Refining it on its simulation takes minutes on the smallest set."""
     from fastcan.narx import make_narx
 
     delay = max(system.lags, system.target_lags)
     model = make_narx(system.X, system.y, terms, max_delay=delay, poly_degree=degree, verbose=0)
-    model.fit(system.X, system.y, coef_init="one_step_ahead")
+    model.fit(system.X, system.y)
     return lambda X, y_start: model.predict(X, y_init=y_start)
 
 

@@ -136,7 +136,9 @@ def random_network(seed):
         else:
             fill = 0.3 if kind in ("filled", "flagged") else None
             bounds = None if kind == "plain" else (-1.1 * size, 1.3 * size)
-            columns.append(NumericColumn(name, 0.1 * index, size, fill, kind == "flagged", bounds))
+            column = NumericColumn(name, 0.1 * index, size, fill, kind == "flagged", bounds)
+            curve = tuple((0.2 * k, 0.3 * k - 1) for k in range(size)) if size % 4 == 0 else ()
+            columns.append(replace(column, curve=curve if bounds else ()))
     targets = [ONE_VALUE, TWO_VALUES, BINARY, MULTICLASS]
     targets += [Values(np.ones(1), np.full(1, 1e-3), None, name) for name in ("log", "log1p")]
     encoding, target = Encoding(tuple(columns), True), targets[random.integers(len(targets))]

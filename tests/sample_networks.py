@@ -36,6 +36,15 @@ TABLE = Encoding(
     ),
     True,
 )
+CURVED = Encoding(
+    (
+        NumericColumn("a", 5.0, 2.0, bounds=(0.0, 9.0), curve=((3.0, 0.5), (4.0, 6.0), (7.5, 6.5))),
+        NumericColumn("b", 1.0, 3.0),
+        NumericColumn("c", -20.0, 8.0, -22.0, True, (-30.0, 0.0), curve=((-25.0, -10.0),)),
+        NumericColumn("d", 0.0, 1.0, bounds=(-2.0, 2.0), curve=((0.25, -1.0), (0.5, 1.0))),
+    ),
+    True,
+)
 ONE_VALUE = Values(np.array([50.0]), np.array([7.0]))
 TWO_VALUES = Values(np.array([1.0, -20.0]), np.array([0.1, 3.0]), ("<script>", "höhe"))
 BINARY = Labels(np.array([True, False]), "logistic", ("sold",))
@@ -93,6 +102,7 @@ DENSE = {
     "binary": dense(NUMBERS, BINARY, activation="logistic"),
     "two logits": dense(NUMBERS, Labels(np.array([7, 3], np.uint8), "softmax")),
     "filled": dense(FILLED, TWO_VALUES),
+    "curved": dense(CURVED, TWO_VALUES),
     "table": dense(TABLE, TWO_VALUES),
     "table classes": dense(TABLE, MULTICLASS, activation="relu"),
     "linear": dense(NUMBERS, ONE_VALUE, hidden=()),

@@ -28,6 +28,7 @@ CASES = [
     *[("sine", "int16"), ("elu(0.7)", "int8"), ("leaky_relu(3.0)", "int16"), ("no units", "int8")],
     *[("clipped table", "float32"), ("rbf table", "float32"), ("softplus", "float32")],
     *[("sine", "float32"), ("gelu", "float32"), ("no inputs", "float32"), ("filled", "float64")],
+    *[("curved", "int16"), ("curved", "float32")],
 ]
 
 pytestmark = pytest.mark.filterwarnings("ignore:column .* has not learned", "ignore:rounding to")

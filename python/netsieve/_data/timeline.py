@@ -107,7 +107,9 @@ def _holds_dates(series: Any) -> bool:
 
 def _seconds(times: Any, name: Naming) -> Floats:
     """Dates with a zone count in UTC, so a change of clock is no jump."""
-    values = np.asarray(getattr(times, "values", times)).ravel()
+    if getattr(getattr(times, "dtype", None), "tz", None):  # pandas would give objects
+        times = getattr(times, "dt", times).tz_convert(None)
+    values = np.asarray(times).ravel()
     if values.dtype.kind in "mM":
         # From the first, so that nanoseconds keep their digits.
         seconds = (values - values[np.isnat(values).argmin()]) / np.timedelta64(1, "s")

@@ -33,7 +33,7 @@ _SATURATED = 0.01
 # Training runs along stretches of up to so many rows, or so many times the longest lag.
 _STRETCH_ROWS, _STRETCH_LAGS = 2000, 10
 # It takes stretches until it has so many measurements, or so many rows.
-_MOST_MEASURED, _MOST_ROWS = 24_000, 200_000
+_MOST_MEASURED, _MOST_ROWS = 16_000, 200_000
 
 
 class Given(NamedTuple):

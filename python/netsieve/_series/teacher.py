@@ -4,6 +4,7 @@ A network that fits a short recording may still run away on other inputs, and ea
 own way. So networks are fitted on folds, and their median teaches one on made inputs too.
 """
 
+import math
 from itertools import product
 from typing import NamedTuple
 
@@ -19,12 +20,13 @@ from .._validation.splits import FOLDS
 from .._validation.stretches import folds_of
 from .training import Lesson, untrained
 
-UNITS = 8
+# The hidden units for one output: as many as leave each of their weights so many rows.
+_FEWEST_UNITS, _MOST_UNITS, _ROWS_PER_WEIGHT = 4, 8, 6
 _PENALTIES = [10.0**power for power in range(-1, -8, -1)]
 _MEMBER_STEPS, _FULL_STEPS = 12, 40
 # Penalties whose folds do as well as the best one's, within so many standard errors, all teach.
-_STANDARD_ERRORS = 1.5
-# Rows are made until there are this many. With more measurements than that, one fold is enough.
+_STANDARD_ERRORS = 2.5
+# Rows are made until there are this many. The more are real, the fewer folds are needed.
 _WANTED_ROWS = 6000
 # A made segment joins so many real stretches of this length, and is shifted by this many deviations.
 _JOINED, _MADE_ROWS, _SHIFT = 4, 125, 0.15
@@ -34,21 +36,24 @@ _TRANSFER_PENALTY = 1e-6
 class Teacher(NamedTuple):
     full: Recurrent
     lesson: Lesson
+    error: float  # the geometric mean over the folds, with the best penalty
 
     @classmethod
     def of(
         cls,
         blank: Recurrent,
         terms: list[Term],
-        units: int,
+        is_linear: bool,
         real: Lesson,
         rng: np.random.Generator,
         runtime: Runtime,
     ) -> "Teacher":
         scored = np.flatnonzero(real.rows.weights)
-        is_short, folds = len(scored) < _WANTED_ROWS, np.full(len(real.rows.weights), -1)
+        folds = np.full(len(real.rows.weights), -1)
         folds[scored] = folds_of(len(scored))
-        used = range(FOLDS) if is_short else [FOLDS - 1]
+        used = range(FOLDS)[-math.ceil(_WANTED_ROWS / len(scored)) :]
+        units = np.clip(len(scored) // (_ROWS_PER_WEIGHT * len(terms)), _FEWEST_UNITS, _MOST_UNITS)
+        units = 0 if is_linear else int(units) + min(len(blank.output) - 1, _MOST_UNITS)
         jobs = [
             (untrained(blank, terms, units, draw_seed(rng)), *pair)
             for pair in product(_PENALTIES, used)
@@ -60,7 +65,7 @@ class Teacher(NamedTuple):
         lesson = real._replace(penalty=_PENALTIES[levels[len(levels) // 2]])
         feeds_back = any(channel >= real.rows.signals.shape[1] for channel, _ in terms)
         # The targets are what is fed back too, and a network that is corrected needs real ones.
-        teaches = is_short and (real.horizon is None or not feeds_back)
+        teaches = len(used) > 2 and (real.horizon is None or not feeds_back)
         rows = (
             _with_made_rows(real.rows, max(lag for _, lag in terms), rng) if teaches else real.rows
         )
@@ -69,13 +74,8 @@ class Teacher(NamedTuple):
         apart = ((each - middle) ** 2).mean(axis=2)
         typical = pool[np.einsum("mr,r->m", apart, rows.weights).argmin()]
         if teaches:
-            # Where the members disagree by more than they err, their median says little.
-            error = np.median(errors[levels]) + 1e-12
-            weights = rows.weights * error / (error + np.median(apart, axis=0))
             is_start = (rows.weights == 0)[:, None] & ~np.isnan(rows.measured)
-            rows = rows._replace(
-                measured=np.where(is_start, rows.measured, middle), weights=weights
-            )
+            rows = rows._replace(measured=np.where(is_start, rows.measured, middle))
             lesson = Lesson(
                 rows, real.horizon, "squared_error", min(lesson.penalty, _TRANSFER_PENALTY)
             )
@@ -83,7 +83,8 @@ class Teacher(NamedTuple):
             lesson.trained(typical, _FULL_STEPS, quiet),
             lesson.approached(typical, _FULL_STEPS, quiet),
         )
-        return cls(min(trials, key=lambda trial: trial[1])[0], lesson)
+        error = float(np.exp(np.log(errors + 1e-300).mean(axis=1).min()))
+        return cls(min(trials, key=lambda trial: trial[1])[0], lesson, error)
 
 
 def _member(

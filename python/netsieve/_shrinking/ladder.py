@@ -1,7 +1,7 @@
 """The candidates, from large to small: first with fewer inputs, and then with fewer units."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -19,7 +19,7 @@ from .._relevance.path import EliminationPath, Step
 from .._relevance.problem import Problem, Stage
 from .._relevance.stand_ins import Dependence, shrinkage_for
 from .._teachers.calibration import shifts_for, with_shifts
-from .._teachers.curves import straightened, thinned, trained
+from .._teachers.curves import price_of_a_parameter, straightened, thinned, trained
 from .._teachers.distillation import BRIEF, LONG, THOROUGH, Student, watched_rows
 from .._teachers.ensemble import HIDDEN_LAYER_SIZES
 from .._validation.answers import Answers, pooled
@@ -37,6 +37,7 @@ _FINEST_STEP = 0.1
 _MOST_LIKES, _LEVEL = 3, 0.1
 # Up to so many inputs return, until the judge's bound is within this part of max_drop.
 _MOST_RETURNED, _ROOM = 3, 0.75
+_BOLDNESS = 10, 3  # the multiples of their price at which curves are thinned on trial
 
 
 @dataclass(eq=False)
@@ -211,6 +212,7 @@ class Ladder:
 
             stage = descend(step.stage, smaller, accepts, is_close, _FINEST_STEP)
             if stage is not step.stage:
+                stage = next(filter(accepts, self._with_fewer_corners(problem, stage)), stage)
                 polished = self._tuned(problem, stage, LONG)
                 stage = polished if accepts(polished) else stage
         return step._replace(stage=stage)
@@ -284,6 +286,21 @@ class Ladder:
             return cut
         loss = max(self.problem.full_performance - self._agreement(stage), self.options.max_drop)
         return _with(cut, thinned(self._student(cut), loss, runtime))
+
+    def _with_fewer_corners(self, problem: Problem, stage: Stage) -> Iterator[Stage]:
+        """Thinning cannot know what the weights would make up for. So bolder cuts are trained, and
+        offered if they lose less than the price of the parameters that they save."""
+        if not stage.model_from(self.problem.model).encoding.curved:
+            return
+        student, most = self._student(stage), self.options.max_drop
+        for boldness in _BOLDNESS:
+            cut = thinned(student, boldness * most, problem.runtime)
+            if (saved := student.model.n_parameters - cut.model.n_parameters) <= 0:
+                return
+            trial = _with(stage, trained(cut, THOROUGH, problem.seed, problem.runtime))
+            lost = self._agreement(stage) - self._agreement(trial)
+            if lost <= saved * price_of_a_parameter(student.model, most):
+                yield trial
 
     def _tuned(self, problem: Problem, stage: Stage, steps: int) -> Stage:
         if not self.problem.model.encoding.curved:

@@ -64,7 +64,7 @@ def thinned(student: Student, most_loss: float, runtime: Runtime) -> Student:
     if not curved:
         return student
     weights = _sensitivities(model, rows, starts[list(curved)], runtime)
-    price = 2 * _PRICE * most_loss / model.n_parameters
+    price = 2 * price_of_a_parameter(model, most_loss)
     for (index, column), own in zip(curved.items(), weights.T, strict=True):
         knots, values = _among(
             column, column.numbers_of(student.transfer.features[:, starts[index]])
@@ -73,6 +73,10 @@ def thinned(student: Student, most_loss: float, runtime: Runtime) -> Student:
         kept = _corners_kept(knots, values, numbers, own, price)
         columns[index] = _extended(column, knots[kept], values[kept])
     return _with_columns(student, columns)
+
+
+def price_of_a_parameter(model: Model, most_loss: float) -> float:
+    return _PRICE * most_loss / model.n_parameters
 
 
 def straightened(student: Student) -> Student:
@@ -97,7 +101,8 @@ def _half_ranked(column: NumericColumn, numbers: Floats, real: int) -> NumericCo
         return column
     if len(knots) > _SEGMENTS + 1:
         # The least value is often most of a column, as a count of 0 is.
-        shares = np.linspace(0, 1, _SEGMENTS)
+        even = np.linspace(0, 1, _SEGMENTS)
+        shares = (even + np.sin(even * np.pi / 2) ** 2) / 2  # denser in the tails
         knots = np.quantile(ordered[ordered > knots[0]], shares, method="nearest")
     knots = _spaced(np.r_[numbers.min(), ordered[0], knots, numbers.max()], column)
     if len(knots) < 3:

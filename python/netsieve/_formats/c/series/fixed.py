@@ -50,7 +50,7 @@ def define(c: Source, model: SeriesModel) -> None:
         unit = [
             f"int32_t t = {c.name}_sum(x, {c.table('hidden', weight, hidden)}[j], {terms}, j);",
             f"t = t < -{_ONE} ? -{_ONE} : t > {_ONE} ? {_ONE} : t;",
-            f"t *= {3 * _ONE}L - ((t * t + {_ONE // 2}) >> {UNIT_BITS});",
+            f"t *= (int32_t){3 * _ONE} - ((t * t + {_ONE // 2}) >> {UNIT_BITS});",
             f"x[{terms} + j] = (int16_t)((t + {_ONE}) >> {UNIT_BITS + 1});",
         ]
         body += loop(network.units, unit)

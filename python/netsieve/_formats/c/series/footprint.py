@@ -8,8 +8,9 @@ from ...._model.series.model import SeriesModel
 from ..footprint import PROCESSORS, REALS, Footprint
 
 # Bytes on integers; for float32 on an M0 and an M4F; and for float64 on both.
-_CODE = (760, 4600, 760, 9000, 3500)
-_EXPONENTIAL = (0, 800, 400, 3000, 3000)
+_CODE = (800, 4800, 1000, 9000, 3600)
+_EXPONENTIAL = (100, 900, 500, 3000, 3000)
+_LOGARITHM = (0, 1600, 1800, 2600, 2600)
 _FRAMES = (160, 260, 260, 400, 400)
 
 
@@ -34,5 +35,6 @@ def series_footprint(model: SeriesModel, dtype: str, processor: str) -> Footprin
         constants += products * (1 + (dtype == "int16")) + 9 * sums + 6 * (inputs + target.width)
     is_plain = isinstance(target, Values) and not target.transform
     code = _CODE[kind] + _EXPONENTIAL[kind] * (not is_plain)
+    code += _LOGARITHM[kind] * (isinstance(target, Values) and not is_plain)
     stack = size * (terms + network.units) + max(size, 4) * target.width + _FRAMES[kind]
     return Footprint(constants, stack, products, constants + code)
