@@ -56,3 +56,15 @@ def test_the_rebuilding_ridge_is_the_best_of_a_regression_for_each_input(shared)
     expected = np.argmin([sum(cost(ridge, i) for i in range(20)) for ridge in ridges])
     data = Data(X[:30], X[:30, :1].copy(), None, "identity")
     assert _core.rebuilding_ridge(data, X[30:], ridges, Runtime(1)) == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_input_that_is_constant_in_the_sample_has_no_correlations(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(6000, 12))
+    X[:, 2:] = rng.random(10)
+    X[rng.choice(6000, 10), np.arange(2, 12)] += 0.1
+    network = ns.Network([np.ones((12, 1))], [np.zeros(1)])
+    path = ns.backward_elimination(network, X, X.sum(axis=1))
+    assert np.abs(path._dependence.correlation).max() < 1 + 1e-6
+    assert all(0 <= found.r2 <= 1 for found in path.stand_ins(11).values())

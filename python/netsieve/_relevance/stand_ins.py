@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _core
+from .._base.checks import ROUNDING
 from .._base.pickling import part, public
 from .._base.types import Data, Floats, Indices, Runtime
 from .._data.columns import standardization
@@ -68,7 +69,9 @@ class Dependence:
         if powers > 1:
             sample, rows = data.sample(_SAMPLED_ROWS), min(rows, _SAMPLED_ROWS)
             covariance = _core.cubic_covariance(sample, problem.moments, problem.runtime)
-        scales = np.where(covariance.diagonal() > 0, covariance.diagonal(), np.inf) ** -0.5
+        # The powers are of standardised values, and a rare one may be constant in the sample.
+        least = ROUNDING if powers > 1 else 0.0
+        scales = np.where(covariance.diagonal() > least, covariance.diagonal(), np.inf) ** -0.5
         return cls(inputs, covariance * scales * scales[:, None], powers, rows)
 
     def stand_in(self, missing: int, present: Iterable[int]) -> StandIn:
@@ -79,14 +82,18 @@ class Dependence:
         return StandIn(tuple(self.inputs.names[others[index]] for index in chosen), min(r2, 1.0))
 
     def alike(self, index: int, others: Iterable[int]) -> list[int]:
-        """Those of ``others`` that rebuild this input alone, and that it rebuilds."""
-        if self.candidates is not None:
-            return [other for other in others if self.stand_in(other, [index]).r2 >= _ALIKE]
+        """Those of ``others`` whose features nearly repeat this input's, and it theirs."""
+        features, own = self.inputs.features, self._terms([index], 1)
+        if not own:
+            return []
+        squares = self.correlation[:, own] ** 2
+        strongest = squares.max(axis=1)
         return [
-            other
-            for other in others
-            if self.stand_in(other, [index]).r2 >= _ALIKE
-            and self.stand_in(index, [other]).r2 >= _ALIKE
+            at
+            for at in others
+            if len(features[at])
+            and strongest[features[at]].min() >= _ALIKE
+            and squares[features[at]].max(axis=0).min() >= _ALIKE
         ]
 
     def curved_share(self, missing: int, present: Iterable[int]) -> float:

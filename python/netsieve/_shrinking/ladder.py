@@ -33,8 +33,6 @@ from .start import Start
 
 # A step down first tries to remove a third of the units, and gives up below this share.
 _FINEST_STEP = 0.1
-# So many inputs are tried in the place of one, and may lose this part of max_drop.
-_MOST_LIKES, _LEVEL = 3, 0.1
 # Up to so many inputs return, until the judge's bound is within this part of max_drop.
 _MOST_RETURNED, _ROOM = 3, 0.75
 _BOLDNESS = 10, 3  # the multiples of their price at which curves are thinned on trial
@@ -135,25 +133,7 @@ class Ladder:
         size = size or len(self.inputs)
         while size - 1 in sizes and self.challenge(size - 1) and passes(size - 1):
             size -= 1
-        self._prefer_the_cheaper(size, share, spent)
         return self._steps[size]
-
-    def _prefer_the_cheaper(self, size: int, share: float, spent: float) -> None:
-        """Chance decides which of two interchangeable inputs is eliminated. So each kept one gives
-        way to the first of its like by ``Inputs.preference``, if that does as well."""
-        first, key = self._steps[size], self.inputs.preference
-        for old in sorted(set(first.present) - self.inputs.mandatory, key=key):
-            step = self._steps[size]
-            absent = (
-                i for i in range(len(self.inputs)) if i not in step.present and key(i) < key(old)
-            )
-            likes = sorted(self._method.dependence.alike(old, absent), key=key)[:_MOST_LIKES]
-            subsets = [tuple(sorted({*step.present, new} - {old})) for new in likes]
-            for trial in self._method.exchanged(self.problem, step, subsets):
-                is_level = trial.performance >= first.performance - _LEVEL * self.options.max_drop
-                if is_level and self.promise.accepts(trial.stage, share, spent):
-                    self._steps[size] = trial
-                    break
 
     def challenge(self, size: int) -> bool:
         """Look for a better subset of this size, and tell whether the path now holds one."""
@@ -177,7 +157,7 @@ class Ladder:
         if not is_stuck or self.inputs.costs is not None or self.options.budget is not None:
             return small
         larger = (self._steps[size] for size in sorted(self._steps) if size > len(step.present))
-        bound = min(_ROOM * most, promise.verdict(step.stage).high - _LEVEL * most)
+        bound = _ROOM * min(most, promise.verdict(step.stage).high)
         roomy = next(
             (
                 s

@@ -26,6 +26,9 @@ from .rivals import Subset
 _RIDGE = 1e-3
 # A loss of performance that is worth training to win back.
 _NOTICEABLE = 0.002
+# Two choices that differ by less than this are level, and so a fixed rule decides.
+_LEVEL = 2e-4
+_MOST_LEAVING, _MOST_LIKES = 4, 3
 _FINALISTS = 2
 _REBUILDABLE = 0.7
 
@@ -61,7 +64,31 @@ class Retraining(Method):
             for index, trial in zip(finalists, self.tuned(problem, repaired), strict=True):
                 stage.notes.trials[trial.features.tobytes()] = trial
                 values[index] = min(values[index], before - problem.performance(trial))
+        self._put_likes_first(problem, stage, groups, values)
         return Scores(baseline, values)
+
+    def _put_likes_first(
+        self, problem: Problem, stage: Stage, groups: list[Indices], values: Floats
+    ) -> None:
+        """Chance would decide which of two interchangeable inputs leaves. So where one is about to,
+        the last of its like by ``Inputs.preference`` goes first, if it is as little missed."""
+        places = {self._owners[int(group[0])]: at for at, group in enumerate(groups)}
+        owners, key = list(places), self.dependence.inputs.preference
+        ranking = np.argsort(values / self._prices(groups), kind="stable")
+        for at in ranking[: min(self.stride(len(self._present(stage))), _MOST_LEAVING)].tolist():
+            later = [index for index in owners if key(index) > key(owners[at])]
+            likes = sorted(self.dependence.alike(owners[at], later), key=key, reverse=True)[
+                :_MOST_LIKES
+            ]
+            if not likes:
+                continue
+            goal, everything = self._goal(problem, stage), list(range(len(stage.features)))
+            positions = [stage.positions(groups[places[index]]).tolist() for index in likes]
+            losses = _core.partial_scores(goal, everything, positions, goal[1], problem.runtime)[1]
+            for index, loss in zip(likes, losses, strict=True):
+                if loss <= values[at] + _LEVEL:
+                    values[places[index]] = min(values[places[index]], values[at] - _LEVEL / 1000)
+                    break
 
     def _lowest_scores(
         self, problem: Problem, stage: Stage, groups: list[Indices]
@@ -114,24 +141,11 @@ class Retraining(Method):
             untrained = [_untrained(problem, kept) for kept in features]
             runs.append(self.tuned(problem, untrained, 2 * BRIEF))
         scores = [[problem.performance(stage) for stage in run] for run in runs]
-        best = int(np.sum(scores, axis=0).argmax())
-        if best == 0:
+        means = np.mean(scores, axis=0)
+        if means[best := int(means.argmax())] <= means[0] + _LEVEL:
             return incumbent
         stage = max((run[best] for run in runs), key=problem.performance)
         return Step(subsets[best], stage, problem.performance(stage))
-
-    def exchanged(self, problem: Problem, step: Step, subsets: list[Subset]) -> list[Step]:
-        """The step on other inputs, repaired to them by least squares and then trained."""
-        starts = []
-        for subset in subsets:
-            kept, (first, *later) = self.dependence.inputs.features_of(subset), step.stage.layers
-            both = np.union1d(kept, step.stage.features)
-            weights = np.zeros((len(both), first.units))
-            weights[np.searchsorted(both, step.stage.features)] = first.weights
-            wide = Stage(both, (first._replace(weights=weights), *later))
-            starts.append(self._repaired(problem, wide, kept))
-        pairs = zip(subsets, self.tuned(problem, starts) if starts else [], strict=True)
-        return [Step(subset, stage, problem.performance(stage)) for subset, stage in pairs]
 
     def tuned(self, problem: Problem, stages: Sequence[Stage], steps: int = BRIEF) -> list[Stage]:
         """Each stage after training on the transfer set, never worse on the problem's rows. RBF

@@ -94,7 +94,7 @@ class ShrinkResult(HoldsModel, HoldsParts):
 
     @property
     def interchangeable(self) -> dict[str, tuple[str, ...]]:
-        """For each kept input, the dropped ones that are nearly the same up to a curve."""
+        """For each kept input, the dropped ones that nearly repeat it: R² is at least 0.9."""
         return self.path._interchangeable(len(self.names))
 
     @property
