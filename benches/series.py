@@ -184,7 +184,7 @@ def peers(folder: Path, names: list[str]) -> Iterator[Row]:
 
 
 def made_system(seed: int, rows: int = 3000) -> tuple[Any, Any, dict[str, list[int]]]:
-    """Twenty slow signals that share a drift. Three drive y: through a line, a bend and a product."""
+    """Twenty slow signals that share a drift. Three drive y, by a line, a bend and a product."""
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(rows, 20)) + 0.5 * rng.normal(size=(rows, 1))
     for t in range(1, rows):
@@ -201,7 +201,7 @@ def made_system(seed: int, rows: int = 3000) -> tuple[Any, Any, dict[str, list[i
 
 
 def true_signals(folder: Path, names: list[str]) -> Iterator[Row]:
-    """Of twenty made systems, those in which just the true signals are kept, and their true lags."""
+    """Of twenty made systems, those that keep just the true signals, and their true lags."""
     found = []
     for seed in range(20):
         X, y, truth = made_system(seed)

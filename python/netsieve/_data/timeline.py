@@ -162,8 +162,8 @@ def _checked_step(lapses: Floats, order: Indices, fitted: float | None, name: Na
         return f"{name(int(order[at]))} and {name(int(order[at + 1]))}"
 
     remedy = (
-        "If they are from separate recordings, label those in runs; if the clock was put back, give "
-        "the times with their zone; or else"
+        "If they are from separate recordings, label those in runs; if the clock was put back, "
+        "give the times with their zone; or else"
     )
     if (lapses == 0).any():
         raise ValueError(f"{pair(lapses == 0)} have the same time. {remedy} remove one")

@@ -114,7 +114,7 @@ class SeriesNetwork(HasEnds):
         runs: Any = None,
         n_jobs: int | None = None,
     ) -> Floats:
-        """A classifier's probabilities, of shape (rows, classes). The arguments are ``predict``'s."""
+        """A classifier's probabilities, of shape (rows, classes), for ``predict``'s arguments."""
         if not isinstance(target := self._model.target, Labels):
             raise TypeError("predict_proba needs a classifier, but this network is a regressor")
         return target.probabilities(predicted(self._model, X, y, horizon, runs, n_jobs))
@@ -129,7 +129,8 @@ class SeriesNetwork(HasEnds):
         if len(line.runs) > 1:
             cause = "a gap in time" if line.runs[1] == line.runs[0] else "another run"
             raise ValueError(
-                f"a free run cannot cross {cause}, which begins at row {line.order[line.starts[1]]}; "
+                f"a free run cannot cross {cause}, which begins at row "
+                f"{line.order[line.starts[1]]}; "
                 'simulate each part, or call predict(X, y, horizon="free")'
             )
         measured = np.full((table.n_rows, model.target.width), np.nan)
@@ -196,8 +197,8 @@ class SeriesNetwork(HasEnds):
         return series_footprint(self._model, dtype or self.dtype, processor)
 
     def to_onnx(self, path: _Path | None = None, *, dtype: str = "float64") -> Any:
-        """One step as an ``onnx.ModelProto``. It takes "X" and "state", which is zeros at first, and
-        gives the prediction and "next_state". The state has the type ``dtype``, "float64" or
+        """One step as an ``onnx.ModelProto``. It takes "X" and "state", which is zeros at first,
+        and gives the prediction and "next_state". The state has the type ``dtype``, "float64" or
         "float32", in which it computes. The optional "measured" is y of the step before."""
         from .._formats.onnx.series import series_to_onnx
 
@@ -232,8 +233,8 @@ def predicted(
     table, steps = Table.of(X), checked_horizon(horizon)
     if y is None and steps and model.feeds_back:
         raise ValueError(
-            "this network reads the target's past, so predict needs y; simulate(X, y_start) runs it "
-            "on its own predictions"
+            "this network reads the target's past, so predict needs y; simulate(X, y_start) "
+            "runs it on its own predictions"
         )
     measured = (
         np.full((table.n_rows, model.target.width), np.nan)

@@ -58,10 +58,11 @@ def sentences(found: Summary) -> list[str]:
     return [
         f"Keep these signals and lags: {kept}." if found.learned else "Nothing was learned.",
         f"{how}, the {found.error_name} is {errors}.",
-        f"Performance goes from the full network's {full:z.6g} to {small:z.6g}, with a 90% confidence "
-        f"interval between {low:z.6g} and {high:z.6g}.",
+        f"Performance goes from the full network's {full:z.6g} to {small:z.6g}, with a 90% "
+        f"confidence interval between {low:z.6g} and {high:z.6g}.",
         f"The loss is at most {found.loss_interval[1]:z.2g}; {own.max_drop:.2g} was allowed.",
-        f"This is measured in {own.dtype} on {own.n_judged:,} validation rows, and holds for {found.holds_for}.",
+        f"This is measured in {own.dtype} on {own.n_judged:,} validation rows, and holds for "
+        f"{found.holds_for}.",
         *(f"Note: {note}." for note in own.notes),
     ]
 
@@ -135,7 +136,8 @@ def series_page(title: str, found: Summary, remarks: Mapping[str, Any]) -> str:
         Section(
             "Signals by lags",
             [
-                "Each dot is a lag that was offered. The blue ones are kept, and larger the more the error would grow without them."
+                "Each dot is a lag that was offered. The blue ones are kept, and larger the "
+                "more the error would grow without them."
             ],
             picture(
                 plots.lags_size(len(own.offered)),
@@ -146,7 +148,8 @@ def series_page(title: str, found: Summary, remarks: Mapping[str, Any]) -> str:
         Section(
             "The error by horizon",
             [
-                f"The {found.error_name}, if the measurements correct the network once in so many steps."
+                f"The {found.error_name}, if the measurements correct the network once in so "
+                "many steps."
             ],
             picture(
                 plots.WIDE,
@@ -158,9 +161,9 @@ def series_page(title: str, found: Summary, remarks: Mapping[str, Any]) -> str:
         Section(
             "The residuals' correlations",
             [
-                f"A residual is the measured {found.targets[0]} less the prediction. One that goes with "
-                "a signal's past points to a lag that is missing. Noise stays in the grey band, but "
-                "beyond one step ahead errors last, and so go with their own past."
+                f"A residual is the measured {found.targets[0]} less the prediction. One that "
+                "goes with a signal's past points to a lag that is missing. Noise stays in the "
+                "grey band, but beyond one step ahead errors last, and so go with their own past."
             ],
             picture(
                 plots.WIDE,
@@ -170,6 +173,6 @@ def series_page(title: str, found: Summary, remarks: Mapping[str, Any]) -> str:
     ]
     facts = {
         "subject": f"Modelling {', '.join(found.targets)} over time, with {own.n_rows:,} rows.",
-        "method": f"Performance is {RATIOS.get(own.measure, own.measure)}. No network was fitted on the validation rows.",
+        "method": f"Performance is {RATIOS.get(own.measure, own.measure)}.",
     }
     return page(title, {**remarks, **facts}, sentences(found), sections)

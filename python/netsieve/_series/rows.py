@@ -168,14 +168,14 @@ def _scored(rows: Recording, memory: int, name: Naming, order: Indices) -> Recor
     weights, lengths = rows.weights * (rows.ages >= memory), np.diff(rows.starts)
     if (count := np.count_nonzero(weights)) < LEAST_ROWS:
         raise ValueError(
-            f"only {count} row(s) have a measured target and {memory} unbroken rows before them, and "
-            f"{LEAST_ROWS} are needed; the longest part without a gap has {lengths.max():,}"
+            f"only {count} row(s) have a measured target and {memory} unbroken rows before them, "
+            f"and {LEAST_ROWS} are needed; the longest part without a gap has {lengths.max():,}"
         )
     if (is_short := lengths <= memory).any():
         warn_user(
             f"{lengths[is_short].sum():,} row(s) are left out, the first of them "
-            f"{name(int(order[rows.starts[:-1][is_short][0]]))}: between gaps or in their runs, they "
-            f"are too few for a lag of {memory}"
+            f"{name(int(order[rows.starts[:-1][is_short][0]]))}: between gaps or in their runs, "
+            f"they are too few for a lag of {memory}"
         )
     return rows._replace(weights=weights)
 
@@ -187,8 +187,8 @@ def _check_varies(rows: Recording, role: str) -> None:
         or not (np.nanmax(own, axis=0) > np.nanmin(own, axis=0)).any()
     ):
         raise ValueError(
-            f"y is constant, or never measured, in the rows that {role} the networks; give a longer "
-            "recording, or validation_data"
+            f"y is constant, or never measured, in the rows that {role} the networks; give a "
+            "longer recording, or validation_data"
         )
 
 

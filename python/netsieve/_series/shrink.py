@@ -86,7 +86,8 @@ def shrink_series(
     extrapolate : bool
         Clip signals and predictions four widths beyond their fitted range, and not half a width.
     validation_data : (X, y) or (X, y, sample_weight), optional
-        The recording that judges. By default the last fifth of each run, or of five runs or more.
+        The recording that judges. By default the last fifth of each run or, from five runs on,
+        the last fifth of the runs.
     cv : int, optional
         One row in so many judges instead.
     task, max_parameters, dtype, scoring, loss, target_transform, groups, keep, costs, budget
@@ -203,8 +204,9 @@ def _notes(ladder: Ladder, high: float, learned: bool) -> list[str]:
     judge, most = ladder.judge, ladder.max_drop
     if not learned:
         return [
-            "nothing was learned: the full network has not beaten the mean by more than chance (its "
-            f"{judge.measure} is {judge.full_performance:.3f}), so the choice of signals means nothing"
+            "nothing was learned: the full network has not beaten the mean by more than chance "
+            f"(its {judge.measure} is {judge.full_performance:.3f}), so the choice of signals "
+            "means nothing"
         ]
     if high <= most + ROUNDING:
         return []

@@ -28,7 +28,7 @@ _MEMBER_STEPS, _FULL_STEPS = 12, 40
 _STANDARD_ERRORS = 2.5
 # Rows are made until there are this many. The more are real, the fewer folds are needed.
 _WANTED_ROWS = 6000
-# A made segment joins so many real stretches of this length, and is shifted by this many deviations.
+# A made segment joins so many real stretches of this length, shifted by this many deviations.
 _JOINED, _MADE_ROWS, _SHIFT = 4, 125, 0.15
 _TRANSFER_PENALTY = 1e-6
 

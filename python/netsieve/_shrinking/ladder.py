@@ -1,7 +1,7 @@
 """The candidates, from large to small: first with fewer inputs, and then with fewer units."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import islice
@@ -11,7 +11,7 @@ import numpy as np
 from .. import _core
 from .._base.checks import ROUNDING
 from .._base.runtime import draw_seed, progress, runtime_for
-from .._base.types import Data, Layers, Runtime, as_layers
+from .._base.types import Data, as_layers
 from .._data.inputs import Inputs
 from .._model.model import Model
 from .._relevance.elimination import Elimination, stride
@@ -19,8 +19,7 @@ from .._relevance.path import EliminationPath, Step
 from .._relevance.problem import Problem, Stage
 from .._relevance.stand_ins import Dependence, shrinkage_for
 from .._teachers.calibration import shifts_for, with_shifts
-from .._teachers.curves import price_of_a_parameter, straightened, thinned, trained
-from .._teachers.distillation import BRIEF, LONG, THOROUGH, Student, watched_rows
+from .._teachers.distillation import BRIEF, LONG, THOROUGH, watched_rows
 from .._teachers.ensemble import HIDDEN_LAYER_SIZES
 from .._validation.answers import Answers, pooled
 from .._validation.judge import ErrorJudge
@@ -29,13 +28,13 @@ from .options import Options, SizeLimit
 from .promise import SHARE, Promise
 from .refitting import Retraining
 from .rivals import LARGEST_SIZE, Rivals
+from .slimming import Slimming, descend, n_units
 from .start import Start
 
 # A step down first tries to remove a third of the units, and gives up below this share.
 _FINEST_STEP = 0.1
 # Up to so many inputs return, until the judge's bound is within this part of max_drop.
 _MOST_RETURNED, _ROOM = 3, 0.75
-_BOLDNESS = 10, 3  # the multiples of their price at which curves are thinned on trial
 
 
 @dataclass(eq=False)
@@ -72,6 +71,10 @@ class Ladder:
     @property
     def _steps(self) -> dict[int, Step]:
         return self._path._steps
+
+    @cached_property
+    def _slimming(self) -> Slimming:
+        return Slimming(self.problem, self._method, self.options.max_drop)
 
     @cached_property
     def _rivals(self) -> Rivals:
@@ -188,12 +191,14 @@ class Ladder:
             problem = replace(self.problem, runtime=bar)
 
             def smaller(stage: Stage, units: int) -> Stage:
-                return self._tuned(problem, self._pruned(stage, units), THOROUGH)
+                return self._slimming.tuned(problem, self._slimming.pruned(stage, units), THOROUGH)
 
             stage = descend(step.stage, smaller, accepts, is_close, _FINEST_STEP)
             if stage is not step.stage:
-                stage = next(filter(accepts, self._with_fewer_corners(problem, stage)), stage)
-                polished = self._tuned(problem, stage, LONG)
+                stage = next(
+                    filter(accepts, self._slimming.with_fewer_corners(problem, stage)), stage
+                )
+                polished = self._slimming.tuned(problem, stage, LONG)
                 stage = polished if accepts(polished) else stage
         return step._replace(stage=stage)
 
@@ -240,64 +245,23 @@ class Ladder:
             return limit.fits(self.model_of(step._replace(stage=stage)))
 
         def smaller(stage: Stage, units: int) -> Stage:
-            cut = self._pruned(stage, units)
-            return cut if fits(cut) else self._tuned(self.problem, cut, BRIEF)
+            cut = self._slimming.pruned(stage, units)
+            return cut if fits(cut) else self._slimming.tuned(self.problem, cut, BRIEF)
 
         stage = step.stage
         if not fits(stage):
             # The smallest network that is still too large is one unit from the answer.
             stage = descend(stage, smaller, lambda stage: not fits(stage))
             if n_units(stage) >= len(stage.layers):
-                stage = self._pruned(stage, n_units(stage) - 1)
-            elif self._student(stage).model.encoding.curved:
-                stage = _with(stage, straightened(self._student(stage)))
+                stage = self._slimming.pruned(stage, n_units(stage) - 1)
+            elif stage.model_from(self.problem.model).encoding.curved:
+                stage = self._slimming.without_curves(stage)
             else:
                 return None
-        stage = self._tuned(self.problem, stage, LONG)
+        stage = self._slimming.tuned(self.problem, stage, LONG)
         if not fits(stage):
             return self._fitted(step._replace(stage=stage), limit)
-        return Step(step.present, stage, self._agreement(stage))
-
-    def _pruned(self, stage: Stage, units: int) -> Stage:
-        """The curves are thinned along with the units, at the price that a parameter now has."""
-        rows, runtime = self._rows(stage, self.problem.train), self.problem.runtime
-        cut = replace(stage, layers=pruned(stage.layers, rows, units, runtime), notes=None)
-        if not cut.model_from(self.problem.model).encoding.curved:
-            return cut
-        loss = max(self.problem.full_performance - self._agreement(stage), self.options.max_drop)
-        return _with(cut, thinned(self._student(cut), loss, runtime))
-
-    def _with_fewer_corners(self, problem: Problem, stage: Stage) -> Iterator[Stage]:
-        """Thinning cannot know what the weights would make up for. So bolder cuts are trained, and
-        offered if they lose less than the price of the parameters that they save."""
-        if not stage.model_from(self.problem.model).encoding.curved:
-            return
-        student, most = self._student(stage), self.options.max_drop
-        for boldness in _BOLDNESS:
-            cut = thinned(student, boldness * most, problem.runtime)
-            if (saved := student.model.n_parameters - cut.model.n_parameters) <= 0:
-                return
-            trial = _with(stage, trained(cut, THOROUGH, problem.seed, problem.runtime))
-            lost = self._agreement(stage) - self._agreement(trial)
-            if lost <= saved * price_of_a_parameter(student.model, most):
-                yield trial
-
-    def _tuned(self, problem: Problem, stage: Stage, steps: int) -> Stage:
-        if not self.problem.model.encoding.curved:
-            return self._method.tuned(problem, [stage], steps)[0]
-        return _with(stage, trained(self._student(stage), steps, problem.seed, problem.runtime))
-
-    def _student(self, stage: Stage) -> Student:
-        return Student(
-            stage.model_from(self.problem.model), self._rows(stage, self._method.transfer)
-        )
-
-    def _rows(self, stage: Stage, data: Data) -> Data:
-        return data._replace(features=stage.features_among(self.problem.model, data.features))
-
-    def _agreement(self, stage: Stage) -> float:
-        rows = self._rows(stage, self.problem.test)
-        return _core.performance(stage.layers, rows, None, self.problem.runtime)[0]
+        return Step(step.present, stage, self._slimming.agreement(stage))
 
     def _affordable(self) -> list[int]:
         budget = math.inf if self.options.budget is None else self.options.budget * (1 + ROUNDING)
@@ -317,45 +281,3 @@ def _narrowed(problem: Problem, method: Retraining, promise: Promise) -> Model:
             return replace(top, layers=stage.layers)
         width *= 2
     return top
-
-
-def n_units(stage: Stage) -> int:
-    return sum(layer.units for layer in stage.layers[:-1])
-
-
-def _with(stage: Stage, student: Student) -> Stage:
-    return Stage(stage.features, student.model.layers, encoding=student.model.encoding)
-
-
-def pruned(layers: Layers, data: Data, units: int, runtime: Runtime) -> Layers:
-    """Without the least relevant units, repaired by least squares."""
-    return as_layers(_core.prune_by_competition(layers, data, units, data, -math.inf, runtime))
-
-
-def descend(
-    stage: Stage,
-    smaller: Callable[[Stage, int], Stage],
-    accepts: Callable[[Stage], bool],
-    is_close: Callable[[Stage], bool] = lambda stage: False,
-    finest: float = 0.0,
-) -> Stage:
-    """The smallest accepted stage on the way down, a third of the units at a time. ``smaller``
-    gives one with so many units. The walk goes on past a refused stage that ``is_close``. After
-    that, each refusal halves the step, until it is less than the share ``finest`` of the units."""
-    best = stage
-    while (units := n_units(stage)) >= len(stage.layers):
-        stage = smaller(stage, units - max(units // 3, 1))
-        if accepts(stage):
-            best = stage
-        elif not is_close(stage):
-            break
-    step = n_units(best) // 6
-    while (
-        step >= max(finest * (units := n_units(best)), 1) and units - step >= len(best.layers) - 1
-    ):
-        trial = smaller(best, units - step)
-        if accepts(trial):
-            best = trial
-        else:
-            step //= 2
-    return best

@@ -22,7 +22,7 @@ from .._validation.grouping import find_grouping
 from .._validation.judge import ErrorJudge
 from .._validation.parts import given_part
 from .._validation.splits import FOLDS, hold_out
-from .ladder import descend, pruned
+from .slimming import descend, pruned
 from .teacher import own_transfer
 
 _MOST_ROWS = 40_000

@@ -23,6 +23,10 @@ from ..reading import Header, Sheet, Source, plain_errors
 from ..targets import checked_target, read_targets
 from .files import find_time, runs_in, times_in, whole
 
+_OPTIONS = (
+    *("task", "max_drop", "max_parameters", "dtype", "scoring", "loss", "target_transform"),
+    *("extrapolate", "test_size", "budget"),
+)
 _FOR_TABLES = ("model", "unseen", "significance", "split_by", "max_rows")
 
 
@@ -46,9 +50,8 @@ def shrink_file(given: dict[str, Any]) -> None:
         return not most or series_footprint(model, dtype, given["processor"]).flash_bytes <= most
 
     groups = selection.groups_of(inputs, given["group"])
-    shared = "task max_drop max_parameters dtype scoring loss target_transform extrapolate test_size budget"
     options = Options(
-        **{name: given[name] for name in shared.split()},
+        **{name: given[name] for name in _OPTIONS},
         groups=groups,
         keep=inputs(given["keep"], "--keep"),
         costs=selection.costs_of(inputs, given["cost"], groups) or None,

@@ -41,7 +41,7 @@ def series_to_onnx(model: SeriesModel, path: str | os.PathLike[str] | None, dtyp
         return graph("Gather", values, np.array(columns, np.int64), axis=1)
 
     def put(past: str, values: str, channels: range, is_first: str) -> str:
-        """The newest values, which in the first step are the whole past too. NaN changes nothing."""
+        """The newest values, and in the first step the whole past. NaN changes nothing."""
         own = taken(values, (owners - channels.start).clip(0, len(channels) - 1))
         is_due = graph("And", graph("Or", is_first, is_newest), np.isin(owners, channels))
         return graph("Where", graph("And", is_due, graph("Not", graph("IsNaN", own))), own, past)

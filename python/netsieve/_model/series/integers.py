@@ -1,7 +1,7 @@
 """A network on lagged channels, in integers.
 
-Channels, units and weights have at most 16 bits, and sums 64, so nothing can overflow. Every channel
-has limits, so the scales need no rows.
+Channels, units and weights have at most 16 bits, and sums 64, so nothing can overflow. Every
+channel has limits, so the scales need no rows.
 """
 
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Where an exported step keeps the past: for each channel, its value at every lag up to its longest."""
+"""Where an exported step keeps the past: each channel at every lag up to its longest."""
 
 from typing import NamedTuple
 

@@ -68,9 +68,10 @@ def define(c: Source, model: SeriesModel) -> None:
     if isinstance(target, Values):
         ends = f"{c.name}_limits[j]"
         measure = [
-            "const int32_t v = measured[j];",
+            "int32_t v = measured[j];",
             f"if (v == {c.NAME}_GAP) continue;",
-            f"{c.name}_put(state, {first} + j, (int16_t)(v < {ends}[0] ? {ends}[0] : v > {ends}[1] ? {ends}[1] : v));",
+            f"v = v < {ends}[0] ? {ends}[0] : v > {ends}[1] ? {ends}[1] : v;",
+            f"{c.name}_put(state, {first} + j, (int16_t)v);",
         ]
         measure = loop(target.width, measure)
     else:

@@ -32,8 +32,9 @@ def define(c: Source, model: SeriesModel) -> None:
     body += ["int best = 0;"] * (target.link == "softmax")
     body += [*state.advance(c, model), *_read(c, model), *state.gather(c, model)]
     if network.units:
+        hidden = c.table("hidden", c.real, network.hidden)
         unit = [
-            f"{c.real} t = {c.name}_sum(x, {c.table('hidden', c.real, network.hidden)}[j], {terms});",
+            f"{c.real} t = {c.name}_sum(x, {hidden}[j], {terms});",
             f"t = t < -{one} ? -{one} : t > {one} ? {one} : t;",
             f"x[{terms} + j] = t * ({c.number(1.5)} - {half} * t * t);",
         ]

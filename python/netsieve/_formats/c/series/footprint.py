@@ -1,5 +1,5 @@
-"""What ``reset`` and a step cost. The sizes of code are upper bounds for arm-none-eabi-gcc 12 at -Os,
-which tests/test_series_export.py holds against real links."""
+"""What ``reset`` and a step cost. The sizes of code are upper bounds for arm-none-eabi-gcc 12 at
+-Os, which tests/test_series_export.py holds against real links."""
 
 from ...._base.checks import check_choice
 from ...._data.targets import Values

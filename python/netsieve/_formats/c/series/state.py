@@ -88,7 +88,7 @@ def about_measure(c: Source, model: SeriesModel, gap: str) -> str:
     what = {"identity": "each output", "multilabel": "0 or 1 for each label"}
     given = what.get(model.target.link, f"the index in {c.name}_class_names")
     return (
-        f"Replaces the last step's prediction, in the state, by what was measured: {given}, or {gap} "
-        f"if it is unknown. Call it after each step to look one step ahead; or only after the first "
-        f"{c.NAME}_MEMORY steps, to start a free run."
+        f"Replaces the last step's prediction, in the state, by what was measured: {given}, or "
+        f"{gap} if it is unknown. Call it after each step to look one step ahead; or only after "
+        f"the first {c.NAME}_MEMORY steps, to start a free run."
     )

@@ -27,8 +27,8 @@ def series_to_c(
         else ""
     )
     c.about.append(
-        f"A network on signals over time, in {dtype}, exported by netsieve. C99 or C++. It allocates "
-        f"nothing, and keeps its past in a {name}_state that the caller owns.{pace}"
+        f"A network on signals over time, in {dtype}, exported by netsieve. C99 or C++. It "
+        f"allocates nothing, and keeps its past in a {name}_state that the caller owns.{pace}"
     )
     for index, column in enumerate(kept.columns):
         if isinstance(column, CategoricalColumn):
