@@ -46,6 +46,7 @@ quality: build $(VENV)/.bench
 	$(BIN)/python benches/trust.py
 	$(BIN)/python benches/quality.py $(DATA_OPTION)
 	$(BIN)/python benches/rare_classes.py $(DATA_OPTION)
+	$(BIN)/python benches/series.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_quality.py $(DATA_OPTION)
 	$(BIN)/python benches/rbf_trust.py $(DATA_OPTION)
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.tree import DecisionTreeRegressor
 
 import netsieve as ns
 from netsieve.__main__ import main
@@ -66,6 +67,8 @@ def fitted_objects():
         "effects": ns.effects(mlp, X, n_bins=3),
         "columns": ns.select_columns(X[["b", "idle", "open"]].to_numpy(float), y, 2),
         "pruned": pruned(),
+        "curved": ns.shrink(X[["b"]], y, model=DecisionTreeRegressor(max_depth=3), **seed).network,
+        "series": ns.shrink_series(X, y, lags=1, target_lags=1, dtype="int16", **seed),
         "footprint": mlp.network_.footprint(),
         "methods": [getattr(ns.methods, name)() for name in ns.methods.__all__],
         "stand-in": ns.StandIn(("a",), 0.5),
@@ -74,6 +77,11 @@ def fitted_objects():
         "int16": mlp.network_.quantize(X),
     }
     objects["int8-classifier"] = objects["classifier"].network_.quantize(X, "int8")
+    objects["series-network"], objects["series-int16"] = (
+        objects["series"].network,
+        objects["series"].quantized,
+    )
+    objects["int16-curved"] = objects["curved"].quantize(X)
     objects["int16-log"] = objects["log"].network_.quantize(X)
     objects["int8-two-classes"] = objects["two-classes"].network_.quantize(X, "int8")
     objects["sklearn-log"] = objects["log"].network_.to_sklearn()
@@ -106,6 +114,11 @@ def questions(thing):
             "performance": lambda: [thing.performance(k) for k in thing.sizes],
             "stand_ins": lambda: [list(entry.inputs) for entry in thing.stand_ins(2).values()],
             "predict": lambda: thing.network(2).predict(X).tolist(),
+        }
+    if isinstance(thing, ns.SeriesResult | ns.SeriesNetwork):
+        return {
+            "lags": lambda: thing.lags,
+            "run": lambda: thing.simulate(X.drop(columns="day"), [1.0]).tolist(),
         }
     if isinstance(thing, ns.InputSelector):
         votes = {"votes": thing.stability_.frequencies.tolist}
@@ -200,7 +213,7 @@ def record(folder):
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(thing))
         expected[f"{name}.pickle"] = answers(thing)
         network = getattr(thing, "network_", thing)
-        if isinstance(network, ns.Network | ns.QuantizedNetwork):
+        if isinstance(network, ns.Network | ns.QuantizedNetwork | ns.SeriesNetwork):
             network.save(folder / f"{name}.json")
             expected[f"{name}.json"] = answers(network)
     with tempfile.TemporaryDirectory() as scratch:

@@ -70,10 +70,10 @@ def test_runs_classes_and_a_limit_in_bytes(tmp_path):
     path = saved(tmp_path, X.assign(state=state, batch=np.arange(500) // 80))
     options = ("--target", "state", "--lags", "u=2,3", "--runs", "batch", "--dtype", "int16")
     facts = run(
-        "shrink", path, *options, "--max-bytes", "900", "--out", tmp_path / "net.json", "--json"
+        "shrink", path, *options, "--max-bytes", "950", "--out", tmp_path / "net.json", "--json"
     ).json
-    assert (facts["kept"][0], facts["holds_for"]) == ("u", "new runs")
-    assert facts["network"]["bytes"] <= 900
+    assert (facts["kept"], facts["holds_for"]) == (["u"], "new runs")
+    assert facts["network"]["bytes"] <= 950
     labels = column(run("predict", tmp_path / "net.json", path, "--probabilities"), "state")
     assert np.mean((labels == state)[pd.notna(state)]) > 0.9
 

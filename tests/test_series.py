@@ -84,13 +84,13 @@ def test_no_lag_or_stretch_crosses_a_run_or_a_gap(seed):
     clock = (1 + 50 * (rng.random(count) < 0.004)).cumsum() + 1e5 * runs + 0.5
     order = rng.permutation(count)
     frame = pd.DataFrame({"a": clock, "time": clock, "run": runs}).iloc[order]
-    given = Given(frame, clock[order], 3, 2, "run", None, None, None, row_name)
+    given = Given(frame, clock[order] + 0.25, 3, 2, "run", None, None, None, row_name)
     rows = Rows.of(given, Options(), rng)
     column, target = rows.blank.encoding.columns[0], rows.blank.target
     data, lags = _lagged(rows.terms, rows.fitted, rng), np.array([lag for _, lag in rows.terms])
     now = target.decode(data.targets)
     past = np.c_[
-        data.features[:, :4] * column.scale + column.offset,
+        data.features[:, :4] * column.scale + column.offset + 0.25,
         data.features[:, 4:] * target.scale + target.offset,
     ]
     np.testing.assert_allclose(now[:, None] - past, np.tile(lags, (len(now), 1)), atol=1e-6)
@@ -133,6 +133,31 @@ def test_gaps_and_the_rows_that_they_strand_are_named():
     assert "2 gap(s), the first before row 200" in str(caught[0].message)
     assert "2 row(s) are left out, the first of them row 200" in str(caught[1].message)
     assert error(result) < 0.1
+
+
+def test_rows_that_were_dropped_from_a_frame_leave_a_gap():
+    kept = np.r_[:200, 230 : len(X)]
+    with pytest.warns(ns.NetsieveWarning, match="1 gap"):
+        ns.shrink_series(X.iloc[kept], Y.iloc[kept], **QUICK)
+
+
+def test_dates_in_another_spelling_are_refused_and_a_capital_t_is_no_time():
+    with pytest.raises(ValueError, match=r"time of row 0 is '30/03/2024 00:00'.*time=False"):
+        ns.shrink_series(X.assign(at=TIMES.strftime("%d/%m/%Y %H:%M")), Y, **QUICK)
+    assert ns.shrink_series(X.u.rename("T"), Y, **QUICK | {"lags": [3]}).names == ["T"]
+
+
+def test_the_target_among_the_signals_is_left_out(quick):
+    with pytest.warns(ns.NetsieveWarning, match="left out 'level': a copy of y"):
+        assert ns.shrink_series(X.assign(level=Y), Y, **QUICK).lags == quick.lags
+
+
+def test_a_class_that_comes_late_is_fitted_and_judged():
+    late = X.assign(u=X.u + 9 * (X.index >= 580))
+    state = np.select([late.u.shift(2) > 4, late.u.shift(2) > 0], ["fault", "high"], "low")
+    result = ns.shrink_series(late, state, **QUICK | {"target_lags": 0})
+    assert result.holds_for == "the later rows of each class"
+    assert (result.predict(late)[-20:] == "fault").all()
 
 
 def test_a_laboratory_value_and_missing_readings_are_enough():

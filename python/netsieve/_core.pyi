@@ -228,6 +228,6 @@ def remove_groups(
     matrix: Floats,
     parameters: Floats,
     groups: list[list[int]],
-    limits: tuple[int, float],
+    count: int,
     runtime: Runtime,
-) -> tuple[Floats, list[int], Floats, Floats]: ...
+) -> tuple[Floats, list[int], Floats]: ...

@@ -112,15 +112,12 @@ fn remove_groups<'py>(
     matrix: PyReadonlyArray2<f64>,
     parameters: Vec<f64>,
     groups: Vec<Vec<usize>>,
-    limits: (usize, f64),
+    count: usize,
     runtime: Runtime,
-) -> PyResult<(Vector<'py>, Vec<usize>, Vector<'py>, Vector<'py>)> {
+) -> PyResult<(Vector<'py>, Vec<usize>, Vector<'py>)> {
     let matrix = table(&matrix)?;
-    let found =
-        runtime.run(py, |job| series::remove(&matrix, &parameters, &groups, limits, job))?;
-    let [costs, parameters, variances] =
-        [found.costs, found.parameters, found.variances].map(|all| all.into_pyarray(py));
-    Ok((costs, found.order, parameters, variances))
+    let found = runtime.run(py, |job| series::remove(&matrix, &parameters, &groups, count, job))?;
+    Ok((found.costs.into_pyarray(py), found.order, found.parameters.into_pyarray(py)))
 }
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {

@@ -17,17 +17,14 @@ pub struct Removal {
     pub order: Vec<usize>,
     /// The parameters after that.
     pub parameters: Vec<f64>,
-    /// The diagonal of P at the start.
-    pub variances: Vec<f64>,
 }
 
-/// Removes the cheapest of these disjoint groups, up to `count` times, and for as long as the next
-/// costs at most `most` for each of its parameters.
+/// Removes the cheapest of these disjoint groups, up to `count` times.
 pub fn remove(
     matrix: &ArrayRef2<f64>,
     parameters: &[f64],
     groups: &[Vec<usize>],
-    (count, most): (usize, f64),
+    count: usize,
     job: &Job,
 ) -> Result<Removal> {
     let size = parameters.len();
@@ -36,7 +33,6 @@ pub fn remove(
     }
     let mut inverse = factored(matrix, job)?.inverse(job)?;
     let mut weights = Array2::from_shape_fn((size, 1), |(at, _)| parameters[at]);
-    let variances = inverse.diag().to_vec();
     let (mut first, mut order) = (None, Vec::new());
     loop {
         let block = |g: &[usize]| factored(&inverse.select(Axis(0), g).select(Axis(1), g), job);
@@ -46,16 +42,10 @@ pub fn remove(
             block(group)?.solve_lower(&mut own);
             costs[at] = own.iter().map(|value| value * value).sum::<f64>() / 2.0;
         }
-        let fits = |&at: &usize| order.len() < count && costs[at] <= most * groups[at].len() as f64;
-        let next = argmin(&costs).filter(fits);
+        let next = argmin(&costs).filter(|_| order.len() < count);
         let costs = first.take().unwrap_or(costs);
         let Some(next) = next else {
-            return Ok(Removal {
-                costs,
-                order,
-                parameters: weights.into_iter().collect(),
-                variances,
-            });
+            return Ok(Removal { costs, order, parameters: weights.into_iter().collect() });
         };
         let (group, factor) = (&groups[next], block(&groups[next])?);
         let [mut rows, mut own] = [&inverse, &weights].map(|all| all.select(Axis(0), group));

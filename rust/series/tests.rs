@@ -77,7 +77,7 @@ fn a_removal_is_the_least_of_the_quadratic_with_the_group_at_zero() {
     let (matrix, groups) = (rows.t().dot(&rows), [vec![0, 3], vec![1], vec![4, 5]]);
     let start = parameters.as_slice().unwrap();
     let rise_after = |count: usize| {
-        let found = remove(&matrix, start, &groups, (count, f64::MAX), &Job::default()).unwrap();
+        let found = remove(&matrix, start, &groups, count, &Job::default()).unwrap();
         let moved = Array2::from_shape_vec((6, 1), found.parameters.clone()).unwrap() - &parameters;
         let slopes = matrix.dot(&moved);
         for at in 0..6 {

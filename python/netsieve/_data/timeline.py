@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -10,8 +11,9 @@ import numpy as np
 
 from .._base.types import Floats, Indices
 from .._base.warning import warn_user
-from .cells import is_gap
+from .cells import DURATION, as_seconds, is_gap
 from .inputs import find_column
+from .kinds import holds_dates
 from .table import Table
 
 # Rows follow each other if they are between so many usual steps apart.
@@ -58,7 +60,7 @@ class Timeline(NamedTuple):
     @property
     def after_gaps(self) -> Indices:
         """The rows that follow a gap in time."""
-        return self.order[self.starts[1:-1][np.diff(self.runs) == 0]]
+        return np.asarray(self.order[self.starts[1:-1][np.diff(self.runs) == 0]])
 
     def warn_of_gaps(self, name: Naming = row_name) -> None:
         if len(rows := self.after_gaps):
@@ -66,6 +68,27 @@ class Timeline(NamedTuple):
                 f"the time has {len(rows):,} gap(s), the first before {name(int(rows[0]))}; no lag "
                 "reaches across one, so the network starts anew after each"
             )
+
+
+def signals_table(X: Any) -> Table:
+    """A vector is one signal."""
+    if hasattr(type(X), "to_frame") and len(X.shape) == 1:
+        return Table.of(X.to_frame())
+    is_vector = isinstance(X, np.ndarray | list | tuple) and len(X) and np.ndim(X[0]) == 0
+    return Table.of(np.reshape(X, (-1, 1)) if is_vector else X)
+
+
+def timeline_of(
+    table: Table, times: Any, labels: Any, step: float | None, name: Naming
+) -> Timeline:
+    """Without times or runs, holes in a rising index of whole numbers, as ``dropna`` leaves them,
+    are gaps all the same."""
+    index = table.source.index if hasattr(type(table.source), "iloc") else None
+    if times is None and labels is None and index is not None and index.dtype.kind in "iu":
+        lapses = np.diff(index.to_numpy(np.int64))
+        if len(lapses) and 0 < lapses.min() == np.median(lapses):
+            return Timeline.of(table.n_rows, index, None, None, name)._replace(step=step)
+    return Timeline.of(table.n_rows, times, labels, step, name)
 
 
 def time_column(table: Table, time: Any) -> str | None:
@@ -84,7 +107,8 @@ def time_column(table: Table, time: Any) -> str | None:
 
 
 def is_called_a_time(name: str) -> bool:
-    return bool(_TIME_NAME.fullmatch(name.lower()))
+    """A capital T is a temperature."""
+    return name != "T" and bool(_TIME_NAME.fullmatch(name.lower()))
 
 
 def time_index(table: Table) -> Any:
@@ -98,11 +122,14 @@ def time_index(table: Table) -> Any:
 
 
 def _holds_dates(series: Any) -> bool:
-    head = np.asarray(series[:1])
-    if head.dtype != object:
+    head = np.asarray(series[:100])
+    if head.dtype.kind not in "OU":
         return head.dtype.kind == "M"
-    is_text = isinstance(head[0], str) and re.match(r"\d{4}-\d\d-\d\d", head[0])
-    return bool(is_text or isinstance(head[0], datetime.date) or hasattr(head[0], "to_timestamp"))
+    if isinstance(head[0], datetime.date) or hasattr(head[0], "to_timestamp"):
+        return True
+    return holds_dates(
+        Counter(cell for cell in head.tolist() if isinstance(cell, str)) or Counter([""])
+    )
 
 
 def _seconds(times: Any, name: Naming) -> Floats:
@@ -123,7 +150,7 @@ def _seconds(times: Any, name: Naming) -> Floats:
         at = int(is_known.argmin())
         raise ValueError(
             f"the time of {name(at)} is {str(values[at])!r}; each row needs a number, or a date "
-            "such as 2024-01-31 14:00"
+            "such as 2024-01-31 14:00; parse any other spelling first, or pass time=False"
         )
     return np.asarray(seconds)
 
@@ -131,6 +158,8 @@ def _seconds(times: Any, name: Naming) -> Floats:
 def _as_seconds(cell: Any) -> float:
     if is_gap(cell):
         return np.nan
+    if isinstance(cell, str) and DURATION.fullmatch(cell):
+        return as_seconds(cell)
     with suppress(TypeError, ValueError):
         cell = datetime.datetime.fromisoformat(cell.strip()) if isinstance(cell, str) else cell
         cell = cell.to_timestamp() if hasattr(cell, "to_timestamp") else cell

@@ -35,7 +35,7 @@ def read_so(column: Column, reading: dict[str, Any]) -> Column:
         low, high = (x[0] if low < x[0] + slack else low), (x[-1] if high > x[-1] - slack else high)
         knots = np.r_[low, x[(low < x) & (x < high)], high]
         features = (np.interp(knots, x, y) - column.offset) / column.scale
-        column = column.through(knots, features)
+        column = column.through(knots, np.asarray(features))
     if isinstance(column, NumericColumn) and "gap_codes" in reading:
         is_duration = reading.get("is_duration", False)
         return replace(column, gap_codes=tuple(reading["gap_codes"]), is_duration=is_duration)

@@ -15,7 +15,7 @@ from .._base.warning import warns_once
 from .._data.measurements import measurements
 from .._data.table import Table
 from .._data.targets import Labels, Values
-from .._data.timeline import Naming, Timeline, row_name, time_index
+from .._data.timeline import Naming, Timeline, row_name, signals_table, time_index, timeline_of
 from .._model.fixed.model import WEIGHT_LIMITS
 from .._model.readings import readings_of
 from .._model.series.model import SeriesModel
@@ -124,7 +124,7 @@ class SeriesNetwork(HasEnds):
         """A free run along one unbroken recording: a value or a label for each row. It begins with
         ``y_start``, the measurements of the earliest rows; ``memory`` of them give it a full past.
         Without any, it starts from the target's mean."""
-        model, table = self._model, Table.of(X)
+        model, table = self._model, signals_table(X)
         line = timeline_for(model, table, None)
         if len(line.runs) > 1:
             cause = "a gap in time" if line.runs[1] == line.runs[0] else "another run"
@@ -157,7 +157,7 @@ class SeriesNetwork(HasEnds):
     def out_of_range(self, X: Any) -> NDArray[Any]:
         """Booleans of shape (rows, inputs): the readings that lie outside ``input_ranges``, and are
         clipped."""
-        model, table = self._model, Table.of(X)
+        model, table = self._model, signals_table(X)
         kept = model.encoding.subset(model.columns.tolist())
         return kept.out_of_range(table.select(_positions(model, table)))
 
@@ -230,7 +230,7 @@ def predicted(
     name: Naming = row_name,
 ) -> Floats:
     """(rows, outputs) through the link, in X's order."""
-    table, steps = Table.of(X), checked_horizon(horizon)
+    table, steps = signals_table(X), checked_horizon(horizon)
     if y is None and steps and model.feeds_back:
         raise ValueError(
             "this network reads the target's past, so predict needs y; simulate(X, y_start) "
@@ -251,7 +251,7 @@ def predicted(
         np.ones(len(measured)),
         line.starts,
     )
-    rows = rows._replace(weights=(rows.ages >= model.memory) * 1.0)
+    rows = rows._replace(weights=(rows.ages >= model.memory).astype(np.float64))
     return model.outputs(rows, steps, model.dtype, runtime_for(n_jobs))[np.argsort(line.order)]
 
 
@@ -267,7 +267,7 @@ def timeline_for(model: SeriesModel, table: Table, runs: Any, name: Naming = row
     labels = column(runs or model.runs) if isinstance(runs, str | None) else runs
     times = column(model.time)
     times = time_index(table) if times is None else times
-    return Timeline.of(table.n_rows, times, labels, model.step, name)
+    return timeline_of(table, times, labels, model.step, name)
 
 
 def readings_for(model: SeriesModel, table: Table) -> Floats:

@@ -88,7 +88,7 @@ def trace_of(trial: Trial, outputs: Floats) -> Trace:
 def _shown(trial: Trial, outputs: Floats) -> Floats:
     target = trial.rows.blank.target
     if isinstance(target, Labels) and not target.is_multilabel:
-        return target.chosen(target.probabilities(outputs))[:, None] * 1.0
+        return target.chosen(target.probabilities(outputs))[:, None].astype(np.float64)
     return np.asarray(target.decode(outputs), np.float64).reshape(outputs.shape)
 
 

@@ -37,10 +37,8 @@ class Trial:
         judged, target = self.rows.judged, self.rows.blank.target
         measured, weights = judged.measured[self.scored], judged.weights[self.scored]
         if (lacks := np.isnan(measured)).any() and isinstance(target, Values):
-            raw = np.ma.array(target.decode(np.nan_to_num(measured)), mask=lacks)
-            measured = np.where(
-                lacks, target.encode([np.ma.average(raw, 0, weights).data]), measured
-            )
+            raw, shares = target.decode(np.nan_to_num(measured)), weights[:, None] * ~lacks
+            measured = np.where(lacks, target.encode([np.average(raw, 0, shares)]), measured)
         weights_given = weights if np.ptp(weights) else None
         return Data(
             measured[:, :0], measured, weights_given, target.link, stretches_of(len(weights))
@@ -62,5 +60,5 @@ class Trial:
         part = Part(
             Table.of(self.scored[:, None]), target.decode(targets), weights, self.scored, clusters
         )
-        design = Design(np.count_nonzero(self.rows.fitted.weights))
+        design = Design(int(np.count_nonzero(self.rows.fitted.weights)))
         return judge_for(part, target, self.options.loss, scoring, design, outputs, outputs)

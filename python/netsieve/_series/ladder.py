@@ -97,10 +97,8 @@ class Ladder:
     def relevance(self, network: Recurrent) -> Floats:
         """For each term, the rise in the mean error if it left and the rest were repaired."""
         groups = [network.parameters_of([at]) for at in range(len(network.terms))]
-        return (
-            self._removed(self._matrix(network), network, groups, 0)[0]
-            / self.lesson.rows.weights.sum()
-        )
+        costs = self._removed(self._matrix(network), network, groups, 0)[0]
+        return costs / float(self.lesson.rows.weights.sum())
 
     def _walk(
         self,
@@ -182,8 +180,8 @@ class Ladder:
         self, matrix: Floats, network: Recurrent, groups: list[list[int]], count: int
     ) -> tuple[Floats, list[int], Recurrent]:
         """Each group's cost; the ``count`` cheapest; and the network repaired for their loss."""
-        costs, order, parameters, _ = _core.remove_groups(
-            matrix, network.parameters, groups, (count, math.inf), self.runtime
+        costs, order, parameters = _core.remove_groups(
+            matrix, network.parameters, groups, count, self.runtime
         )
         return costs, order, network.with_parameters(parameters)
 

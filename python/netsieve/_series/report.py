@@ -1,5 +1,6 @@
 """A result in sentences, as plain facts, and as a page."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -36,6 +37,11 @@ class Summary(NamedTuple):
             else "share of wrong classes"
         )
 
+    def shown(self, performance: float) -> str:
+        """With enough digits to show how far the small network is from perfect."""
+        left = abs(1 - self.performances[1])
+        return f"{performance:z.{min(max(3, 2 - math.floor(math.log10(left or 1))), 9)}g}"
+
     @property
     def errors(self) -> dict[str, float]:
         """At the user's horizon."""
@@ -45,7 +51,8 @@ class Summary(NamedTuple):
 
 def sentences(found: Summary) -> list[str]:
     """The answer first."""
-    own, (full, small), (low, high) = found.evidence, found.performances, found.performance_interval
+    own = found.evidence
+    full, small, low, high = map(found.shown, (*found.performances, *found.performance_interval))
     kept = "; ".join(
         f"{name} at {', '.join(map(str, lags))}" for name, lags in found.small.lags.items()
     )
@@ -58,8 +65,8 @@ def sentences(found: Summary) -> list[str]:
     return [
         f"Keep these signals and lags: {kept}." if found.learned else "Nothing was learned.",
         f"{how}, the {found.error_name} is {errors}.",
-        f"Performance goes from the full network's {full:z.6g} to {small:z.6g}, with a 90% "
-        f"confidence interval between {low:z.6g} and {high:z.6g}.",
+        f"Performance goes from the full network's {full} to {small}, with a 90% "
+        f"confidence interval between {low} and {high}.",
         f"The loss is at most {found.loss_interval[1]:z.2g}; {own.max_drop:.2g} was allowed.",
         f"This is measured in {own.dtype} on {own.n_judged:,} validation rows, and holds for "
         f"{found.holds_for}.",
@@ -76,7 +83,7 @@ def networks_table(found: Summary) -> Table:
         ["longest lag", *(str(own.memory) for own in models)],
         ["hidden units", *(str(own.network.units) for own in models)],
         ["parameters", *(str(own.network.n_parameters) for own in models)],
-        [found.evidence.measure, *(f"{own:z.6g}" for own in found.performances)],
+        [found.evidence.measure, *(found.shown(own) for own in found.performances)],
     ]
 
 

@@ -86,18 +86,16 @@ class SeriesResult(HoldsParts):
         write_atomically(path, html.encode(errors="replace"))
 
     def __repr__(self) -> str:
-        networks = self.full_network, self.network
+        networks, found = (self.full_network, self.network), summary_of(self)
         columns: dict[str, Any] = {
             "": ["full", "small"],
             "signals": [len(own.input_names) for own in networks],
             "lags": [sum(map(len, own.lags.values())) for own in networks],
             "hidden units": [sum(own.hidden_layer_sizes) for own in networks],
             "parameters": [own.n_parameters for own in networks],
-            f"validation {self._evidence.measure}": [
-                f"{x:.6g}" for x in (self.full_performance, self.performance)
-            ],
+            f"validation {self._evidence.measure}": list(map(found.shown, found.performances)),
         }
-        return "\n".join([as_text("SeriesResult", columns), *sentences(summary_of(self))])
+        return "\n".join([as_text("SeriesResult", columns), *sentences(found)])
 
     @cached_property
     def _trace(self) -> Trace | None:

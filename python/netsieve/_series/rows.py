@@ -10,13 +10,15 @@ import numpy as np
 from .._base.checks import check_sample_weight
 from .._base.types import Data, Floats, Indices
 from .._base.warning import warn_user
+from .._data.cells import is_gap, listed
 from .._data.columns import Column, IgnoredColumn, NumericColumn
 from .._data.encoding import Encoding
 from .._data.inputs import find_column
 from .._data.measurements import fit_measurements, measurements
+from .._data.series import as_array
 from .._data.table import Table
 from .._data.targets import Labels, Target
-from .._data.timeline import Naming, Timeline, time_column, time_index
+from .._data.timeline import Naming, Timeline, signals_table, time_column, time_index, timeline_of
 from .._model.series.model import SeriesModel
 from .._model.series.recording import Recording
 from .._model.series.recurrent import Recurrent, Term, feedback_for
@@ -26,6 +28,7 @@ from .._validation.stretches import held_rows
 from .lags import offered_terms
 
 LEAST_ROWS = 30
+_COMPARED_ROWS = 5000
 # Signals and outputs may pass their fitted range by so many of its widths; further to extrapolate.
 _MARGINS = {False: 0.5, True: 4.0}
 # An output that has its least or greatest value in this share of the rows is taken to saturate.
@@ -86,25 +89,50 @@ class Rows(NamedTuple):
 
 
 def _read(given: Given, options: Options) -> tuple[SeriesModel, Recording, Timeline]:
-    table = Table.of(given.X).keeping(() if options.keep is None else options.keep)
+    table = signals_table(given.X).keeping(() if options.keep is None else options.keep)
     labels, time, runs = table.labels, time_column(table, given.time), None
     if isinstance(given.runs, str | int):
         runs = labels[find_column("runs", given.runs, labels)]
-    times = time_index(table) if given.time is None else None if given.time is False else given.time
-    line = Timeline.of(
-        table.n_rows,
-        table.series(labels.index(time)) if time else times,
-        table.series(labels.index(runs)) if runs else given.runs,
-        name=given.name,
-    )
+    labelled = table.series(labels.index(runs)) if runs else given.runs
+    if given.time is False:
+        line = Timeline.of(table.n_rows, None, labelled, name=given.name)
+    else:
+        times = table.series(labels.index(time)) if time else given.time
+        line = timeline_of(
+            table, time_index(table) if times is None else times, labelled, None, given.name
+        )
     line.warn_of_gaps(given.name)
     task = "classification" if options.task == "auto" and options.scores_classes else options.task
     target = fit_measurements(given.y, task, options.target_transform)
     if isinstance(target, Labels) and (options.target_transform or options.loss != "squared_error"):
         raise ValueError("loss and target_transform are for regression, but y holds classes")
-    blank = _blank(_encoding(table, {time, runs}), target, np.tile([0.0, 1.0], (target.width, 1)))
+    blank = _blank(
+        _encoding(table, {time, runs, *_copies_of(given.y, table)}),
+        target,
+        np.tile([0.0, 1.0], (target.width, 1)),
+    )
     blank = replace(blank, time=time, runs=runs, step=line.step)
     return blank, _recording(blank, table, given.y, given.sample_weight, line), line
+
+
+def _copies_of(y: Any, table: Table) -> list[str]:
+    """The columns of X that are the target itself. At lag 0 they would give it away."""
+    cells = as_array(y).reshape(len(y), -1)
+    known = [np.flatnonzero(~np.vectorize(is_gap, [bool])(own[:_COMPARED_ROWS])) for own in cells.T]
+
+    def is_copy(at: int) -> bool:
+        values = as_array(table.series(at)[:_COMPARED_ROWS])
+        pairs = ((values[rows], own[rows]) for rows, own in zip(known, cells.T, strict=True))
+        return any(len(set(b.tolist())) > 1 and _texts(a) == _texts(b) for a, b in pairs)
+
+    copies = [x for at, x in enumerate(table.labels) if len(cells) == table.n_rows and is_copy(at)]
+    if copies:
+        warn_user(f"left out {listed(copies)}: a copy of y, whose past target_lags offers")
+    return copies
+
+
+def _texts(values: Any) -> list[str]:
+    return list(map(str, values.tolist()))
 
 
 def _encoding(table: Table, others: set[str | None]) -> Encoding:
@@ -156,7 +184,7 @@ def _validation(blank: SeriesModel, given: Given, memory: int) -> Recording:
         raise TypeError("validation_data must be (X, y) or (X, y, sample_weight)")
     X, y, weights = (*given.validation_data, None)[:3]
     try:
-        line = timeline_for(blank, table := Table.of(X), None)
+        line = timeline_for(blank, table := signals_table(X), None)
         line.warn_of_gaps()
         return _scored(_recording(blank, table, y, weights, line), memory, given.name, line.order)
     except ValueError as error:

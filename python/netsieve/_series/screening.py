@@ -75,4 +75,4 @@ def _needed_by_a_network(data: Data, rng: np.random.Generator, runtime: Runtime)
     )
     scores, errors = np.array(found)
     order = np.argsort(-scores, kind="stable")
-    return usable[order[(scores > _STANDARD_ERRORS * errors)[order] & (baseline > 0)]]
+    return np.asarray(usable[order[(scores > _STANDARD_ERRORS * errors)[order] & (baseline > 0)]])

@@ -24,7 +24,7 @@ from .ladder import Ladder
 from .result import SeriesResult
 from .rows import Given, Rows
 from .screening import screened
-from .teacher import Teacher
+from .teacher import IDLE, Teacher
 from .training import Lesson
 
 # By default the error may grow by this share of itself, and performance fall by at most so much.
@@ -139,7 +139,7 @@ def shrink_given(
     wanted = np.flatnonzero(
         np.isin(rows.blank.channels.columns, inputs.columns_of(inputs.mandatory))
     )
-    full, lesson, _ = _teacher(trial, wanted.tolist(), rng, runtime)
+    full, lesson, *_ = _teacher(trial, wanted.tolist(), rng, runtime)
     judge, max_drop = trial.judge(full, options.scoring), options.max_drop
     if is_relative and options.scoring is None:
         max_drop = min(max_drop, _ERROR_SHARE * (1 - judge.full_performance))
@@ -189,15 +189,22 @@ def _teacher(
     trial: Trial, wanted: list[int], rng: np.random.Generator, runtime: Runtime
 ) -> Teacher:
     """With hidden units or without. Folds within one recording cannot tell which bears a drift,
-    so the error on the judged rows counts as much as theirs in this one choice."""
+    so the error on the judged rows counts as much as theirs in this one choice. It is fitted
+    anew without its idle signals, if the folds do as well so."""
     rows, options = trial.rows, trial.options
     terms = screened(rows.terms, rows.fitted, wanted, rng, runtime)
     real = Lesson(rows.fitted, trial.horizon, options.loss, 0.0)
     with progress(runtime, options.verbose, "training", None, "network") as bar:
-        found = [Teacher.of(rows.blank.network, terms, x, real, rng, bar) for x in (True, False)]
-    return min(
-        found, key=lambda own: own.error * (1 - trial.judge(own.full, None).full_performance)
-    )
+        found = [Teacher.of(rows.blank, terms, x, real, rng, bar) for x in (True, False)]
+        best = min(found, key=lambda x: x.error * (1 - trial.judge(x.full, None).full_performance))
+        idle = set(np.flatnonzero(np.isin(rows.blank.channels.columns, best.idle)).tolist()) - {
+            *wanted
+        }
+        fewer = [term for term in terms if term[0] not in idle]
+        if not 0 < len(fewer) < len(terms):
+            return best
+        other = Teacher.of(rows.blank, fewer, not best.full.units, real, rng, bar)
+    return other if other.error <= (1 + IDLE) * best.error else best
 
 
 def _notes(ladder: Ladder, high: float, learned: bool) -> list[str]:

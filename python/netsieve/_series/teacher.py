@@ -6,13 +6,14 @@ own way. So networks are fitted on folds, and their median teaches one on made i
 
 import math
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.jobs import run_jobs
 from .._base.runtime import draw_seed
 from .._base.types import Floats, Indices, Runtime
+from .._model.series.model import SeriesModel
 from .._model.series.recording import Recording
 from .._model.series.recurrent import Recurrent, Term
 from .._validation.row_errors import row_errors
@@ -31,24 +32,27 @@ _WANTED_ROWS = 6000
 # A made segment joins so many real stretches of this length, shifted by this many deviations.
 _JOINED, _MADE_ROWS, _SHIFT = 4, 125, 0.15
 _TRANSFER_PENALTY = 1e-6
+# A signal that lowers the error on the folds by less than this share is idle.
+IDLE = 0.02
 
 
 class Teacher(NamedTuple):
     full: Recurrent
     lesson: Lesson
     error: float  # the geometric mean over the folds, with the best penalty
+    idle: list[int]  # the columns of X that the folds do as well without
 
     @classmethod
     def of(
         cls,
-        blank: Recurrent,
+        model: SeriesModel,
         terms: list[Term],
         is_linear: bool,
         real: Lesson,
         rng: np.random.Generator,
         runtime: Runtime,
     ) -> "Teacher":
-        scored = np.flatnonzero(real.rows.weights)
+        blank, scored = model.network, np.flatnonzero(real.rows.weights)
         folds = np.full(len(real.rows.weights), -1)
         folds[scored] = folds_of(len(scored))
         used = range(FOLDS)[-math.ceil(_WANTED_ROWS / len(scored)) :]
@@ -58,8 +62,8 @@ class Teacher(NamedTuple):
             (untrained(blank, terms, units, draw_seed(rng)), *pair)
             for pair in product(_PENALTIES, used)
         ]
-        members, errors = zip(*run_jobs(_member, (real, folds), jobs, runtime), strict=True)
-        errors = np.reshape(errors, (len(_PENALTIES), len(used)))
+        members, found = zip(*run_jobs(_member, (real, folds), jobs, runtime), strict=True)
+        errors = np.reshape(found, (len(_PENALTIES), len(used)))
         levels, quiet = _as_good_as_the_best(errors), Runtime(runtime.threads)
         pool = [members[level * len(used) + at] for level in levels for at in range(len(used))]
         lesson = real._replace(penalty=_PENALTIES[levels[len(levels) // 2]])
@@ -83,8 +87,15 @@ class Teacher(NamedTuple):
             lesson.trained(typical, _FULL_STEPS, quiet),
             lesson.approached(typical, _FULL_STEPS, quiet),
         )
-        error = float(np.exp(np.log(errors + 1e-300).mean(axis=1).min()))
-        return cls(min(trials, key=lambda trial: trial[1])[0], lesson, error)
+        idle = _idle(
+            pool,
+            [folds == fold for fold in used] * len(levels),
+            real,
+            model.channels.columns,
+            quiet,
+        )
+        error = float(np.exp(np.log(errors).mean(axis=1).min()))
+        return cls(min(trials, key=lambda trial: trial[1])[0], lesson, error, idle)
 
 
 def _member(
@@ -95,18 +106,36 @@ def _member(
     fitted = real._replace(
         rows=rows._replace(weights=rows.weights * (folds != fold)), penalty=penalty
     )
-    network, held = fitted.approached(start, _MEMBER_STEPS, runtime)[0], folds == fold
-    outputs, measured = (
-        network.outputs(rows.schedule(real.horizon), runtime)[held],
-        rows.measured[held],
-    )
-    errors = row_errors(outputs, measured, network.link, real.loss)
-    return network, float(np.average(np.nanmean(errors, axis=1), weights=rows.weights[held]))
+    network = fitted.approached(start, _MEMBER_STEPS, runtime)[0]
+    return network, _error(network, real, folds == fold, runtime)
+
+
+def _error(network: Recurrent, real: Lesson, held: Any, runtime: Runtime) -> float:
+    outputs = network.outputs(real.rows.schedule(real.horizon), runtime)[held]
+    errors = row_errors(outputs, real.rows.measured[held], network.link, real.loss)
+    return float(np.average(np.nanmean(errors, axis=1), weights=real.rows.weights[held])) + 1e-300
+
+
+def _idle(
+    pool: list[Recurrent], held: list[Any], real: Lesson, columns: Indices, runtime: Runtime
+) -> list[int]:
+    """The columns whose replacement by their mean hardly raises the members' median error on their
+    own folds. Unlike a relevance, that spares both of two duplicates."""
+
+    def errors(signals: Floats) -> Floats:
+        own = real._replace(rows=real.rows._replace(signals=signals))
+        return np.array([_error(m, own, rows, runtime) for m, rows in zip(pool, held, strict=True)])
+
+    signals, channels = real.rows.signals, pool[0].channels
+    before, means = errors(signals), signals.mean(axis=0)
+    used = np.unique(columns[channels[channels < len(columns)]]).tolist()
+    rises = (errors(np.where(columns == at, means, signals)) / before - 1 for at in used)
+    return [at for at, own in zip(used, rises, strict=True) if np.median(own) < IDLE]
 
 
 def _as_good_as_the_best(errors: Floats) -> list[int]:
     """The rows of (penalties, folds) errors. Logarithms keep one fold's runaway from deciding."""
-    logarithms = np.log(errors + 1e-300)
+    logarithms = np.log(errors)
     behind = logarithms - logarithms[logarithms.mean(axis=1).argmin()]
     margins = _STANDARD_ERRORS * behind.std(axis=1) / max(errors.shape[1] - 1, 1) ** 0.5
     return [*np.flatnonzero(behind.mean(axis=1) <= margins).tolist()]
@@ -116,17 +145,22 @@ def _with_made_rows(rows: Recording, memory: int, rng: np.random.Generator) -> R
     """Every row after a segment's first few has weight. A made segment starts as a real one does,
     and goes on with real stretches in a new order, some of them backwards."""
     ages, length = rows.ages, max(_MADE_ROWS, 4 * memory)
-    ends, is_flag = rows.by_row(rows.starts[1:]), np.isin(rows.signals, (0, 1)).all(axis=0)
+    ends, is_flag = (
+        rows.by_row(rows.starts[1:]),
+        np.asarray(np.isin(rows.signals, (0, 1)).all(axis=0)),
+    )
     rows = rows._replace(
         weights=np.where(np.isnan(rows.measured).all(axis=1), 1.0, rows.weights) * (ages >= memory)
     )
     parts, count = [rows], len(ages)
     firsts = np.flatnonzero(rows.weights) - memory
     while count < _WANTED_ROWS:
-        spans = [np.arange(at, min(at + length, ends[at])) for at in rng.choice(firsts, _JOINED)]
+        spans: list[Indices] = [
+            np.arange(at, min(at + length, ends[at])) for at in rng.choice(firsts, _JOINED)
+        ]
         chosen = np.concatenate([spans[0], *(own[:: rng.choice([-1, 1])] for own in spans[1:])])
         signals = rows.signals[chosen] + rng.normal(0, _SHIFT, len(is_flag)) * ~is_flag
-        weights = (np.arange(len(chosen)) >= memory) * 1.0
+        weights = (np.arange(len(chosen)) >= memory).astype(np.float64)
         parts.append(Recording(signals, rows.measured[chosen], weights, np.array([0, len(chosen)])))
         count += len(chosen)
     return Recording.joined(parts)

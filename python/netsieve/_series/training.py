@@ -28,11 +28,8 @@ class Lesson(NamedTuple):
         """For each parameter, beside the summed error. The outputs' biases are all but free."""
         own = np.ones_like(network.output)
         own[:, -1] = 1e-6
-        return (
-            self.penalty
-            * self.rows.weights.sum()
-            * np.r_[np.ones(network.hidden.size), own.ravel()]
-        )
+        scale = self.penalty * float(self.rows.weights.sum())
+        return np.asarray(scale * np.append(np.ones(network.hidden.size), own))
 
     def trained(self, network: Recurrent, steps: int, runtime: Runtime) -> tuple[Recurrent, float]:
         """Also its mean error."""

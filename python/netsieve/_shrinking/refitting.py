@@ -28,7 +28,7 @@ _RIDGE = 1e-3
 _NOTICEABLE = 0.002
 # Two choices that differ by less than this are level, and so a fixed rule decides.
 _LEVEL = 2e-4
-_MOST_LEAVING, _MOST_LIKES = 4, 3
+_MOST_LEAVING, _MOST_LIKES = 4, 6
 _FINALISTS = 2
 _REBUILDABLE = 0.7
 
@@ -77,11 +77,11 @@ class Retraining(Method):
         ranking = np.argsort(values / self._prices(groups), kind="stable")
         for at in ranking[: min(self.stride(len(self._present(stage))), _MOST_LEAVING)].tolist():
             later = [index for index in owners if key(index) > key(owners[at])]
-            likes = sorted(self.dependence.alike(owners[at], later), key=key, reverse=True)[
-                :_MOST_LIKES
-            ]
-            if not likes:
+            likes = self.dependence.alike(owners[at], later)
+            # Among many, as in a spectrum, the rule would drag the choice to one end.
+            if not 0 < len(likes) <= _MOST_LIKES:
                 continue
+            likes.sort(key=key, reverse=True)
             goal, everything = self._goal(problem, stage), list(range(len(stage.features)))
             positions = [stage.positions(groups[places[index]]).tolist() for index in likes]
             losses = _core.partial_scores(goal, everything, positions, goal[1], problem.runtime)[1]

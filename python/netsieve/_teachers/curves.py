@@ -31,7 +31,7 @@ def with_curves(
         if isinstance(column, NumericColumn) and column.bounds and column.scale > 0:
             columns[index] = _half_ranked(column, column.numbers_of(transfer.features[:, at]), real)
     student = _with_columns(student, columns)
-    student = trained(student, LONG, seed, runtime)
+    student = trained(student, 2 * LONG, seed, runtime)
     return trained(thinned(student, most_loss, runtime), THOROUGH, seed, runtime)
 
 
@@ -50,8 +50,8 @@ def trained(student: Student, steps: int, seed: int, runtime: Runtime) -> Studen
     task = Task(model.layers, transfer._replace(features=features), None, settings, seed)
     layers, heights = _core.train_with_curves(task, curves, runtime)
     columns = list(model.encoding.columns)
-    for (index, (knots, _)), values in zip(corners.items(), heights, strict=True):
-        columns[index] = _extended(model.encoding.curved[index], knots, np.array(values))
+    for (index, (knots, _)), found in zip(corners.items(), heights, strict=True):
+        columns[index] = _extended(model.encoding.curved[index], knots, np.array(found))
     return _with_columns(Student(replace(model, layers=as_layers(layers)), transfer), columns)
 
 

@@ -13,8 +13,8 @@ from .._validation.row_errors import constant_errors, relative_to, row_errors
 from .ensemble import Ensemble
 from .trees import MOST_BOOSTED_OUTPUTS, Boosted, Predictor, extra_trees
 
-# Trees join the networks if they gain this much performance.
-_LEAST_GAIN = 0.003
+# Trees join the networks if they gain this much performance. Rough ones show only a part of it.
+_LEAST_GAIN, _LEAST_ROUGH_GAIN = 0.003, 0.001
 # Folds are taken until they hold so many rows: to see whether trees help, and to weigh them.
 _PROBING_ROWS, _WEIGHING_ROWS = 500, 1500
 _PROBED_ROWS = 4000  # that the rough trees are fitted on
@@ -35,7 +35,9 @@ class Stack(NamedTuple):
         boosts = data.targets.shape[1] <= MOST_BOOSTED_OUTPUTS
         shared = (*data[:4], folds, loss, seed)
 
-        def weighed(kinds: list[str], rows: int) -> tuple[Floats | None, list[list[Any]]]:
+        def weighed(
+            kinds: list[str], rows: int, least: float
+        ) -> tuple[Floats | None, list[list[Any]]]:
             names, sizes = np.unique(folds, return_counts=True)
             used = names[: np.searchsorted(sizes.cumsum(), rows) + 1].tolist()
             parts = [np.flatnonzero(folds == fold) for fold in used]
@@ -46,11 +48,13 @@ class Stack(NamedTuple):
             found = run_jobs(_on_fold, shared, list(product(kinds, used)), runtime)
             by_kind = [found[at : at + len(used)] for at in range(0, len(found), len(used))]
             outputs = [own, *(np.vstack([out for _, out in each]) for each in by_kind)]
-            return _weights(np.array(outputs), held, loss), [[m for m, _ in e] for e in by_kind]
+            return _weights(np.array(outputs), held, loss, least), [
+                [m for m, _ in e] for e in by_kind
+            ]
 
-        if weighed(["rough" if boosts else "extra"], _PROBING_ROWS)[0] is None:
+        if weighed(["rough" if boosts else "extra"], _PROBING_ROWS, _LEAST_ROUGH_GAIN)[0] is None:
             return None
-        weights, members = weighed(["boosted"] * boosts + ["extra"], _WEIGHING_ROWS)
+        weights, members = weighed(["boosted"] * boosts + ["extra"], _WEIGHING_ROWS, _LEAST_GAIN)
         if weights is None:
             return None
         wanted = [own for own, weight in zip(members, weights[1:], strict=True) if weight]
@@ -65,12 +69,12 @@ class Stack(NamedTuple):
         return np.asarray(np.einsum("k,kij->ij", self.weights, each))
 
 
-def _weights(outputs: Floats, held: Data, loss: str) -> Floats | None:
+def _weights(outputs: Floats, held: Data, loss: str, least: float) -> Floats | None:
     """The best on a grid of shares, if they gain enough on the first member alone."""
     steps = np.array(list(product(range(_WEIGHT_STEPS + 1), repeat=len(outputs))))
     grid = steps[steps.sum(axis=1) == _WEIGHT_STEPS] / _WEIGHT_STEPS
     found = _performances((np.einsum("k,kij->ij", own, outputs) for own in grid), held, loss)
-    return grid[found.argmax()] if found.max() - found[-1] >= _LEAST_GAIN else None
+    return grid[found.argmax()] if found.max() - found[-1] >= least else None
 
 
 def _performances(candidates: Iterable[Floats], held: Data, loss: str) -> Floats:
@@ -96,7 +100,7 @@ def _on_fold(
         return None, extra_trees(fitted, _EXTRA_TREES[0], seed + fold)(held.features)
     fitted = fitted.sample(_PROBED_ROWS) if kind == "rough" else fitted
     model = Boosted.stopped(fitted, held, loss, seed + fold, kind == "rough")
-    return model, model(held.features)
+    return model, model.outputs(held.features)
 
 
 def _on_all_rows(
@@ -109,7 +113,9 @@ def _on_all_rows(
     runtime: Runtime,
 ) -> Predictor:
     data = Data(features, targets, weights, link)
-    return Boosted.refitted(folds, data) if folds[0] else extra_trees(data, _EXTRA_TREES[1], seed)
+    if folds[0] is None:
+        return extra_trees(data, _EXTRA_TREES[1], seed)
+    return Boosted.refitted(folds, data).outputs
 
 
 def _of_trees(trees: list[Predictor], features: Floats, runtime: Runtime) -> Floats:

@@ -72,7 +72,7 @@ class Boosted(NamedTuple):
             models.append(_fitted(model, data, y, {}))
         return folds[0]._replace(models=models)
 
-    def __call__(self, features: Floats) -> Floats:
+    def outputs(self, features: Floats) -> Floats:
         outputs = np.zeros((len(features), self.width))
         with _one_thread():
             for at, model in enumerate(self.models):

@@ -13,13 +13,23 @@ def held_rows(data: Data, share: float, rng: np.random.Generator) -> tuple[NDArr
     ``data.clusters`` numbers their runs.
 
     Of many runs the last are held out, or a stratified draw if either side would then lack a class.
-    Of a few, each gives its later rows.
+    Of a few, each gives its later rows; but if the classes come one by one, each class does.
     """
     assert data.clusters is not None
     runs, sizes = np.unique(data.clusters, return_inverse=True, return_counts=True)[1:]
     if len(sizes) < FOLDS:
         places = np.arange(len(runs)) - (sizes.cumsum() - sizes)[runs]
-        return places >= (1 - share) * sizes[runs], "later rows"
+        is_held = places >= (1 - share) * sizes[runs]
+        if data.link == "identity":
+            return is_held, "later rows"
+        classes = np.unique(data.targets, axis=0, return_inverse=True)[1].ravel()
+        if np.ptp(classes[is_held]) and (
+            data.link == "multilabel" or np.isin(classes, classes[~is_held]).all()
+        ):
+            return is_held, "later rows"
+        for own in (np.flatnonzero(classes == at) for at in range(classes.max() + 1)):
+            is_held[own] = np.arange(len(own)) >= (1 - share) * len(own)
+        return is_held, "the later rows of each class"
     is_held = runs > np.abs(sizes.cumsum()[:-1] - (1 - share) * len(runs)).argmin()
     if data.link != "identity" and not all(
         np.ptp(data.targets[side], axis=0).all() for side in (is_held, ~is_held)

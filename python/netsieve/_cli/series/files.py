@@ -57,7 +57,7 @@ def times_in(sheet: Sheet, name: str, date_format: str | None) -> Floats:
 
 def runs_in(sheet: Sheet, name: str) -> Any:
     labels = Keys(None, name, False, None).of(sheet)
-    return pd.Series(np.where(labels == "", None, labels), dtype=object)
+    return pd.Series([label or None for label in labels], dtype=object)
 
 
 def _is_dated(sheet: Sheet, name: str) -> bool:

@@ -96,7 +96,12 @@ def series_to_onnx(model: SeriesModel, path: str | os.PathLike[str] | None, dtyp
         for c in kept.columns
         if isinstance(c, CategoricalColumn)
     }
-    notes = {"inputs": kept.names, "lags": model.lags, "categories": categories, "step": model.step}
+    notes: dict[str, Any] = {
+        "inputs": kept.names,
+        "lags": model.lags,
+        "categories": categories,
+        "step": model.step,
+    }
     if isinstance(target, Labels):
         notes["classes"] = list(map(str, target.classes.tolist()))
     return finished(graph, notes, path)

@@ -35,7 +35,7 @@ class FixedRecurrent(NamedTuple):
     ) -> "FixedRecurrent":
         bases, _, lows, highs, _ = np.array(network.feedback).T
         offsets, scales = _ends(target)
-        ends = np.c_[[inputs.lows, inputs.highs], [lows, highs] * scales + offsets]
+        ends = np.c_[[inputs.lows, inputs.highs], np.array([lows, highs]) * scales + offsets]
         is_number = np.r_[inputs.keys < 0, np.full(target.width, isinstance(target, Values))]
         middles = np.where(is_number, ends.mean(axis=0), 0).astype(np.float32).astype(np.float64)
         reach = np.abs(ends.astype(np.float32) - middles).max(axis=0)
@@ -62,7 +62,7 @@ class FixedRecurrent(NamedTuple):
     def rests(self) -> Floats:
         """Each channel's value before anything is known."""
         inputs = np.rint(-self.origins / self.gains)[: self._last.start].clip(1 - 2**15, 2**15 - 1)
-        return np.r_[inputs, [own[-1] for own in self.network.feedback]]
+        return np.append(inputs, [own[-1] for own in self.network.feedback])
 
     def sums(self, raw: Floats, rows: Recording, horizon: int | None, runtime: Runtime) -> Floats:
         """The outputs' integers, for input channels in ``raw`` units and the rows' measurements."""
@@ -80,7 +80,7 @@ class FixedRecurrent(NamedTuple):
     def scaled(self, sums: Floats) -> Floats:
         """Those integers on the scale of the network in floating point."""
         if self.network.link != "identity":
-            return sums / 2 ** (UNIT_BITS - 2)
+            return np.ldexp(sums, 2 - UNIT_BITS)
         return self.network.through_link(sums) * self.gains[self._last] + self.origins[self._last]
 
     @property

@@ -83,7 +83,8 @@ class SeriesModel:
             names = given or (["y"] if count == 1 else [f"y{at}" for at in range(count)])
         else:
             names = [given[0] if given else "y"] * count
-        return tuple(f"{name} (target)" if name in self.encoding.names else name for name in names)
+        taken = {column.name for column in self.encoding.columns if column.width}
+        return tuple(f"{name} (target)" if name in taken else name for name in names)
 
     @property
     def channel_names(self) -> list[str]:

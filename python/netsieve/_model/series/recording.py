@@ -30,7 +30,9 @@ class Recording(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Recording"]) -> "Recording":
-        signals, measured, weights = (np.concatenate([own[at] for own in parts]) for at in range(3))
+        signals, measured, weights = map(
+            np.concatenate, zip(*(own[:3] for own in parts), strict=True)
+        )
         lengths = np.concatenate([np.diff(own.starts) for own in parts])
         return cls(signals, measured, weights, np.r_[0, lengths.cumsum()])
 

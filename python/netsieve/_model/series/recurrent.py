@@ -32,7 +32,7 @@ class Recurrent(NamedTuple):
 
     @property
     def parameters(self) -> Floats:
-        return np.r_[self.hidden.ravel(), self.output.ravel()]
+        return np.append(self.hidden, self.output)
 
     @property
     def n_parameters(self) -> int:
@@ -46,10 +46,8 @@ class Recurrent(NamedTuple):
 
     def parameters_of(self, terms: Iterable[int] = (), units: Iterable[int] = ()) -> list[int]:
         """The positions of the weights that leave these terms and units."""
-        own, (_, hidden, output, *_) = (
-            list(terms),
-            self.with_parameters(np.arange(self.n_parameters * 1.0)),
-        )
+        places = self.with_parameters(np.arange(self.n_parameters, dtype=np.float64))
+        own, hidden, output = list(terms), places.hidden, places.output
         columns = [*own, *(len(self.terms) + unit for unit in units)]
         return [*np.r_[hidden[:, own].ravel(), output[:, columns].ravel()].astype(int).tolist()]
 

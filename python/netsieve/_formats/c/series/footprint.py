@@ -7,19 +7,17 @@ from ...._model.fixed.model import WEIGHT_LIMITS
 from ...._model.series.model import SeriesModel
 from ..footprint import PROCESSORS, REALS, Footprint
 
-# Bytes on integers; for float32 on an M0 and an M4F; and for float64 on both.
-_CODE = (800, 4800, 1000, 9000, 3600)
-_EXPONENTIAL = (100, 900, 500, 3000, 3000)
-_LOGARITHM = (0, 1600, 1800, 2600, 2600)
-_FRAMES = (160, 260, 260, 400, 400)
+# Bytes on an M0 and an M4F: for integers, for float32, and for float64.
+_CODE = (800, 890, 4800, 1000, 9000, 3600)
+_EXPONENTIAL = (100, 100, 900, 500, 3000, 3000)
+_LOGARITHM = (0, 0, 1600, 1800, 2600, 2600)
+_FRAMES = (160, 160, 260, 260, 400, 400)
 
 
 def series_footprint(model: SeriesModel, dtype: str, processor: str) -> Footprint:
     is_real = check_choice("dtype", dtype, [*REALS, *WEIGHT_LIMITS]) in REALS
     size = {"float64": 8, "float32": 4}.get(dtype, 2)
-    kind = is_real * (
-        1 + PROCESSORS.index(check_choice("processor", processor, PROCESSORS)) + 2 * (size == 8)
-    )
+    kind = 2 * (size // 4) + PROCESSORS.index(check_choice("processor", processor, PROCESSORS))
     network, target, inputs = model.network, model.target, len(model.channels.columns)
     sums, terms = network.units + target.width, len(network.terms)
     products = network.n_parameters - sums
