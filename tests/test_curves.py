@@ -166,3 +166,10 @@ def test_of_interchangeable_inputs_every_seed_keeps_the_earlier_or_the_cheaper(s
     assert result.interchangeable == {"a1": ("a2", "a3")}
     assert "can stand in for each other ('a1' and 'a2'" in repr(result)
     assert ns.shrink(frame, y, costs={"a3": 0.9}, random_state=seed).names == ["a3", "b"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_of_exact_duplicates_the_earlier_is_kept(seed):
+    X, y = ns.datasets.friedman(600, random_state=seed)
+    result = ns.shrink(X, y, random_state=seed)
+    assert result.interchangeable["x3"] == ("x4",)

@@ -25,9 +25,11 @@ from .training import Lesson, untrained
 _FEWEST_UNITS, _MOST_UNITS, _ROWS_PER_WEIGHT = 4, 8, 6
 _PENALTIES = [10.0**power for power in range(-1, -8, -1)]
 _MEMBER_STEPS, _FULL_STEPS = 12, 40
-# Penalties whose folds do as well as the best one's, within so many standard errors, all teach.
-_STANDARD_ERRORS = 2.5
-# Rows are made until there are this many. The more are real, the fewer folds are needed.
+# A penalty's networks teach if their error on the folds is within this factor of the best. The
+# median cancels the noise of weaker penalties, but not the bias of stronger ones.
+_WEAKER, _STRONGER = 2.0, 1.1
+# Rows are made until there are this many, or half as many again as are real.
+# The more are real, the fewer folds are needed.
 _WANTED_ROWS = 6000
 # A made segment joins so many real stretches of this length, shifted by this many deviations.
 _JOINED, _MADE_ROWS, _SHIFT = 4, 125, 0.15
@@ -69,7 +71,7 @@ class Teacher(NamedTuple):
         lesson = real._replace(penalty=_PENALTIES[levels[len(levels) // 2]])
         feeds_back = any(channel >= real.rows.signals.shape[1] for channel, _ in terms)
         # The targets are what is fed back too, and a network that is corrected needs real ones.
-        teaches = len(used) > 2 and (real.horizon is None or not feeds_back)
+        teaches = len(used) > 1 and (real.horizon is None or not feeds_back)
         rows = (
             _with_made_rows(real.rows, max(lag for _, lag in terms), rng) if teaches else real.rows
         )
@@ -135,10 +137,9 @@ def _idle(
 
 def _as_good_as_the_best(errors: Floats) -> list[int]:
     """The rows of (penalties, folds) errors. Logarithms keep one fold's runaway from deciding."""
-    logarithms = np.log(errors)
-    behind = logarithms - logarithms[logarithms.mean(axis=1).argmin()]
-    margins = _STANDARD_ERRORS * behind.std(axis=1) / max(errors.shape[1] - 1, 1) ** 0.5
-    return [*np.flatnonzero(behind.mean(axis=1) <= margins).tolist()]
+    means = np.log(errors).mean(axis=1)
+    factors = np.where(np.arange(len(means)) > means.argmin(), _WEAKER, _STRONGER)
+    return [*np.flatnonzero(means <= means.min() + np.log(factors)).tolist()]
 
 
 def _with_made_rows(rows: Recording, memory: int, rng: np.random.Generator) -> Recording:
@@ -154,7 +155,7 @@ def _with_made_rows(rows: Recording, memory: int, rng: np.random.Generator) -> R
     )
     parts, count = [rows], len(ages)
     firsts = np.flatnonzero(rows.weights) - memory
-    while count < _WANTED_ROWS:
+    while count < max(_WANTED_ROWS, 1.5 * len(ages)):
         spans: list[Indices] = [
             np.arange(at, min(at + length, ends[at])) for at in rng.choice(firsts, _JOINED)
         ]

@@ -74,8 +74,10 @@ class Retraining(Method):
         the last of its like by ``Inputs.preference`` goes first, if it is as little missed."""
         places = {self._owners[int(group[0])]: at for at, group in enumerate(groups)}
         owners, key = list(places), self.dependence.inputs.preference
-        ranking = np.argsort(values / self._prices(groups), kind="stable")
-        for at in ranking[: min(self.stride(len(self._present(stage))), _MOST_LEAVING)].tolist():
+        ranking = np.argsort(values.round(9) / self._prices(groups), kind="stable")
+        for at in ranking[
+            : min(self.stride(len(self._present(stage))) + 1, _MOST_LEAVING)
+        ].tolist():
             later = [index for index in owners if key(index) > key(owners[at])]
             likes = self.dependence.alike(owners[at], later)
             # Among many, as in a spectrum, the rule would drag the choice to one end.
