@@ -24,11 +24,13 @@ from .ladder import Ladder
 from .result import SeriesResult
 from .rows import Given, Rows
 from .screening import screened
-from .teacher import IDLE, Teacher
+from .teacher import Teacher
 from .training import Lesson
 
 # By default the error may grow by this share of itself, and performance fall by at most so much.
 _ERROR_SHARE, _USUAL_DROP = 0.1, 0.01
+# Signals that lower the folds' error by less than these shares are left out on trial, in turn.
+_DOUBTED, _AS_GOOD = (1.0, 0.1, 0.02), 1.02
 
 
 def shrink_series(
@@ -193,18 +195,22 @@ def _teacher(
     anew without its idle signals, if the folds do as well so."""
     rows, options = trial.rows, trial.options
     terms = screened(rows.terms, rows.fitted, wanted, rng, runtime)
-    real = Lesson(rows.fitted, trial.horizon, options.loss, 0.0)
+    real, tried = Lesson(rows.fitted, trial.horizon, options.loss, 0.0), [terms]
     with progress(runtime, options.verbose, "training", None, "network") as bar:
         found = [Teacher.of(rows.blank, terms, x, real, rng, bar) for x in (True, False)]
         best = min(found, key=lambda x: x.error * (1 - trial.judge(x.full, None).full_performance))
-        idle = set(np.flatnonzero(np.isin(rows.blank.channels.columns, best.idle)).tolist()) - {
-            *wanted
-        }
-        fewer = [term for term in terms if term[0] not in idle]
-        if not 0 < len(fewer) < len(terms):
-            return best
-        other = Teacher.of(rows.blank, fewer, not best.full.units, real, rng, bar)
-    return other if other.error <= (1 + IDLE) * best.error else best
+        # Networks lean a little on any signal, so only a new fit shows whether one is needed.
+        for doubted in _DOUBTED:
+            weak = [column for column, rise in best.rises.items() if rise < doubted]
+            idle = {*np.flatnonzero(np.isin(rows.blank.channels.columns, weak)).tolist()} - {
+                *wanted
+            }
+            fewer = [term for term in best.full.terms if term[0] not in idle]
+            if 0 < len(fewer) < len(best.full.terms) and fewer not in tried:
+                tried.append(fewer)
+                other = Teacher.of(rows.blank, fewer, not best.full.units, real, rng, bar)
+                best = other if other.error <= _AS_GOOD * best.error else best
+    return best
 
 
 def _notes(ladder: Ladder, high: float, learned: bool) -> list[str]:

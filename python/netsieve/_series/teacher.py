@@ -34,15 +34,13 @@ _WANTED_ROWS = 6000
 # A made segment joins so many real stretches of this length, shifted by this many deviations.
 _JOINED, _MADE_ROWS, _SHIFT = 4, 125, 0.15
 _TRANSFER_PENALTY = 1e-6
-# A signal that lowers the error on the folds by less than this share is idle.
-IDLE = 0.02
 
 
 class Teacher(NamedTuple):
     full: Recurrent
     lesson: Lesson
     error: float  # the geometric mean over the folds, with the best penalty
-    idle: list[int]  # the columns of X that the folds do as well without
+    rises: dict[int, float]  # by column of X: the share by which that error grows without it
 
     @classmethod
     def of(
@@ -89,7 +87,7 @@ class Teacher(NamedTuple):
             lesson.trained(typical, _FULL_STEPS, quiet),
             lesson.approached(typical, _FULL_STEPS, quiet),
         )
-        idle = _idle(
+        rises = _rises(
             pool,
             [folds == fold for fold in used] * len(levels),
             real,
@@ -97,7 +95,7 @@ class Teacher(NamedTuple):
             quiet,
         )
         error = float(np.exp(np.log(errors).mean(axis=1).min()))
-        return cls(min(trials, key=lambda trial: trial[1])[0], lesson, error, idle)
+        return cls(min(trials, key=lambda trial: trial[1])[0], lesson, error, rises)
 
 
 def _member(
@@ -118,11 +116,11 @@ def _error(network: Recurrent, real: Lesson, held: Any, runtime: Runtime) -> flo
     return float(np.average(np.nanmean(errors, axis=1), weights=real.rows.weights[held])) + 1e-300
 
 
-def _idle(
+def _rises(
     pool: list[Recurrent], held: list[Any], real: Lesson, columns: Indices, runtime: Runtime
-) -> list[int]:
-    """The columns whose replacement by their mean hardly raises the members' median error on their
-    own folds. Unlike a relevance, that spares both of two duplicates."""
+) -> dict[int, float]:
+    """The median over the members, each on its own fold, when a column is replaced by its mean.
+    Unlike a relevance, that spares both of two duplicates."""
 
     def errors(signals: Floats) -> Floats:
         own = real._replace(rows=real.rows._replace(signals=signals))
@@ -132,7 +130,7 @@ def _idle(
     before, means = errors(signals), signals.mean(axis=0)
     used = np.unique(columns[channels[channels < len(columns)]]).tolist()
     rises = (errors(np.where(columns == at, means, signals)) / before - 1 for at in used)
-    return [at for at, own in zip(used, rises, strict=True) if np.median(own) < IDLE]
+    return {at: float(np.median(own)) for at, own in zip(used, rises, strict=True)}
 
 
 def _as_good_as_the_best(errors: Floats) -> list[int]:
