@@ -61,6 +61,20 @@ def test_the_stack_has_its_own_row_and_a_smooth_table_needs_none(result, tmp_pat
     assert not smooth.full_network.input_curves
 
 
+def test_the_stack_does_not_depend_on_the_threads(result):
+    alone = ns.shrink(X, Y, random_state=0, n_jobs=1)
+    assert np.array_equal(alone.predict(X_NEW), result.predict(X_NEW))
+
+
+@pytest.mark.parametrize("count", [2, 3, 14])
+def test_classes_with_weights_are_stacked(count):
+    labels = (np.floor(3 * X.step) + 2 * (X["tail"] > 1) + count // 2 - 1).clip(0, count - 1)
+    weights = np.random.default_rng(0).integers(0, 3, len(X))
+    result = ns.shrink(X, labels, task="classification", sample_weight=weights, random_state=0)
+    assert result.stack_performance > 0.7
+    assert result.names == ["tail", "step"]
+
+
 def test_a_users_trees_teach_curves_too():
     result = ns.shrink(X, Y, model=HistGradientBoostingRegressor(max_iter=40), random_state=0)
     assert {"tail", "step"} <= set(result.network.input_curves)

@@ -9,12 +9,13 @@ import numpy as np
 
 from .._base.jobs import run_jobs
 from .._base.types import Data, Floats, Indices, Runtime
-from .._validation.row_errors import constant_errors, relative_to, row_errors
+from .._validation.row_errors import constant_errors, mean_and_variance, relative_to, row_errors
 from .ensemble import Ensemble
 from .trees import MOST_BOOSTED_OUTPUTS, Boosted, Predictor, extra_trees
 
 # Trees join the networks if they gain this much performance. Rough ones show only a part of it.
-_LEAST_GAIN, _LEAST_ROUGH_GAIN = 0.003, 0.001
+# On few rows some mix always gains by chance, so the second number counts standard errors.
+_LEAST_GAIN, _LEAST_ROUGH_GAIN = (0.003, 1.5), (0.001, 0.0)
 # Folds are taken until they hold so many rows: to see whether trees help, and to weigh them.
 _PROBING_ROWS, _WEIGHING_ROWS = 500, 1500
 _PROBED_ROWS = 4000  # that the rough trees are fitted on
@@ -43,7 +44,7 @@ class Stack(NamedTuple):
             parts = [np.flatnonzero(folds == fold) for fold in used]
             held = data.rows(np.concatenate(parts))
             own = np.vstack(networks.for_own_folds([data.features[p] for p in parts], runtime))
-            if 1 - _performances([own], held, loss)[0] < _LEAST_GAIN:
+            if np.average(_errors([own], held, loss)[0], weights=held.weights) < _LEAST_GAIN[0]:
                 return None, []
             found = run_jobs(_on_fold, shared, list(product(kinds, used)), runtime)
             by_kind = [found[at : at + len(used)] for at in range(0, len(found), len(used))]
@@ -69,18 +70,23 @@ class Stack(NamedTuple):
         return np.asarray(np.einsum("k,kij->ij", self.weights, each))
 
 
-def _weights(outputs: Floats, held: Data, loss: str, least: float) -> Floats | None:
+def _weights(outputs: Floats, held: Data, loss: str, least: tuple[float, float]) -> Floats | None:
     """The best on a grid of shares, if they gain enough on the first member alone."""
     steps = np.array(list(product(range(_WEIGHT_STEPS + 1), repeat=len(outputs))))
     grid = steps[steps.sum(axis=1) == _WEIGHT_STEPS] / _WEIGHT_STEPS
-    found = _performances((np.einsum("k,kij->ij", own, outputs) for own in grid), held, loss)
-    return grid[found.argmax()] if found.max() - found[-1] >= least else None
+    errors = _errors((np.einsum("k,kij->ij", own, outputs) for own in grid), held, loss)
+    best = np.average(errors, axis=1, weights=held.weights).argmin()
+    gain, variance = mean_and_variance(
+        errors[-1] - errors[best], held.weights, np.arange(len(held.targets))
+    )
+    return grid[best] if gain >= max(least[0], least[1] * variance**0.5) else None
 
 
-def _performances(candidates: Iterable[Floats], held: Data, loss: str) -> Floats:
+def _errors(candidates: Iterable[Floats], held: Data, loss: str) -> Floats:
+    """(candidates, rows), whose means are 1 − performance."""
     factors = relative_to(constant_errors(held, loss), held.weights)
     errors = (row_errors(own, held.targets, held.link, loss) * factors for own in candidates)
-    return np.array([1 - np.average(own.sum(axis=1), weights=held.weights) for own in errors])
+    return np.array([own.sum(axis=1) for own in errors])
 
 
 def _on_fold(
