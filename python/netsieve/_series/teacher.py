@@ -155,7 +155,7 @@ def _with_made_rows(rows: Recording, memory: int, rng: np.random.Generator) -> R
     firsts = np.flatnonzero(rows.weights) - memory
     while count < max(_WANTED_ROWS, 1.5 * len(ages)):
         spans: list[Indices] = [
-            np.arange(at, min(at + length, ends[at])) for at in rng.choice(firsts, _JOINED)
+            np.arange(at, min(at + length, int(ends[at]))) for at in rng.choice(firsts, _JOINED)
         ]
         chosen = np.concatenate([spans[0], *(own[:: rng.choice([-1, 1])] for own in spans[1:])])
         signals = rows.signals[chosen] + rng.normal(0, _SHIFT, len(is_flag)) * ~is_flag

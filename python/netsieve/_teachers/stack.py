@@ -37,7 +37,7 @@ class Stack(NamedTuple):
         shared = (*data[:4], folds, loss, seed)
 
         def weighed(
-            kinds: list[str], rows: int, least: float
+            kinds: list[str], rows: int, least: tuple[float, float]
         ) -> tuple[Floats | None, list[list[Any]]]:
             names, sizes = np.unique(folds, return_counts=True)
             used = names[: np.searchsorted(sizes.cumsum(), rows) + 1].tolist()
