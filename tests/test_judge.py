@@ -6,16 +6,19 @@ from sklearn.metrics import d2_absolute_error_score, d2_log_loss_score, r2_score
 from netsieve._base.types import Data
 from netsieve._data.targets import plain_target
 from netsieve._teachers.made_rows import MadeRows
-from netsieve._validation.judge import ErrorJudge, t_quantile
+from netsieve._validation.judge import Design, ErrorJudge, t_quantile
 from netsieve._validation.row_errors import mean_and_variance
 
 
-def judged(X, y, reference, candidate, *, loss="squared_error", weights=None, clusters=None):
+def judged(
+    X, y, reference, candidate, *, loss="squared_error", weights=None, clusters=None, design=None
+):
     classes = [0, 1] if y.dtype == bool else None
     target, outputs = plain_target(1, classes), X @ np.array([reference, candidate], float).T
     outputs = 1 / (1 + np.exp(-outputs)) if classes else outputs
     data = Data(X, y[:, None].astype(float), weights, target.link, clusters)
-    return ErrorJudge(data, target, loss, outputs[:, :1], outputs[:, :1]).verdict(outputs[:, 1:])
+    judge = ErrorJudge(data, target, loss, outputs[:, :1], outputs[:, :1], design)
+    return judge.verdict(outputs[:, 1:])
 
 
 def test_the_judges_performance_is_scikit_learns():
@@ -47,6 +50,22 @@ def test_the_interval_covers_the_true_loss_of_a_teacher_that_is_somewhat_wrong(r
         widths.append((verdict.high - verdict.low) / (2 * 1.645 * stats.sem(losses)))
     assert np.mean(covered) >= 0.85
     assert np.mean(widths) < (0.8 if rows == 60 else 1.05)
+
+
+def test_few_rows_that_happen_to_fit_well_do_not_narrow_the_interval():
+    X = np.column_stack([np.arange(6.0) - 2.5, [1, -1, 1, -1, 0, 0]])
+    clean = X @ [1, 0.3]
+
+    def width(noise):
+        verdict = judged(X, clean + noise, [1, 0.3], [1, 0], design=Design(fitted=24))
+        return verdict.high - verdict.low
+
+    # The same errors, on the rows where the candidate agrees and on those where it does not.
+    lucky, even = (
+        np.array([0.01, 0.01, -0.01, -0.01, 1, -1]),
+        0.58 * np.array([1, 1, -1, -1, 1, -1]),
+    )
+    assert width(lucky) > width(even) / 2
 
 
 def test_enough_labels_overrule_a_teacher_that_fits_noise():

@@ -25,6 +25,7 @@ from .splits import clusters_of
 # The second term's prior mean and deviation, relative to the two networks' disagreement. The mean
 # is negative because a smaller network also smooths away some of the teacher's errors.
 _PRIOR_MEAN, _PRIOR_DEVIATION = -0.25, 1.0
+_EVEN_ROWS = 20  # the judged rows that the even noise's variance counts for
 _Z = 1.6449  # the normal distribution's 95% point
 
 # A model's outputs for any rows. Only a user's scorer that makes rows of its own needs that.
@@ -117,9 +118,13 @@ class ErrorJudge(Judge):
         disagreement = self._mean(self._losses_if_right(outputs, self._reference))[0]
         prior, prior_variance = _PRIOR_MEAN * disagreement, (_PRIOR_DEVIATION * disagreement) ** 2
         # A search prefers candidates whose few rows happen to vary little, so a row's variance is
-        # at least what an even noise would give.
+        # drawn up towards what an even noise would give.
         even = 4 * (1 - self.full_performance) * disagreement / outputs.shape[1]
         prior_variance += max(second_variance * len(losses), even) / fitted
+        by_row = self._mean((losses - expected - second) ** 2)[0]
+        if 0 < by_row < even:
+            seen = (self._clusters.max() + 1) / (turns if is_pooled else 1)
+            second_variance *= 1 + (even / by_row - 1) * _EVEN_ROWS / (_EVEN_ROWS + seen)
         if is_pooled:  # only one turn's rows tell about this very fit
             first_variance, second_variance = turns * first_variance, turns * second_variance
         trust = prior_variance / (prior_variance + second_variance) if prior_variance else 1.0
