@@ -66,9 +66,11 @@ def test_the_stack_does_not_depend_on_the_threads(result):
     assert np.array_equal(alone.predict(X_NEW), result.predict(X_NEW))
 
 
-@pytest.mark.parametrize("count", [2, 3, 14])
-def test_classes_with_weights_are_stacked(count):
-    labels = (np.floor(3 * X.step) + 2 * (X["tail"] > 1) + count // 2 - 1).clip(0, count - 1)
+CELLS = np.floor(3 * X.step) + 2 * (X["tail"] > 1)
+
+
+@pytest.mark.parametrize("labels", [CELLS > 0, CELLS.clip(0, 2), CELLS % 14], ids=["2", "3", "14"])
+def test_classes_with_weights_are_stacked(labels):
     weights = np.random.default_rng(0).integers(0, 3, len(X))
     result = ns.shrink(X, labels, task="classification", sample_weight=weights, random_state=0)
     assert result.stack_performance > 0.7
