@@ -229,12 +229,13 @@ def test_each_warning_is_ours_and_comes_once():
     for call in (
         ns.shrink,
         ns.significance,
-        ns.InputSelector(ns.MLPRegressor(4), n_networks=2).fit,
+        ns.InputSelector(ns.MLPRegressor(4), n_networks=2, n_jobs=2).fit,
     ):
         with warnings.catch_warnings(record=True, action="always") as caught:
             call(table, Y[:100])
         texts = [str(warning.message) for warning in caught]
         assert len(set(texts)) == len(texts) >= 2
+        assert sum("letter case" in text for text in texts) == 1
         assert all(issubclass(warning.category, ns.NetsieveWarning) for warning in caught)
 
 

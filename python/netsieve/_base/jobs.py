@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from sklearn.utils.parallel import Parallel, delayed
 
 from .types import Runtime
+from .warning import sharing_warnings
 
 _Outcome = TypeVar("_Outcome")
 
@@ -32,7 +33,8 @@ def run_jobs(
     """
     signal = _Signal()
     each = Runtime(max(1, runtime.threads // len(jobs)), signal.check)
-    calls = (delayed(work)(*shared, job, each) for job in jobs)
+    call = delayed(sharing_warnings(work))
+    calls = (call(*shared, job, each) for job in jobs)
     try:
         workers = min(runtime.threads, len(jobs))
         return list(Parallel(workers, prefer="threads")(_counted(calls, runtime)))

@@ -4,8 +4,8 @@ import inspect
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import wraps
-from typing import ParamSpec, TypeVar
+from functools import partial, wraps
+from typing import Any, ParamSpec, TypeVar
 
 from .pickling import public
 
@@ -35,11 +35,22 @@ def warns_once(function: Callable[_Arguments, _Outcome]) -> Callable[_Arguments,
 
     @wraps(function)
     def wrapper(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Outcome:
-        outer = _said.get()
-        token = _said.set(set() if outer is None else outer)
-        try:
-            return function(*args, **kwargs)
-        finally:
-            _said.reset(token)
+        return sharing_warnings(function)(*args, **kwargs)
 
     return wrapper
+
+
+def sharing_warnings(function: Callable[..., _Outcome]) -> Callable[..., _Outcome]:
+    """The function, which on any thread repeats no warning of the present call."""
+    said = _said.get()
+    return partial(_having_said, set() if said is None else said, function)
+
+
+def _having_said(
+    said: set[str], function: Callable[..., _Outcome], /, *args: Any, **kwargs: Any
+) -> _Outcome:
+    token = _said.set(said)
+    try:
+        return function(*args, **kwargs)
+    finally:
+        _said.reset(token)

@@ -120,7 +120,9 @@ def _categories_of_cells(
         (apart, "which look alike but stay apart, because the target differs between them"),
     ):
         if spellings:
-            text = f"column {name!r} holds {listed(dict.fromkeys(spellings), 6)}, {verdict}"
+            # In an order that is the same in every fold, so that it is said once.
+            shown = sorted(set(spellings), key=lambda item: (str(item).casefold(), str(item)))
+            text = f"column {name!r} holds {listed(shown, 6)}, {verdict}"
             warn_of(Finding("spellings", (name,), text, "rename them if that is wrong"))
     return {cell: category_of[spelling] for cell, spelling in tidied.items()}
 
