@@ -28,7 +28,9 @@ def is_time_name(name: str) -> bool:
 
 def ranks_of(times: Any) -> Indices:
     """Equal times share a rank. A row without one goes with the row before it."""
-    values = np.asarray(getattr(times, "asi8", getattr(times, "values", times))).ravel()
+    # pandas would make an object of each period and of each time with a zone. Any unit ranks alike.
+    ticks = getattr(getattr(times, "array", times), "asi8", None)
+    values = np.asarray(times if ticks is None else ticks.view("M8[ns]")).ravel()
     is_known = (
         np.array([not is_gap(v) for v in values]) if values.dtype == object else values == values
     )
