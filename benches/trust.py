@@ -174,7 +174,7 @@ def relevance(runs: int) -> Iterator[Row]:
 
 
 def promise(runs: int) -> Iterator[Row]:
-    """What ``shrink`` loses on 10,000 new rows of simulated problems, for a max_drop of 0.01."""
+    """What ``shrink`` loses on 100,000 new rows of simulated problems, for a max_drop of 0.01."""
     found = {}
     for count in SIZES:
         jobs = [(key, count, seed) for key in PROBLEMS for seed in range(runs or 5)]
@@ -185,7 +185,7 @@ def promise(runs: int) -> Iterator[Row]:
 
 def shrunk(job: tuple[tuple[str, str], int, int]) -> list[float]:
     (key, count, _), seed = job, zlib.crc32(repr(job).encode()) // 2
-    X, y = PROBLEMS[key](count + 10_000, seed)
+    X, y = PROBLEMS[key](count + 100_000, seed)
     result = ns.shrink(X[:count], y[:count], task=key[0], random_state=seed, n_jobs=1)
     full, small = (
         peers.performance(model, X[count:], y[count:], key[0] == "classification")
