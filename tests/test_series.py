@@ -126,6 +126,21 @@ def test_every_form_of_time_gives_the_plain_result(quick, form):
             result.predict(X.set_index(TIMES)[::2], Y[::2])
 
 
+def test_a_target_with_its_own_order_or_times_is_not_paired_by_position(quick):
+    timed, y = X.set_index(TIMES), Y.set_axis(TIMES)
+    swapped = y.iloc[np.r_[:5, 6, 5, 7 : len(y)]]
+    for call in (
+        lambda y: ns.shrink_series(timed, y, **QUICK),
+        lambda y: ns.shrink_series(X, Y, validation_data=(timed, y), **QUICK),
+        lambda y: quick.predict(timed, y),
+    ):
+        with pytest.raises(ValueError, match="index in another order, from row 5"):
+            call(swapped)
+        with pytest.raises(ValueError, match=r"but y has \d+; y.reindex\(X.index\)"):
+            call(y[::8])
+    assert np.array_equal(quick.predict(timed, swapped.reindex(TIMES)), quick.predict(X, Y))
+
+
 def test_gaps_and_the_rows_that_they_strand_are_named():
     kept = np.r_[:200, 230:232, 260 : len(X)]
     with pytest.warns(ns.NetsieveWarning) as caught:

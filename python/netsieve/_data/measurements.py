@@ -7,6 +7,7 @@ import numpy as np
 from .._base.types import Floats, Indices
 from .cells import is_gap
 from .series import as_array
+from .table import Table
 from .targets import Labels, Target, Values, is_classification, target_gap_codes, target_names
 
 
@@ -39,6 +40,23 @@ def measurements(target: Target, y: Any) -> Floats:
     usual = target.decode(np.zeros((1, target.width)))
     encoded = target.encode(np.where(np.isnan(numbers), usual, numbers))
     return np.ascontiguousarray(np.where(np.isnan(numbers), np.nan, encoded))
+
+
+def measurements_beside(table: Table, target: Target, y: Any) -> Floats:
+    """One for each row. They go by position, so a y whose index says otherwise is refused."""
+    measured = measurements(target, y)
+    has_index = all(hasattr(type(own), "iloc") for own in (table.source, y))
+    if len(measured) != table.n_rows:
+        remedy = "; y.reindex(X.index) gives it a row for each" * has_index
+        raise ValueError(f"X has {table.n_rows} rows, but y has {len(measured)}{remedy}")
+    if has_index and not (index := table.source.index).equals(y.index):
+        is_moved = index.to_numpy(object) != y.index.to_numpy(object)
+        if is_moved.any() and set(index) == set(y.index):
+            raise ValueError(
+                f"y has X's index in another order, from row {is_moved.argmax()} on; pass "
+                "y.reindex(X.index), or y.to_numpy() if its rows are in X's order already"
+            )
+    return measured
 
 
 def _is_known(y: Any) -> Any:

@@ -12,7 +12,7 @@ from .._base.pickling import public
 from .._base.runtime import runtime_for
 from .._base.types import Floats
 from .._base.warning import warns_once
-from .._data.measurements import measurements
+from .._data.measurements import measurements, measurements_beside
 from .._data.table import Table
 from .._data.targets import Labels, Values
 from .._data.timeline import Naming, Timeline, row_name, signals_table, time_index, timeline_of
@@ -239,10 +239,8 @@ def predicted(
     measured = (
         np.full((table.n_rows, model.target.width), np.nan)
         if y is None
-        else measurements(model.target, y)
+        else measurements_beside(table, model.target, y)
     )
-    if len(measured) != table.n_rows:
-        raise ValueError(f"X has {table.n_rows} rows, but y has {len(measured)}")
     line = timeline_for(model, table, runs, name)
     line.warn_of_gaps(name)
     rows = Recording(

@@ -14,7 +14,7 @@ from .._data.cells import is_gap, listed
 from .._data.columns import Column, IgnoredColumn, NumericColumn
 from .._data.encoding import Encoding
 from .._data.inputs import find_column
-from .._data.measurements import fit_measurements, measurements
+from .._data.measurements import fit_measurements, measurements_beside
 from .._data.series import as_array
 from .._data.table import Table
 from .._data.targets import Labels, Target
@@ -168,9 +168,8 @@ def _blank(encoding: Encoding, target: Target, limits: Floats) -> SeriesModel:
 
 
 def _recording(blank: SeriesModel, table: Table, y: Any, weights: Any, line: Timeline) -> Recording:
-    measured, weights = measurements(blank.target, y), check_sample_weight(weights, table.n_rows)
-    if len(measured) != table.n_rows:
-        raise ValueError(f"X has {table.n_rows} rows, but its y has {len(measured)}")
+    measured = measurements_beside(table, blank.target, y)
+    weights = check_sample_weight(weights, table.n_rows)
     weights = np.ones(len(measured)) if weights is None else weights / weights[weights > 0].mean()
     weights, readings = weights * ~np.isnan(measured).all(axis=1), readings_for(blank, table)
     return Recording(readings[line.order], measured[line.order], weights[line.order], line.starts)
