@@ -7,7 +7,7 @@ import numpy as np
 from .._base.types import Floats, Indices
 from .cells import is_gap
 from .series import as_array
-from .table import Table
+from .table import Table, pandas_index
 from .targets import Labels, Target, Values, is_classification, target_gap_codes, target_names
 
 
@@ -45,11 +45,12 @@ def measurements(target: Target, y: Any) -> Floats:
 def measurements_beside(table: Table, target: Target, y: Any) -> Floats:
     """One for each row. They go by position, so a y whose index says otherwise is refused."""
     measured = measurements(target, y)
-    has_index = all(hasattr(type(own), "iloc") for own in (table.source, y))
+    index = pandas_index(table.source)
+    has_index = index is not None and pandas_index(y) is not None
     if len(measured) != table.n_rows:
         remedy = "; y.reindex(X.index) gives it a row for each" * has_index
         raise ValueError(f"X has {table.n_rows} rows, but y has {len(measured)}{remedy}")
-    if has_index and not (index := table.source.index).equals(y.index):
+    if has_index and not index.equals(y.index):
         is_moved = index.to_numpy(object) != y.index.to_numpy(object)
         if is_moved.any() and set(index) == set(y.index):
             raise ValueError(

@@ -71,6 +71,12 @@ class Table:
         """The columns' names, or x0, x1, ... if they have none."""
         return self.names or default_names(self.n_columns)
 
+    @property
+    def index_levels(self) -> list[Any]:
+        """Those of a pandas frame's index; other tables have none."""
+        index = pandas_index(self.source)
+        return [] if index is None else [index.get_level_values(at) for at in range(index.nlevels)]
+
     def keeping(self, keys: Any) -> "Table":
         """With these columns, by name or index, wanted whatever they look like. Any other key,
         such as a group's name, is for its own reader to check."""
@@ -112,6 +118,11 @@ class Table:
 
 def default_names(count: int) -> tuple[str, ...]:
     return tuple(f"x{index}" for index in range(count))
+
+
+def pandas_index(source: Any) -> Any:
+    """The index of a pandas frame or series, and None for anything else."""
+    return source.index if hasattr(type(source), "iloc") else None
 
 
 def labels_of(frame: Any) -> list[Any]:

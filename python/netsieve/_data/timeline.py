@@ -14,7 +14,7 @@ from .._base.warning import warn_user
 from .cells import DURATION, as_seconds, is_gap
 from .inputs import find_column
 from .kinds import holds_dates
-from .table import Table
+from .table import Table, pandas_index
 
 # Rows follow each other if they are between so many usual steps apart.
 _NEAREST, _FARTHEST = 0.6, 1.5
@@ -83,7 +83,7 @@ def timeline_of(
 ) -> Timeline:
     """Without times or runs, holes in a rising index of whole numbers, as ``dropna`` leaves them,
     are gaps all the same."""
-    index = table.source.index if hasattr(type(table.source), "iloc") else None
+    index = pandas_index(table.source)
     if times is None and labels is None and index is not None and index.dtype.kind in "iu":
         lapses = np.diff(index.to_numpy(np.int64))
         if len(lapses) and 0 < lapses.min() == np.median(lapses):
@@ -113,9 +113,7 @@ def is_called_a_time(name: str) -> bool:
 
 def time_index(table: Table) -> Any:
     """A pandas index of dates, periods or elapsed times, or such a level of one."""
-    index = table.source.index if hasattr(type(table.source), "iloc") else None
-    for level in range(getattr(index, "nlevels", 0)):
-        values = table.source.index.get_level_values(level)
+    for values in table.index_levels:
         if hasattr(values, "freqstr") or is_called_a_time(str(values.name)):
             return values
     return None

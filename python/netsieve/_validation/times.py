@@ -41,9 +41,8 @@ def ranks_of(times: Any) -> Indices:
 
 def index_times(table: Table) -> Indices | None:
     """The ranks of a pandas index of dates, periods or elapsed times, or of such a level."""
-    index = table.source.index if hasattr(type(table.source), "iloc") else None
-    for level in range(getattr(index, "nlevels", 0)):
-        if hasattr(values := table.source.index.get_level_values(level), "freqstr"):
+    for values in table.index_levels:
+        if hasattr(values, "freqstr"):
             return ranks_of(values)
     return None
 
