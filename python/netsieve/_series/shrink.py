@@ -195,16 +195,16 @@ def _teacher(
     anew without its idle signals, if the folds do as well so."""
     rows, options = trial.rows, trial.options
     terms = screened(rows.terms, rows.fitted, wanted, rng, runtime)
-    real, tried = Lesson(rows.fitted, trial.horizon, options.loss, 0.0), [terms]
+    real = Lesson(rows.fitted, trial.horizon, options.loss, 0.0)
     with progress(runtime, options.verbose, "training", None, "network") as bar:
         found = [Teacher.of(rows.blank, terms, x, real, rng, bar) for x in (True, False)]
         best = min(found, key=lambda x: x.error * (1 - trial.judge(x.full, None).full_performance))
         # Networks lean a little on any signal, so only a new fit shows whether one is needed.
+        tried = []
         for doubted in _DOUBTED:
             weak = [column for column, rise in best.rises.items() if rise < doubted]
-            idle = {*np.flatnonzero(np.isin(rows.blank.channels.columns, weak)).tolist()} - {
-                *wanted
-            }
+            channels = np.flatnonzero(np.isin(rows.blank.channels.columns, weak))
+            idle = set(channels.tolist()).difference(wanted)
             fewer = [term for term in best.full.terms if term[0] not in idle]
             if 0 < len(fewer) < len(best.full.terms) and fewer not in tried:
                 tried.append(fewer)

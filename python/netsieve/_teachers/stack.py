@@ -13,9 +13,14 @@ from .._validation.row_errors import constant_errors, mean_and_variance, relativ
 from .ensemble import Ensemble
 from .trees import MOST_BOOSTED_OUTPUTS, Boosted, Predictor, extra_trees
 
-# Trees join the networks if they gain this much performance. Rough ones show only a part of it.
-# On few rows some mix always gains by chance, so the second number counts standard errors.
-_LEAST_GAIN, _LEAST_ROUGH_GAIN = (0.003, 1.5), (0.001, 0.0)
+
+class _Gain(NamedTuple):
+    performance: float
+    standard_errors: float  # on few rows some mix always gains by chance
+
+
+# Trees join the networks if they gain this much. Rough ones show only a part of it.
+_LEAST_GAIN, _LEAST_ROUGH_GAIN = _Gain(0.003, 1.5), _Gain(0.001, 0.0)
 # Folds are taken until they hold so many rows: to see whether trees help, and to weigh them.
 _PROBING_ROWS, _WEIGHING_ROWS = 500, 1500
 _PROBED_ROWS = 4000  # that the rough trees are fitted on
@@ -37,14 +42,15 @@ class Stack(NamedTuple):
         shared = (*data[:4], folds, loss, seed)
 
         def weighed(
-            kinds: list[str], rows: int, least: tuple[float, float]
+            kinds: list[str], rows: int, least: _Gain
         ) -> tuple[Floats | None, list[list[Any]]]:
             names, sizes = np.unique(folds, return_counts=True)
             used = names[: np.searchsorted(sizes.cumsum(), rows) + 1].tolist()
             parts = [np.flatnonzero(folds == fold) for fold in used]
             held = data.rows(np.concatenate(parts))
             own = np.vstack(networks.for_own_folds([data.features[p] for p in parts], runtime))
-            if np.average(_errors([own], held, loss)[0], weights=held.weights) < _LEAST_GAIN[0]:
+            left = np.average(_errors([own], held, loss)[0], weights=held.weights)
+            if left < _LEAST_GAIN.performance:
                 return None, []
             found = run_jobs(_on_fold, shared, list(product(kinds, used)), runtime)
             by_kind = [found[at : at + len(used)] for at in range(0, len(found), len(used))]
@@ -70,7 +76,7 @@ class Stack(NamedTuple):
         return np.asarray(np.einsum("k,kij->ij", self.weights, each))
 
 
-def _weights(outputs: Floats, held: Data, loss: str, least: tuple[float, float]) -> Floats | None:
+def _weights(outputs: Floats, held: Data, loss: str, least: _Gain) -> Floats | None:
     """The best on a grid of shares, if they gain enough on the first member alone."""
     steps = np.array(list(product(range(_WEIGHT_STEPS + 1), repeat=len(outputs))))
     grid = steps[steps.sum(axis=1) == _WEIGHT_STEPS] / _WEIGHT_STEPS
@@ -79,7 +85,8 @@ def _weights(outputs: Floats, held: Data, loss: str, least: tuple[float, float])
     gain, variance = mean_and_variance(
         errors[-1] - errors[best], held.weights, np.arange(len(held.targets))
     )
-    return grid[best] if gain >= max(least[0], least[1] * variance**0.5) else None
+    wanted = max(least.performance, least.standard_errors * variance**0.5)
+    return grid[best] if gain >= wanted else None
 
 
 def _errors(candidates: Iterable[Floats], held: Data, loss: str) -> Floats:
